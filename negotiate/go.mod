@@ -1,0 +1,3 @@
+module github.com/weir/weir/negotiate
+
+go 1.21
