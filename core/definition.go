@@ -1,0 +1,117 @@
+package weir
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Definition describes a limiter until it is registered. Unless told
+// otherwise, it allows each address 60 requests a minute. Build each from one
+// goroutine.
+type Definition struct {
+	registry *Registry
+	name     string
+	limit    int
+	every    time.Duration
+	isWindow bool // Limit or Every was called
+	rate     *Rate
+	opts     []Option // guarded by registry.mu, since Doctor reads them
+}
+
+// For begins the definition of a limiter. End it with [Definition.Register] or
+// [Definition.MustRegister].
+func (r *Registry) For(name string) *Definition {
+	d := &Definition{registry: r, name: name, limit: 60, every: time.Minute}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pending = append(r.pending, d)
+	return d
+}
+
+// Limit sets the limit of a [Window].
+func (d *Definition) Limit(n int) *Definition {
+	d.limit, d.isWindow = n, true
+	return d
+}
+
+// Every sets the length of a [Window].
+func (d *Definition) Every(per time.Duration) *Definition {
+	d.every, d.isWindow = per, true
+	return d
+}
+
+// Rate sets any rate, in place of Limit and Every.
+func (d *Definition) Rate(rate Rate) *Definition {
+	d.rate = &rate
+	return d
+}
+
+// ByIP adds the option [ByIP].
+func (d *Definition) ByIP() *Definition { return d.With(ByIP()) }
+
+// ByUser adds the option [ByUser].
+func (d *Definition) ByUser() *Definition { return d.With(ByUser()) }
+
+// ByAPIKey adds the option [ByHeader].
+func (d *Definition) ByAPIKey(header string) *Definition { return d.With(ByHeader(header)) }
+
+// By adds the option [By].
+func (d *Definition) By(fn func(Request) string) *Definition { return d.With(By(fn)) }
+
+// TrustedProxies adds the option [WithTrustedProxies].
+func (d *Definition) TrustedProxies(n int) *Definition { return d.With(WithTrustedProxies(n)) }
+
+// With adds options, which apply after the registry's defaults.
+func (d *Definition) With(opts ...Option) *Definition {
+	d.registry.mu.Lock()
+	defer d.registry.mu.Unlock()
+	d.opts = append(d.opts, opts...)
+	return d
+}
+
+// Register builds the limiter and adds it to the registry. A name can be
+// registered only once.
+func (d *Definition) Register() (*Limiter, error) {
+	r := d.registry
+	r.mu.Lock()
+	r.pending = slices.DeleteFunc(r.pending, func(p *Definition) bool { return p == d })
+	r.mu.Unlock()
+
+	s, err := d.settings()
+	if err != nil {
+		return nil, named(d.name, err)
+	}
+	l, err := r.register(d, s)
+	if err != nil {
+		return nil, named(d.name, err)
+	}
+	l.budget.doctor.logSettings()
+	return l, nil
+}
+
+// MustRegister is like [Definition.Register] but panics on an error.
+func (d *Definition) MustRegister() *Limiter { return must(d.Register()) }
+
+func (d *Definition) settings() (*settings, error) {
+	rate := Window(d.limit, d.every)
+	if d.rate != nil {
+		if d.isWindow {
+			return nil, errors.New("Rate is given with Limit or Every; use one or the other")
+		}
+		rate = *d.rate
+	}
+	s, err := newSettings(rate, d.registry.defaults, append([]Option{WithName(d.name)}, d.opts...))
+	if err == nil && s.name != d.name {
+		err = fmt.Errorf("WithName(%q) differs from the name given to For", s.name)
+	}
+	return s, err
+}
+
+// silenced reports whether d may stay unregistered without a finding.
+func (d *Definition) silenced() bool {
+	var s settings
+	_ = s.apply(slices.Concat(d.registry.defaults, d.opts)) // Register reports any error
+	return s.silenced.has(neverRegistered)
+}

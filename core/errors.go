@@ -1,0 +1,49 @@
+package weir
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrRateLimited matches every [RefusedError].
+	ErrRateLimited = errors.New("weir: rate limited")
+	// ErrCostTooHigh matches the error for a cost that no wait would make fit.
+	ErrCostTooHigh = errors.New("weir: the cost can never fit the rate")
+	// ErrUnavailable matches the error for a shared store that did not answer.
+	ErrUnavailable = errors.New("weir: the store is unavailable")
+)
+
+const refusedCode = "RATE_LIMITED"
+
+// A RefusedError is a refusal on its way along a router's error path. It
+// matches [ErrRateLimited], and [ErrCostTooHigh] if that was the reason.
+type RefusedError struct {
+	Decision Decision
+	Code     string // always "RATE_LIMITED"
+	Limiter  string // the name of the limiter that refused, if it has one
+
+	cause error
+}
+
+// Error says how long to wait. It never names the client.
+func (e *RefusedError) Error() string {
+	if e.Decision.RetryAfter == 0 {
+		return ErrRateLimited.Error()
+	}
+	return fmt.Sprintf("%v, retry in %ds", ErrRateLimited, wholeSeconds(int64(e.Decision.RetryAfter)))
+}
+
+// Is reports whether target is [ErrRateLimited].
+func (e *RefusedError) Is(target error) bool { return target == ErrRateLimited }
+
+// Unwrap returns the reason for a refusal that waiting does not cure, or nil.
+func (e *RefusedError) Unwrap() error { return e.cause }
+
+// named prefixes err with the package and, if it has one, the limiter's name.
+func named(limiter string, err error) error {
+	if limiter == "" {
+		return fmt.Errorf("weir: %w", err)
+	}
+	return fmt.Errorf("weir: limiter %q: %w", limiter, err)
+}

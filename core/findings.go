@@ -1,0 +1,167 @@
+package weir
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/core/internal/clientip"
+)
+
+type code uint8
+
+const (
+	proxiesUndeclared code = iota
+	keysUnchecked
+	neverRegistered
+	proxyIgnored
+	chainShort
+	chainJunk
+	addressRewritten
+	userNotAnID
+	userNeverFound
+	routeUnknown
+	rateInvalid
+	keysEvicted
+	codeCount
+)
+
+var codeNames = [codeCount]string{
+	proxiesUndeclared: "proxies-undeclared",
+	keysUnchecked:     "keys-unchecked",
+	neverRegistered:   "never-registered",
+	proxyIgnored:      "proxy-ignored",
+	chainShort:        "chain-short",
+	chainJunk:         "chain-junk",
+	addressRewritten:  "address-rewritten",
+	userNotAnID:       "user-not-an-id",
+	userNeverFound:    "user-never-found",
+	routeUnknown:      "route-unknown",
+	rateInvalid:       "rate-invalid",
+	keysEvicted:       "keys-evicted",
+}
+
+type codeSet uint32
+
+func (c code) set() codeSet       { return 1 << c }
+func (s codeSet) has(c code) bool { return s&c.set() != 0 }
+
+// advice is the text of a finding. It never quotes a request: that would let
+// an outsider write to the log, or advise the operator.
+type advice struct {
+	message, fix string
+}
+
+// A chart has the advice for each code that applies.
+type chart [codeCount]*advice
+
+func (a *advice) finding(c code, limiter string) Finding {
+	return Finding{Code: codeNames[c], Limiter: limiter, Message: a.message, Fix: a.fix}
+}
+
+const declareProxies = "add weir.WithTrustedProxies(n), counting n from your own deployment and never from a request's headers, " +
+	"which anyone can forge; with no proxy, add weir.WithTrustedProxies(0)"
+
+// examine returns what is wrong with the settings themselves.
+func examine(s *settings) (found chart) {
+	if !s.inProduction() {
+		return found
+	}
+	if s.kind != kindCustom && !s.proxy.Declared() {
+		found[proxiesUndeclared] = &advice{
+			"the limiter can key on an address but was not told about proxies; behind one, all clients share its budget",
+			declareProxies,
+		}
+	}
+	if s.kind == kindHeader && s.knownKey == nil {
+		found[keysUnchecked] = &advice{
+			fmt.Sprintf("unless authentication runs first, each made-up value of %s gets a fresh budget", s.header),
+			`add weir.WithKnownKeys(isValidKey); if authentication does run first, add weir.WithoutFindings("keys-unchecked")`,
+		}
+	}
+	return found
+}
+
+func (s *settings) inProduction() bool {
+	if s.production != nil {
+		return *s.production
+	}
+	env := strings.ToLower(strings.TrimSpace(os.Getenv("APP_ENV")))
+	return slices.Contains([]string{"production", "prod", "staging"}, env) || os.Getenv("GIN_MODE") == "release"
+}
+
+var (
+	neverRegisteredAdvice = advice{
+		"the limiter was defined but never registered, so it limits nothing",
+		"end the definition with .MustRegister()",
+	}
+	userNeverFoundAdvice = advice{
+		"ByUser has not found a user on any request, so every client is limited by address",
+		"mount the limiter after authentication, and there call the adapter's SetUser; or add weir.WithUser(fn)",
+	}
+	routeUnknownAdvice = advice{
+		"WithPerRoute has not seen a route on any request, so all routes share one budget",
+		"in Echo, mount the limiter with Use, not Pre; around a ServeMux, use weirhttp.Routes(mux).Limit(limiter)",
+	}
+)
+
+func (d *doctor) proxyIgnored() {
+	d.note(proxyIgnored, &advice{
+		"forwarding headers arrive from a local peer, but no proxies are declared; if that peer is your proxy, all its clients share one budget",
+		"if you run a proxy that every request must pass, " + declareProxies,
+	})
+}
+
+func (d *doctor) doubtfulAddress(doubt clientip.Doubt, proxy *clientip.Resolver) {
+	switch {
+	case doubt == clientip.Short && d.wants(chainShort):
+		d.note(chainShort, &advice{
+			fmt.Sprintf("a request had fewer %s entries than the %d expected, so it was keyed on the socket's address", proxy.Header, max(proxy.Count, 1)),
+			"check that each proxy adds to the header, that weir.WithTrustedProxies(n) counts only those that do, and that " +
+				"nobody can reach the server around them; leave out direct health checks with weir.WithSkip",
+		})
+	case doubt == clientip.Junk && d.wants(chainJunk):
+		d.note(chainJunk, &advice{
+			fmt.Sprintf("a request had no address in the %s entry where the client's belongs, so it was keyed on the socket's address", proxy.Header),
+			"check that weir.WithTrustedProxies(n) is no higher than the number of your proxies, and that weir.WithProxyHeader names the header they write",
+		})
+	case doubt == clientip.Rewritten && d.wants(addressRewritten):
+		d.note(addressRewritten, &advice{
+			"RemoteAddr has no port, so earlier middleware has rewritten it, perhaps from a header that clients can forge",
+			"remove middleware such as chi's RealIP, or mount the limiter before it, and " + declareProxies,
+		})
+	}
+}
+
+func (d *doctor) userNotAnID(stray any) {
+	if !d.wants(userNotAnID) {
+		return
+	}
+	what := fmt.Sprintf("a %T", stray)
+	if _, ok := stray.(string); ok {
+		what = "a JWT"
+	}
+	d.note(userNotAnID, &advice{
+		fmt.Sprintf("ByUser found %s where it expects a string or integer id, so the client was limited by address", what),
+		"add weir.WithUser(fn) to return the id from the verified value, or call the adapter's SetUser after authentication",
+	})
+}
+
+func (d *doctor) invalidRate(err error) {
+	if d.wants(rateInvalid) {
+		d.note(rateInvalid, &advice{
+			fmt.Sprintf("a client was given an invalid rate, so the limiter's own applied: %v", err),
+			"return a valid rate from the function given to weir.WithRateFor, or weir.Rate{} for the limiter's own",
+		})
+	}
+}
+
+func (d *doctor) evicting() {
+	if d.wants(keysEvicted) {
+		d.note(keysEvicted, &advice{
+			fmt.Sprintf("the cap of %d keys is evicting clients that have spent quota, and they start afresh", d.settings.Load().maxKeys),
+			"raise weir.WithMaxKeys(n), at about 100 bytes a client; if clients can make keys up, add weir.WithKnownKeys",
+		})
+	}
+}

@@ -1,0 +1,109 @@
+package weir
+
+import (
+	"errors"
+	"math"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/core/internal/breaker"
+)
+
+// A Gate applies limiters to HTTP requests. It is what adapters are built on;
+// applications use an adapter. It is safe for concurrent use.
+type Gate struct {
+	limiters []*Limiter
+}
+
+// NewGate returns a gate that admits a request only if all the limiters do. It
+// panics if there are none or one is nil.
+func NewGate(limiters ...*Limiter) *Gate {
+	if len(limiters) == 0 || slices.Contains(limiters, nil) {
+		panic(errors.New("weir: middleware needs at least one limiter, and none may be nil"))
+	}
+	return &Gate{slices.Clone(limiters)}
+}
+
+// Check charges r and sets the response headers in h. At most one result is
+// not nil. With a Refusal, the adapter answers with it and stops. Otherwise it
+// runs the handler and, if there is a Pending, settles that afterwards.
+func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
+	var room [2]charge
+	charges := room[:min(len(g.limiters), len(room))]
+	if len(g.limiters) > len(room) {
+		charges = make([]charge, len(g.limiters))
+	}
+	var refusing *charge
+	for i, l := range g.limiters {
+		// After a refusal, the rest are asked only for their waits.
+		c := &charges[i]
+		c.make(l, r, refusing != nil, charges[:i])
+		if !c.decision.Allowed && (refusing == nil || c.wait() > refusing.wait()) {
+			refusing = c
+		}
+	}
+	if refusing != nil {
+		for i := range charges {
+			charges[i].refund(r.Context(), charges)
+		}
+		return nil, newRefusal(h, r, refusing)
+	}
+
+	var pending *Pending
+	for i := range charges {
+		c := &charges[i]
+		if c.decision.plan != nil && !c.settings.shadow {
+			c.setHeadersIfTighter(h)
+		}
+		if c.settings.counts != nil && c.decision.charged > 0 {
+			if pending == nil {
+				pending = &Pending{ctx: r.Context()}
+			}
+			pending.charges = append(pending.charges, *c)
+		}
+	}
+	return pending, nil
+}
+
+// A charge is one limiter's decision on one request.
+type charge struct {
+	actor    Actor
+	settings *settings
+	decision Decision
+	err      error
+	storeErr error
+}
+
+// make decides r under l, after the earlier charges of the same request.
+func (c *charge) make(l *Limiter, r Request, peek bool, earlier []charge) {
+	s := l.budget.settings.Load()
+	c.settings, r.settings = s, s
+	if l.budget.identify(r, &c.actor); c.actor.skipped {
+		c.decision.Allowed = true
+		return
+	}
+	try := attempt{cost: l.costOf(r), blockFor: s.blockOnRefusal(), peek: peek, storeErr: c.storeFailure(earlier)}
+	c.err = c.actor.decide(r.Context(), s, &try, &c.decision)
+	c.storeErr = try.storeErr
+}
+
+// storeFailure returns how c's store has already failed this request, which
+// should wait for it once however many limiters use it.
+func (c *charge) storeFailure(others []charge) error {
+	for i := range others {
+		o := &others[i]
+		if o.storeErr != nil && !errors.Is(o.storeErr, breaker.ErrOpen) && sameStore(o.settings.store, c.settings.store) {
+			return o.storeErr
+		}
+	}
+	return nil
+}
+
+// wait ranks refusals. A 503 has no wait, so any 429 outranks it.
+func (c *charge) wait() time.Duration {
+	if c.err != nil && errors.Is(c.err, ErrCostTooHigh) {
+		return math.MaxInt64
+	}
+	return c.decision.RetryAfter
+}

@@ -1,0 +1,10 @@
+module github.com/weir/weir/core
+
+go 1.24
+
+require (
+	github.com/puzpuzpuz/xsync/v3 v3.5.1
+	github.com/weir/weir/negotiate v0.0.0-00010101000000-000000000000
+)
+
+replace github.com/weir/weir/negotiate => ../negotiate

@@ -1,0 +1,98 @@
+package weir
+
+import (
+	"net/http"
+	"strconv"
+	"time"
+	"unsafe"
+)
+
+// Canonical spellings, so that the map can be used directly.
+const (
+	limitHeader     = "X-Ratelimit-Limit"
+	remainingHeader = "X-Ratelimit-Remaining"
+	resetHeader     = "X-Ratelimit-Reset"
+)
+
+// quotaValues holds the X-RateLimit values of one response in one allocation.
+type quotaValues struct {
+	values [3]string
+	digits [32]byte
+}
+
+// setHeadersIfTighter describes an allowed request, in each style that an
+// earlier limiter has not filled with a tighter quota.
+func (c *charge) setHeadersIfTighter(h http.Header) {
+	if c.settings.styles&XRateLimit != 0 {
+		if reset := c.resetTime(); h[remainingHeader] == nil || c.tighterThan(h.Get(remainingHeader), h.Get(resetHeader), reset) {
+			new(quotaValues).set(h, &c.decision, reset)
+		}
+	}
+	if c.settings.styles&IETFDraft10 != 0 {
+		if remaining, reset := readIETF(h); c.tighterThan(remaining, reset, wholeSeconds(int64(c.decision.ResetAfter))) {
+			setIETF(h, c.settings.name, &c.decision)
+		}
+	}
+}
+
+// tighterThan compares c with the values of another limiter's headers.
+func (c *charge) tighterThan(remaining, reset string, ownReset int64) bool {
+	left, err := strconv.Atoi(remaining)
+	if err != nil || left != c.decision.Remaining {
+		return err != nil || c.decision.Remaining < left
+	}
+	at, _ := strconv.ParseInt(reset, 10, 64)
+	return ownReset > at
+}
+
+// setRefusalHeaders replaces every earlier limiter's account with c's.
+func (c *charge) setRefusalHeaders(h http.Header, v *quotaValues) {
+	if len(h) > 0 {
+		for _, name := range [...]string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader} {
+			delete(h, name)
+		}
+	}
+	if c.decision.plan == nil {
+		return
+	}
+	if c.settings.styles&XRateLimit != 0 {
+		v.set(h, &c.decision, c.resetTime())
+	}
+	if c.settings.styles&IETFDraft10 != 0 {
+		setIETF(h, c.settings.name, &c.decision)
+	}
+}
+
+// resetTime is when more quota is available, in Unix seconds.
+func (c *charge) resetTime() int64 {
+	b, now := c.actor.budget, c.decision.at
+	if b.shared != nil && !b.clock.Given() {
+		now = time.Now().UnixNano() // at is by the store's clock
+	} else {
+		now = b.clock.Wall(now)
+	}
+	return wholeSeconds(now + int64(c.decision.ResetAfter))
+}
+
+func (v *quotaValues) set(h http.Header, d *Decision, reset int64) {
+	digits := v.digits[:0]
+	v.values[0], digits = cutNumber(digits, int64(d.Limit))
+	v.values[1], digits = cutNumber(digits, int64(d.Remaining))
+	v.values[2], _ = cutNumber(digits, reset)
+	// Capacities of 1 keep an append to one header from overwriting the next.
+	h[limitHeader] = v.values[0:1:1]
+	h[remainingHeader] = v.values[1:2:2]
+	h[resetHeader] = v.values[2:3:3]
+}
+
+// cutNumber formats n at the start of room, and returns the room after it.
+func cutNumber(room []byte, n int64) (string, []byte) {
+	b := strconv.AppendInt(room, n, 10)
+	// Safe: the bytes belong to one response and are never written again.
+	return unsafe.String(unsafe.SliceData(b), len(b)), b[len(b):]
+}
+
+// wholeSeconds rounds nanoseconds up, so that a client that waits so long is not early.
+func wholeSeconds(ns int64) int64 {
+	return (ns + int64(time.Second) - 1) / int64(time.Second)
+}

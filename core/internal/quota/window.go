@@ -1,0 +1,89 @@
+package quota
+
+import "slices"
+
+func (c *counter) tryWindow(r *Rule, now, cost int64, charge bool) verdict {
+	c.dropThrough(now - r.Per)
+	var v verdict
+	if over := int64(c.n) + cost - r.Limit; over > 0 {
+		v.wait = c.timeOfHit(over) + r.Per - now
+	} else if charge {
+		c.record(r, now, uint32(cost))
+	}
+	v.left = max(0, r.Limit-int64(c.n))
+	if c.logged() {
+		v.reset = c.log.oldest + r.Per - now
+	} else if c.n > 0 {
+		v.reset = c.at + r.Per - now
+	}
+	return v
+}
+
+// logged reports whether c has records older than its newest.
+func (c *counter) logged() bool { return c.n > c.m }
+
+// dropThrough forgets the hits made at or before cutoff.
+func (c *counter) dropThrough(cutoff int64) {
+	for c.logged() && c.log.oldest <= cutoff {
+		c.n -= c.log.pop()
+	}
+	if c.at <= cutoff {
+		c.n, c.m = 0, 0
+	}
+}
+
+// timeOfHit returns the stamp of the nth oldest hit.
+func (c *counter) timeOfHit(nth int64) int64 {
+	if nth > int64(c.n-c.m) {
+		return c.at
+	}
+	for rec := range c.log.all {
+		if nth -= int64(rec.hits); nth <= 0 {
+			return rec.at
+		}
+	}
+	return c.at
+}
+
+func (c *counter) record(r *Rule, now int64, hits uint32) {
+	if c.n > 0 && now-c.at > now%r.grain {
+		c.own().log.push(record{c.at, c.m})
+		c.m = 0
+	}
+	c.at = now
+	c.n += hits
+	c.m += hits
+}
+
+// refundWindow takes a hit, made under r, out of the record that holds it.
+func (c *counter) refundWindow(r *Rule, now int64, h Hit) {
+	if c.n == 0 || h.At <= now-r.Per {
+		return
+	}
+	var room [maxExact + 2]record
+	records := room[:0]
+	for rec := range c.log.all {
+		records = append(records, rec)
+	}
+	records = append(records, record{c.at, c.m})
+
+	i := slices.IndexFunc(records, func(rec record) bool { return rec.at >= h.At })
+	if i < 0 || records[i].at/r.grain != h.At/r.grain {
+		return // the client was reset or evicted since
+	}
+	records[i].hits -= min(records[i].hits, uint32(h.Cost))
+
+	if c.logged() {
+		c.log.clear()
+	}
+	c.n, c.m = 0, 0
+	for _, rec := range records {
+		if rec.hits == 0 {
+			continue
+		}
+		if c.n > 0 {
+			c.log.push(record{c.at, c.m})
+		}
+		c.at, c.n, c.m = rec.at, c.n+rec.hits, rec.hits
+	}
+}

@@ -1,0 +1,95 @@
+package weir
+
+import (
+	"fmt"
+	"net/http"
+	"reflect"
+	"regexp"
+)
+
+// ByIP gives each client address a budget. It is the default. Behind a proxy,
+// add [WithTrustedProxies] or [WithTrustedNetworks].
+func ByIP() Option {
+	return func(s *settings) error {
+		s.kind = kindAddress
+		return nil
+	}
+}
+
+// ByUser gives each user a budget, and a request with no user that of its
+// address. Mount the limiter after authentication. See [Request.User].
+func ByUser() Option {
+	return func(s *settings) error {
+		s.kind = kindUser
+		return nil
+	}
+}
+
+// ByHeader gives each value of a header a budget, and a request without the
+// header that of its address. A client can make values up, so authenticate
+// first or add [WithKnownKeys].
+func ByHeader(name string) Option {
+	return func(s *settings) (err error) {
+		s.kind = kindHeader
+		s.header, err = headerName("ByHeader", name)
+		return err
+	}
+}
+
+// By gives each result of fn a budget, and a request for which it returns ""
+// that of its address.
+func By(fn func(Request) string) Option {
+	return func(s *settings) error {
+		s.kind, s.keyFunc = kindCustom, fn
+		return nilFunc("By", fn == nil)
+	}
+}
+
+// WithKnownKeys sends the [ByHeader] values that known rejects to the budget
+// of their address, so that made-up keys earn nothing.
+func WithKnownKeys(known func(string) bool) Option {
+	return func(s *settings) error {
+		s.knownKey = known
+		return nilFunc("WithKnownKeys", known == nil)
+	}
+}
+
+// WithUserKey names the context key that holds the user's id, a string or an
+// integer. Where it holds none, an id given to SetUser still counts.
+func WithUserKey(key any) Option {
+	return func(s *settings) error {
+		if key == nil || !reflect.ValueOf(key).Comparable() {
+			return fmt.Errorf("WithUserKey(%T): a context key must be comparable and not nil", key)
+		}
+		s.userKey, s.userFunc = key, nil
+		return nil
+	}
+}
+
+// WithUser finds the user's id by calling fn, which returns "" for nobody. It
+// must return only ids that have been verified.
+func WithUser(fn func(Request) string) Option {
+	return func(s *settings) error {
+		s.userKey, s.userFunc = nil, fn
+		return nilFunc("WithUser", fn == nil)
+	}
+}
+
+// WithPerRoute gives each client a budget for each method and route pattern.
+// HEAD counts as GET. Non-standard methods share one budget, and so do
+// requests that match no route.
+func WithPerRoute() Option {
+	return func(s *settings) error {
+		s.perRoute = true
+		return nil
+	}
+}
+
+var headerToken = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
+
+func headerName(option, name string) (string, error) {
+	if !headerToken.MatchString(name) {
+		return "", fmt.Errorf("%s(%q): not a header name", option, name)
+	}
+	return http.CanonicalHeaderKey(name), nil
+}

@@ -1,0 +1,77 @@
+package weir
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+)
+
+// WithName names a limiter in logs, events, findings and a shared store.
+func WithName(name string) Option {
+	return func(s *settings) error {
+		if strings.TrimSpace(name) == "" {
+			return fmt.Errorf("WithName(%q): the name is empty", name)
+		}
+		s.name = name
+		return nil
+	}
+}
+
+// WithClock decides quota by now, in a shared store too. It is called
+// concurrently, and a step back counts as standing still. Timeouts, the
+// breaker and the sleep in [Actor.Wait] use real time.
+func WithClock(now func() time.Time) Option {
+	return func(s *settings) error {
+		s.now = now
+		return nilFunc("WithClock", now == nil)
+	}
+}
+
+// WithLogger sets where findings and outages are logged. The default is
+// [slog.Default]. Keys are never logged.
+func WithLogger(logger *slog.Logger) Option {
+	return func(s *settings) error {
+		if logger == nil {
+			return errors.New("WithLogger: the logger is nil")
+		}
+		s.logger = logger
+		return nil
+	}
+}
+
+// WithObserver calls fn after each decision, on the request's goroutine, so it
+// must be quick and safe for concurrent use. Repeats add up.
+func WithObserver(fn func(Event)) Option {
+	return func(s *settings) error {
+		s.observers = append(s.observers, fn)
+		return nilFunc("WithObserver", fn == nil)
+	}
+}
+
+// WithProduction tells [Limiter.Doctor] whether this is production. Without
+// it, production is where APP_ENV is production, prod or staging, or GIN_MODE
+// is release.
+func WithProduction(production bool) Option {
+	return func(s *settings) error {
+		s.production = &production
+		return nil
+	}
+}
+
+// WithoutFindings silences the findings with the given codes. Repeats add up.
+func WithoutFindings(codes ...string) Option {
+	codes = slices.Clone(codes)
+	return func(s *settings) error {
+		for _, name := range codes {
+			c := slices.Index(codeNames[:], name)
+			if c < 0 {
+				return fmt.Errorf("WithoutFindings(%q): the codes are %s", name, strings.Join(codeNames[:], ", "))
+			}
+			s.silenced |= code(c).set()
+		}
+		return nil
+	}
+}

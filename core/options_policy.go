@@ -1,0 +1,76 @@
+package weir
+
+import (
+	"fmt"
+	"time"
+)
+
+// WithRateFor picks the rate for each request, as by the customer's plan. The
+// zero Rate means the limiter's own; so does an invalid one, with a finding.
+//
+// When a client's rate changes, a window of the same length keeps its hits and
+// a bucket of the same period keeps what it has spent. Anything else starts afresh.
+func WithRateFor(fn func(Request) Rate) Option {
+	return func(s *settings) error {
+		s.rateFor = fn
+		return nilFunc("WithRateFor", fn == nil)
+	}
+}
+
+// WithCost weighs each request. A result below 1 counts as 1.
+func WithCost(fn func(Request) int) Option {
+	return func(s *settings) error {
+		s.costFunc = fn
+		return nilFunc("WithCost", fn == nil)
+	}
+}
+
+// WithSkip lets the requests for which fn is true through uncounted, with no
+// headers. Repeats add up.
+func WithSkip(fn func(Request) bool) Option {
+	return func(s *settings) error {
+		s.skips = append(s.skips, fn)
+		return nilFunc("WithSkip", fn == nil)
+	}
+}
+
+// WithCountOnly counts only the responses whose status counts accepts, such as
+// failed logins. Each request is charged first and refunded afterwards, so
+// parallel guesses cannot slip through. A panic always counts, and so does an
+// error whose status is not yet known.
+func WithCountOnly(counts func(status int) bool) Option {
+	return func(s *settings) error {
+		s.counts = counts
+		return nilFunc("WithCountOnly", counts == nil)
+	}
+}
+
+// WithBlockFor makes a client's first refusal start a block of d, which later
+// refusals do not extend. With [WithCountOnly], the block starts instead when a
+// counted response uses up the limit, so that parallel successes block nobody.
+func WithBlockFor(d time.Duration) Option {
+	return func(s *settings) error {
+		if err := checkBlock(d); err != nil {
+			return fmt.Errorf("WithBlockFor(%v): %w", d, err)
+		}
+		s.blockFor = d
+		return checkUnit("WithBlockFor", d)
+	}
+}
+
+// WithShadow counts and reports to observers, but refuses nothing and writes
+// no headers: a way to try a limit on real traffic.
+func WithShadow() Option {
+	return func(s *settings) error {
+		s.shadow = true
+		return nil
+	}
+}
+
+// checkUnit catches a number that was meant as seconds or milliseconds.
+func checkUnit(option string, d time.Duration) error {
+	if d < 100*time.Microsecond {
+		return fmt.Errorf("%s(%v): too short; a bare number is nanoseconds, so multiply it by a unit such as time.Second", option, d)
+	}
+	return nil
+}

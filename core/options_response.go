@@ -1,0 +1,55 @@
+package weir
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// A HeaderStyle is a family of response headers that describe a client's quota.
+type HeaderStyle uint8
+
+const (
+	// XRateLimit is X-RateLimit-Limit, X-RateLimit-Remaining and
+	// X-RateLimit-Reset, in Unix seconds. It is the default.
+	XRateLimit HeaderStyle = 1 << iota
+	// IETFDraft10 is RateLimit and RateLimit-Policy, as in
+	// draft-ietf-httpapi-ratelimit-headers-10. They show the limiter's name.
+	IETFDraft10
+)
+
+// WithHeaders replaces the set of header styles. With none, only a refusal's
+// Retry-After tells of the limit.
+func WithHeaders(styles ...HeaderStyle) Option {
+	var set HeaderStyle
+	var err error
+	for _, style := range styles {
+		if style != XRateLimit && style != IETFDraft10 {
+			err = fmt.Errorf("WithHeaders(%d): not XRateLimit or IETFDraft10", style)
+		}
+		set |= style
+	}
+	return func(s *settings) error {
+		s.styles = set
+		return err
+	}
+}
+
+// WithResponder replaces the body of a refusal. The headers are already set
+// when respond is called, and the status is 429 unless it writes another. It
+// is not called for the 503 of [FailClosed].
+func WithResponder(respond func(http.ResponseWriter, Request, Decision)) Option {
+	return func(s *settings) error {
+		s.responder, s.delegateBody = respond, false
+		return nilFunc("WithResponder", respond == nil)
+	}
+}
+
+// WithErrorHandlerBody makes Gin and Echo set only the headers and status of a
+// refusal, and leave its body to the application's error handler. Routers that
+// have no error handler write the usual body.
+func WithErrorHandlerBody() Option {
+	return func(s *settings) error {
+		s.delegateBody = true
+		return nil
+	}
+}

@@ -1,0 +1,56 @@
+package weir
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"time"
+)
+
+// WithStore keeps quota in a store that other processes share, instead of in
+// memory. The limiter needs a name; those of one name share a budget.
+func WithStore(store Store) Option {
+	return func(s *settings) error {
+		if v := reflect.ValueOf(store); store == nil || v.Kind() == reflect.Pointer && v.IsNil() {
+			return errors.New("WithStore: the store is nil; leave the option out to limit in memory")
+		}
+		s.store = store
+		return nil
+	}
+}
+
+// WithFailure says what to do while the store is failing. The default is [FailLocal].
+func WithFailure(policy FailurePolicy) Option {
+	return func(s *settings) error {
+		if policy < FailLocal || policy > FailClosed {
+			return fmt.Errorf("WithFailure(%d): not FailLocal, FailOpen or FailClosed", int(policy))
+		}
+		s.failure = policy
+		return nil
+	}
+}
+
+// WithStoreTimeout bounds the wait for the store, whatever its client's own
+// settings. The default is 100 ms.
+func WithStoreTimeout(d time.Duration) Option {
+	return func(s *settings) error {
+		if d <= 0 {
+			return fmt.Errorf("WithStoreTimeout(%v): the timeout must be above zero", d)
+		}
+		s.storeTimeout = d
+		return checkUnit("WithStoreTimeout", d)
+	}
+}
+
+// WithMaxKeys caps the clients held in memory; the default is 1,048,576. At
+// the cap a newcomer evicts a client that has spent little of its limit, who
+// then starts afresh. The newest tenth are spared.
+func WithMaxKeys(n int) Option {
+	return func(s *settings) error {
+		if n < 1 {
+			return fmt.Errorf("WithMaxKeys(%d): the cap must be at least 1", n)
+		}
+		s.maxKeys = n
+		return nil
+	}
+}

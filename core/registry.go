@@ -1,0 +1,138 @@
+package weir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+)
+
+// A Registry holds limiters by name: define each once, and apply it anywhere.
+// It is safe for concurrent use.
+type Registry struct {
+	defaults []Option
+
+	mu        sync.RWMutex
+	limiters  map[string]*Limiter
+	pending   []*Definition // begun but not registered
+	observers []func(Event)
+}
+
+// NewRegistry returns an empty registry whose limiters start from defaults.
+func NewRegistry(defaults ...Option) *Registry {
+	return &Registry{defaults: slices.Clone(defaults)}
+}
+
+func (r *Registry) register(d *Definition, s *settings) (*Limiter, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.limiters[d.name] != nil {
+		return nil, errors.New("the name is already registered; choose another, or change that limiter with Reconfigure")
+	}
+	l := newLimiter(s, r.defaults)
+	for _, fn := range r.observers {
+		l.budget.observe(fn)
+	}
+	if r.limiters == nil {
+		r.limiters = map[string]*Limiter{}
+	}
+	r.limiters[d.name] = l
+	return l, nil
+}
+
+// Get returns the limiter of that name. Its error lists the known names.
+func (r *Registry) Get(name string) (*Limiter, error) {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	if l := r.limiters[name]; l != nil {
+		return l, nil
+	}
+	return nil, fmt.Errorf("weir: no limiter is named %q; the known names are %q, and For(%[1]q)…MustRegister() adds it",
+		name, slices.Sorted(maps.Keys(r.limiters)))
+}
+
+// MustSelect returns the limiters of the given names, in that order, for an
+// adapter's Limit. It panics with the error of [Registry.Get].
+func (r *Registry) MustSelect(names ...string) []*Limiter {
+	limiters := make([]*Limiter, len(names))
+	for i, name := range names {
+		limiters[i] = must(r.Get(name))
+	}
+	return limiters
+}
+
+// Limiters returns all registered limiters, sorted by name.
+func (r *Registry) Limiters() []*Limiter {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	var limiters []*Limiter
+	for _, name := range slices.Sorted(maps.Keys(r.limiters)) {
+		limiters = append(limiters, r.limiters[name])
+	}
+	return limiters
+}
+
+// TooManyAttempts records a hit for req on the named limiter, and reports
+// whether it was refused. It is true with any error.
+func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
+	l, err := r.Get(name)
+	if err != nil {
+		return true, err
+	}
+	var c charge
+	c.make(l, req, false, nil)
+	return !c.decision.Allowed, c.err
+}
+
+// ResetFor clears the hits and any block of req's client on the named limiter.
+// After a sign-in, reset the account and never the address: a guesser could
+// clear an address by signing in to an account of their own.
+func (r *Registry) ResetFor(name string, req Request) error {
+	l, err := r.Get(name)
+	if err != nil {
+		return err
+	}
+	return l.Actor(req).Reset(req.Context())
+}
+
+// Clear calls [Limiter.Clear] on every limiter.
+func (r *Registry) Clear(ctx context.Context) error {
+	var errs []error
+	for _, l := range r.Limiters() {
+		errs = append(errs, l.Clear(ctx))
+	}
+	return errors.Join(errs...)
+}
+
+// Observe adds an observer, as [WithObserver] does, to every limiter that is
+// or will be registered. It outlasts [Limiter.Reconfigure].
+func (r *Registry) Observe(fn func(Event)) {
+	if fn == nil {
+		panic("weir: Observe: the function is nil")
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.observers = append(r.observers, fn)
+	for _, l := range r.limiters {
+		l.budget.observe(fn)
+	}
+}
+
+// Doctor returns the findings of every limiter, and one for each definition
+// that was never registered.
+func (r *Registry) Doctor() []Finding {
+	var findings []Finding
+	for _, l := range r.Limiters() {
+		findings = append(findings, l.Doctor()...)
+	}
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	for _, d := range r.pending {
+		if !d.silenced() {
+			findings = append(findings, neverRegisteredAdvice.finding(neverRegistered, d.name))
+		}
+	}
+	return findings
+}

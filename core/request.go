@@ -1,0 +1,122 @@
+package weir
+
+import (
+	"net/http"
+	"net/netip"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/core/internal/clientip"
+)
+
+// A Request is an HTTP request with what its router knows of it, so that one
+// key function works under every router. Adapters make them.
+//
+// Inside a limiter's callbacks, User and ClientIP follow that limiter's
+// options. Elsewhere they give the adapter's default user and the socket's address.
+type Request struct {
+	*http.Request
+
+	router   Router    // may be nil
+	settings *settings // nil outside callbacks
+	inLookup bool      // inside WithUser's function, which may itself call User
+}
+
+// A Router tells the core what only an adapter can know about a request.
+type Router interface {
+	// Route returns the pattern of the route that r matches, or "" if there is
+	// none. It must never be the raw path, which the client chooses.
+	Route(r *http.Request) string
+	// User returns the id given to the adapter's SetUser, or "".
+	User(r *http.Request) string
+	// Value returns what the router's own context holds under key, or nil.
+	Value(r *http.Request, key any) any
+}
+
+// NewRequest returns the Request for r, for use by an adapter. With a nil
+// router, it has no route and no default user.
+func NewRequest(r *http.Request, router Router) Request {
+	return Request{Request: r, router: router}
+}
+
+// Route returns the pattern of the matched route, in the router's own syntax,
+// or "" if there is none.
+func (r Request) Route() string {
+	if r.router == nil {
+		return ""
+	}
+	return r.router.Route(r.Request)
+}
+
+// Value returns the value under key in the router's context, else in the request's.
+func (r Request) Value(key any) any {
+	if r.router != nil {
+		if v := r.router.Value(r.Request, key); v != nil {
+			return v
+		}
+	}
+	return r.Context().Value(key)
+}
+
+// ClientIP returns the client's address, or the zero Addr if it has none.
+func (r Request) ClientIP() netip.Addr {
+	proxy := new(clientip.Resolver)
+	if r.settings != nil {
+		proxy = &r.settings.proxy
+	}
+	addr, _ := proxy.Resolve(r.Request)
+	return addr
+}
+
+// User returns the id of the signed-in user, or "". By default it is the one
+// given to the adapter's SetUser, else a string or integer under "user" in the
+// router's context.
+func (r Request) User() string {
+	id, _ := r.user()
+	return id
+}
+
+// user also returns what it found in place of an id, if anything.
+func (r Request) user() (id string, stray any) {
+	s := r.settings
+	if s != nil && s.userFunc != nil && !r.inLookup {
+		r.inLookup = true
+		return s.userFunc(r), nil
+	}
+	hasKey := s != nil && s.userKey != nil
+	if hasKey {
+		if id, stray = asID(r.Value(s.userKey)); id != "" {
+			return id, nil
+		}
+	}
+	if r.router == nil {
+		return "", stray
+	}
+	if id = r.router.User(r.Request); id != "" {
+		return id, nil
+	}
+	if hasKey {
+		return "", stray
+	}
+	return asID(r.router.Value(r.Request, "user"))
+}
+
+// asID takes strings and integers, of named types too.
+func asID(value any) (id string, stray any) {
+	switch v := reflect.ValueOf(value); {
+	case v.CanInt():
+		return strconv.FormatInt(v.Int(), 10), nil
+	case v.CanUint():
+		return strconv.FormatUint(v.Uint(), 10), nil
+	case v.Kind() == reflect.String && !looksLikeJWT(v.String()):
+		return v.String(), nil
+	}
+	return "", value
+}
+
+// looksLikeJWT spots a token, which is no id: a client can get or make a new one at will.
+func looksLikeJWT(s string) bool {
+	s = strings.TrimPrefix(s, "Bearer ")
+	return strings.HasPrefix(s, "eyJ") && strings.Count(s, ".") == 2
+}

@@ -1,0 +1,133 @@
+package weir
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/weir/weir/core/internal/clientip"
+)
+
+// An Option changes a setting of a limiter. A later option replaces an earlier
+// one of its kind, unless it says that they add up. A wrong value is reported
+// by [New], not by the function that makes the Option.
+type Option func(*settings) error
+
+// settings are a limiter's rate and options. Once in use they never change, so
+// that a request sees all of a Reconfigure or none of it.
+type settings struct {
+	plan      *plan
+	observers []func(Event)
+	shadow    bool
+	blockFor  time.Duration
+	counts    func(status int) bool
+	rateFor   func(Request) Rate
+	costFunc  func(Request) int
+	skips     []func(Request) bool
+	exempt    clientip.Networks
+
+	kind     keyKind
+	header   string // canonical
+	keyFunc  func(Request) string
+	knownKey func(string) bool
+	userKey  any
+	userFunc func(Request) string
+	perRoute bool
+	proxy    clientip.Resolver
+	ipv6Bits int
+
+	styles       HeaderStyle // a set
+	responder    func(http.ResponseWriter, Request, Decision)
+	delegateBody bool
+
+	store        Store
+	failure      FailurePolicy
+	storeTimeout time.Duration
+	maxKeys      int
+
+	name       string
+	now        func() time.Time
+	logger     *slog.Logger
+	production *bool
+	silenced   codeSet
+}
+
+// newSettings returns settings even with an error, for their name.
+func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
+	s := &settings{ipv6Bits: 64, styles: XRateLimit, storeTimeout: 100 * time.Millisecond, maxKeys: 1 << 20}
+	defaultsErr := s.apply(defaults)
+	// A registry's known keys are for whichever of its limiters have a header key.
+	inherited := s.knownKey
+	s.knownKey = nil
+	if err := errors.Join(defaultsErr, s.apply(opts)); err != nil {
+		return s, err
+	}
+	if s.knownKey == nil {
+		s.knownKey = inherited
+	} else if s.kind != kindHeader {
+		return s, errors.New("WithKnownKeys checks header values, so it needs ByHeader")
+	}
+
+	var err error
+	if s.plan, err = planFor(&rate); err != nil {
+		return s, err
+	}
+	if !s.proxy.Declared() {
+		const fix = "WithTrustedProxies or WithTrustedNetworks; WithTrustedProxies(0) declares that there are no proxies"
+		if s.proxy.Header != "" {
+			return s, errors.New("WithProxyHeader(" + s.proxy.Header + ") needs " + fix)
+		}
+		if s.exempt != nil {
+			return s, errors.New("WithExempt could exempt everyone behind a proxy, so it needs " + fix)
+		}
+	}
+	s.proxy.Header = cmp.Or(s.proxy.Header, "X-Forwarded-For")
+	return s, nil
+}
+
+func (s *settings) apply(opts []Option) error {
+	var errs []error
+	for _, opt := range opts {
+		if opt == nil {
+			errs = append(errs, errors.New("an Option is nil"))
+			continue
+		}
+		errs = append(errs, opt(s))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *settings) checkStoreHasName() error {
+	if s.store != nil && s.name == "" {
+		return errors.New("WithStore needs WithName: limiters of one name share a budget")
+	}
+	return nil
+}
+
+// blockOnRefusal is the block that a refusal starts.
+func (s *settings) blockOnRefusal() time.Duration {
+	if s.counts != nil {
+		return 0
+	}
+	return s.blockFor
+}
+
+// blockOnCount reports whether it is counted responses that start a block.
+func (s *settings) blockOnCount() bool { return s.counts != nil && s.blockFor > 0 }
+
+func (s *settings) log() *slog.Logger {
+	if s.logger == nil {
+		return slog.Default()
+	}
+	return s.logger
+}
+
+// nilFunc is the error, if any, of an option that was given a function.
+func nilFunc(option string, isNil bool) error {
+	if isNil {
+		return errors.New(option + ": the function is nil")
+	}
+	return nil
+}
