@@ -1,0 +1,18 @@
+module github.com/weir/weir/echov5
+
+go 1.25.0
+
+require (
+	github.com/labstack/echo/v5 v5.4.7
+	github.com/weir/weir/core v0.0.0-00010101000000-000000000000
+)
+
+require (
+	github.com/puzpuzpuz/xsync/v3 v3.5.1 // indirect
+	github.com/weir/weir/negotiate v0.0.0-00010101000000-000000000000 // indirect
+)
+
+replace (
+	github.com/weir/weir/core => ../core
+	github.com/weir/weir/negotiate => ../negotiate
+)

@@ -1,0 +1,79 @@
+// Package weirgin limits request rates in Gin.
+//
+// The user is the one given to [SetUser], else a string or integer under the
+// context key "user". The route is [gin.Context.FullPath]. Gin's own ClientIP
+// and trusted proxies play no part; use [weir.WithTrustedProxies].
+//
+// A refusal aborts the chain and records a [*weir.RefusedError] in c.Errors.
+// What an error handler writes afterwards is dropped, unless the limiter has
+// [weir.WithErrorHandlerBody].
+package weirgin
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/gin-gonic/gin"
+
+	weir "github.com/weir/weir/core"
+)
+
+// Throttle allows each client limit requests in any span of length per, from a
+// budget of its own. It panics if the rate or an option is wrong.
+func Throttle(limit int, per time.Duration, opts ...weir.Option) gin.HandlerFunc {
+	return Limit(weir.MustNew(weir.Window(limit, per), opts...))
+}
+
+// Named is [Limit] for limiters in a registry. It panics if a name is unknown.
+func Named(reg *weir.Registry, names ...string) gin.HandlerFunc {
+	return Limit(reg.MustSelect(names...)...)
+}
+
+// Limit admits a request if all the limiters do. A refusal charges none of
+// them and gives the longest wait.
+func Limit(limiters ...*weir.Limiter) gin.HandlerFunc {
+	gate := weir.NewGate(limiters...)
+	return func(c *gin.Context) {
+		switch pending, refusal := gate.Check(c.Writer.Header(), Request(c)); {
+		case refusal != nil:
+			refuse(c, refusal)
+		case pending != nil:
+			nextAndSettle(c, pending)
+		default:
+			c.Next()
+		}
+	}
+}
+
+func nextAndSettle(c *gin.Context, pending *weir.Pending) {
+	var status int // stays 0, unknown, through a panic
+	defer func() { pending.Settle(status) }()
+	c.Next()
+	// With an error and no response yet, a central handler will choose the status.
+	if len(c.Errors) == 0 || c.Writer.Written() {
+		status = c.Writer.Status()
+	}
+}
+
+func refuse(c *gin.Context, refusal *weir.Refusal) {
+	c.Abort()
+	_ = c.Error(refusal.Err())
+	if refusal.LeavesBody() {
+		c.Status(refusal.Status())
+		return
+	}
+	refusal.Write(c.Writer)
+	c.Writer.WriteHeaderNow() // for HEAD, where no body does it
+	c.Writer = &sealedWriter{c.Writer, refusal.Sealed(c.Writer)}
+}
+
+// A sealedWriter reports on the response that was sent, and takes no more.
+type sealedWriter struct {
+	gin.ResponseWriter
+	sealed http.ResponseWriter
+}
+
+func (w *sealedWriter) Header() http.Header               { return w.sealed.Header() }
+func (w *sealedWriter) WriteHeader(status int)            { w.sealed.WriteHeader(status) }
+func (w *sealedWriter) Write(p []byte) (int, error)       { return w.sealed.Write(p) }
+func (w *sealedWriter) WriteString(s string) (int, error) { return w.Write([]byte(s)) }

@@ -1,0 +1,52 @@
+// Package weirhttp limits request rates in net/http, and in any router whose
+// middleware is a func(http.Handler) http.Handler.
+//
+// The user is the one given to [SetUser]. The route is the pattern of the
+// [http.ServeMux] that the middleware wraps directly, else [http.Request.Pattern];
+// [Routes] finds it from further out.
+package weirhttp
+
+import (
+	"net/http"
+	"time"
+
+	weir "github.com/weir/weir/core"
+)
+
+// Throttle allows each client limit requests in any span of length per, from a
+// budget of its own. It panics if the rate or an option is wrong.
+func Throttle(limit int, per time.Duration, opts ...weir.Option) func(http.Handler) http.Handler {
+	return Limit(weir.MustNew(weir.Window(limit, per), opts...))
+}
+
+// Named is [Limit] for limiters in a registry. It panics if a name is unknown.
+func Named(reg *weir.Registry, names ...string) func(http.Handler) http.Handler {
+	return Limit(reg.MustSelect(names...)...)
+}
+
+// Limit admits a request if all the limiters do. A refusal charges none of
+// them and gives the longest wait.
+func Limit(limiters ...*weir.Limiter) func(http.Handler) http.Handler {
+	return RouteFunc(nil).Limit(limiters...)
+}
+
+// Limit is the package's [Limit], with routes found by f.
+func (f RouteFunc) Limit(limiters ...*weir.Limiter) func(http.Handler) http.Handler {
+	gate := weir.NewGate(limiters...)
+	return func(next http.Handler) http.Handler {
+		routes := router(f)
+		if mux, ok := next.(*http.ServeMux); ok && f == nil {
+			routes = router(Routes(mux))
+		}
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			switch pending, refusal := gate.Check(w.Header(), weir.NewRequest(r, routes)); {
+			case refusal != nil:
+				refusal.Write(w)
+			case pending != nil:
+				serveAndSettle(next, w, r, pending)
+			default:
+				next.ServeHTTP(w, r)
+			}
+		})
+	}
+}

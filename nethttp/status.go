@@ -1,0 +1,55 @@
+package weirhttp
+
+import (
+	"bufio"
+	"io"
+	"net"
+	"net/http"
+
+	"github.com/felixge/httpsnoop"
+
+	weir "github.com/weir/weir/core"
+)
+
+// serveAndSettle runs next and tells pending its status. The writer that next
+// gets has the same optional methods as w.
+func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, pending *weir.Pending) {
+	var final int // stays 0, unknown, through a panic
+	defer func() { pending.Settle(final) }()
+
+	status, sent := http.StatusOK, false
+	send := func(code int) {
+		if !sent {
+			status, sent = code, true
+		}
+	}
+	next.ServeHTTP(httpsnoop.Wrap(w, httpsnoop.Hooks{
+		WriteHeader: func(writeHeader httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
+			return func(code int) {
+				if code >= http.StatusOK || code == http.StatusSwitchingProtocols {
+					send(code)
+				}
+				writeHeader(code)
+			}
+		},
+		Write: func(write httpsnoop.WriteFunc) httpsnoop.WriteFunc {
+			return func(p []byte) (int, error) { send(http.StatusOK); return write(p) }
+		},
+		ReadFrom: func(readFrom httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
+			return func(src io.Reader) (int64, error) {
+				n, err := readFrom(src)
+				if n > 0 { // an empty copy sends no status
+					send(http.StatusOK)
+				}
+				return n, err
+			}
+		},
+		Flush: func(flush httpsnoop.FlushFunc) httpsnoop.FlushFunc {
+			return func() { send(http.StatusOK); flush() }
+		},
+		Hijack: func(hijack httpsnoop.HijackFunc) httpsnoop.HijackFunc {
+			return func() (net.Conn, *bufio.ReadWriter, error) { send(0); return hijack() }
+		},
+	}), r)
+	final = status
+}
