@@ -1,0 +1,121 @@
+package main
+
+import (
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+// quickly runs the command at a size that checks answers but measures nothing.
+func quickly(t *testing.T, args ...string) string {
+	t.Helper()
+	var out strings.Builder
+	if err := run(append([]string{"-time=1ms", "-repeats=1", "-clients=1000"}, args...), &out); err != nil {
+		t.Fatalf("%v\n%s", err, &out)
+	}
+	return out.String()
+}
+
+func need(t *testing.T, program string) {
+	t.Helper()
+	if _, err := exec.LookPath(program); err != nil {
+		stop := t.Skipf
+		if os.Getenv("CI") == "true" {
+			stop = t.Fatalf
+		}
+		stop("needs %[1]s: apt install %[1]s", program)
+	}
+}
+
+func TestEverySectionPrintsATable(t *testing.T) {
+	for _, s := range sections {
+		t.Run(s.name, func(t *testing.T) {
+			args := []string{"-run", "^" + s.name + "$"}
+			switch s.name {
+			case "redis":
+				need(t, "redis-server")
+			case "wrk":
+				need(t, "wrk")
+				args = append(args, "-only", weirWindow)
+			}
+			out := quickly(t, args...)
+			if !strings.Contains(out, "| "+weirWindow+" |") || strings.Contains(out, "NaN") || strings.Contains(out, "Inf") {
+				t.Errorf("want figures for %s, got:\n%s", weirWindow, out)
+			}
+		})
+	}
+}
+
+func TestEveryContenderAdmitsExactlyItsQuota(t *testing.T) {
+	requests := apiClient.requests()
+	for _, c := range contenders {
+		l, w := c.new(scarce), newWriter()
+		for hit := 1; hit <= scarce.limit+1; hit++ {
+			want := hit <= scarce.limit
+			for client, r := range requests[:2] {
+				if l.take != nil && l.take(address(manyClients+client)) != want {
+					t.Errorf("%s: hit %d of client %d: allowed is not %t", c.name, hit, client, want)
+				}
+				if l.wrap != nil {
+					if w.serve(l.wrap(okHandler), r); (w.status == http.StatusOK) != want {
+						t.Errorf("%s: request %d of client %d got %d", c.name, hit, client, w.status)
+					}
+				}
+			}
+		}
+		l.stop()
+	}
+}
+
+func TestAWrongAnswerEndsTheRun(t *testing.T) {
+	j, _, err := allRefused.job("lax", okHandler, curl)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := &bench{repeats: 1}
+	if _, err := b.race([]job{j}, load{manyClients, 1, time.Millisecond}); err == nil || !strings.Contains(err.Error(), "lax") {
+		t.Errorf("got %v, want an error that names the contender", err)
+	}
+}
+
+func TestFloorsAreHeldAgainstTheFastestPeersMedian(t *testing.T) {
+	b := &bench{out: io.Discard}
+	b.printRace("Work", "", []result{
+		{noLimiter, []sample{{ns: 1}}},
+		{weirBucket, []sample{{ns: 40, allocs: 2}}},
+		{weirWindow, []sample{{ns: 50, allocs: 1}}},
+		{"steady", []sample{{ns: 90}, {ns: 900}, {ns: 100}}},
+		{"lucky once", []sample{{ns: 10}, {ns: 200}, {ns: 300}}},
+	}, floor{bucket: 2.5, window: 2.5, limitsAllocs: true, allocs: 1})
+	var got []string
+	for _, row := range b.floors {
+		got = append(got, row[2]+": "+row[4])
+	}
+	want := "2.50x steady: yes, 2.00 allocs/op: **no**, 2.00x steady: **no**, 1.00 allocs/op: yes"
+	if got := strings.Join(got, ", "); got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestAProfileLeavesThePeersOut(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "cpu.prof")
+	if out := quickly(t, "-run", "^take$", "-cpuprofile", file); strings.Contains(out, "| httprate") {
+		t.Errorf("a peer took part:\n%s", out)
+	}
+	if profile, err := os.ReadFile(file); len(profile) == 0 {
+		t.Errorf("no profile: %v", err)
+	}
+}
+
+func TestBadFlagsAreNamed(t *testing.T) {
+	for _, args := range [][]string{{"-run", "nothing"}, {"-only", "nobody"}, {"-repeats", "0"}, {"-time", "0s"}, {"-clients", "7"}, {"take"}} {
+		if err := run(args, io.Discard); err == nil || !strings.Contains(err.Error(), args[0]) {
+			t.Errorf("%q: got %v", args, err)
+		}
+	}
+}
