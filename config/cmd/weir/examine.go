@@ -1,0 +1,102 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/weir/weir/config/internal/spec"
+	"github.com/weir/weir/config/internal/yamltree"
+	weir "github.com/weir/weir/core"
+)
+
+// fileFixes replace the core's, which are in Go, where a key does the same.
+var fileFixes = map[string]string{
+	"proxies-undeclared": "add trusted_proxies: N, the number of proxies in front of the server; with none, add trusted_proxies: 0",
+	"keys-unchecked": "add known_keys: true and have the program supply Code.KnownKeys; " +
+		"if authentication does run first, add without_findings: [keys-unchecked]",
+}
+
+func examine(path string, production bool) *report {
+	r := &report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}}
+	content, err := yamltree.ReadFile(path)
+	if err != nil {
+		return r.fail(err)
+	}
+	file, err := spec.Parse(path, content)
+	if err != nil {
+		return r.fail(err)
+	}
+	findings := file.Findings()
+	for _, def := range file.Limiters {
+		opts, needs := standIns(def)
+		if production {
+			opts = append(opts, weir.WithProduction(true))
+		}
+		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), weir.WithLogger(slog.New(slog.DiscardHandler)))...)
+		if err != nil {
+			return r.fail(err)
+		}
+		r.Limiters = append(r.Limiters, describe(def, needs))
+		findings = append(findings, l.Doctor()...)
+	}
+	for _, f := range findings {
+		if fix := fileFixes[f.Code]; fix != "" && file.Node == nil {
+			f.Fix = fix
+		}
+		r.Findings = append(r.Findings, finding{f.Code, f.Limiter, f.Message, f.Fix})
+	}
+	return r
+}
+
+// standIns returns def's options as if the program supplied all that it needs, and those needs.
+func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
+	opts, needs = def.Options(), []string{}
+	if name, ok := def.CustomKey(); ok {
+		opts = append(opts, weir.By(func(weir.Request) string { return "" }))
+		needs = append(needs, fmt.Sprintf("Code.Keys[%q]", name))
+	}
+	if _, must := def.KnownKeys(); must {
+		opts = append(opts, weir.WithKnownKeys(func(string) bool { return false }))
+		needs = append(needs, "Code.KnownKeys")
+	}
+	if len(def.Plans()) > 0 {
+		needs = append(needs, "Code.Plan")
+	}
+	if _, ok := def.StoreSetting(); ok {
+		needs = append(needs, "weir.WithStore")
+	}
+	return opts, needs
+}
+
+func describe(def *spec.Limiter, needs []string) limiter {
+	l := limiter{Name: def.Name, Rate: def.Rate().String(), Key: "ip", Plans: map[string]string{}, Settings: map[string]string{}, Needs: needs}
+	for name, rate := range def.Plans() {
+		l.Plans[name] = rate.String()
+	}
+	for _, s := range def.Settings() {
+		switch s.Key {
+		case "rate", "plans":
+		case "key":
+			l.Key = s.Text
+		default:
+			l.Settings[s.Key] = s.Text
+		}
+	}
+	return l
+}
+
+func (r *report) fail(err error) *report {
+	var problems spec.Problems
+	if !errors.As(err, &problems) {
+		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
+			err = pathErr.Err // the report has the path
+		}
+		problems = spec.Problems{{Message: err.Error()}}
+	}
+	for _, p := range problems {
+		r.Errors = append(r.Errors, problem{p.Line, p.Message})
+	}
+	return r
+}

@@ -1,0 +1,81 @@
+package weirconfig
+
+import (
+	"log/slog"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/weir/weir/config/internal/spec"
+	weir "github.com/weir/weir/core"
+)
+
+// Code supplies what a file cannot. Every field is optional, but a file that
+// needs one which is missing does not load.
+type Code struct {
+	// Defaults are the registry's: [weir.WithStore], [weir.WithUser] and the
+	// like. The file's settings come after them. Leave plain data to the file,
+	// whose "shadow: false" cannot undo a [weir.WithShadow] here.
+	Defaults []weir.Option
+	// Limiters has further options, such as [weir.WithCost], by limiter name.
+	// The file must define each of the names.
+	Limiters map[string][]weir.Option
+	// Keys has the function for each "key: custom:NAME", by NAME. See [weir.By].
+	Keys map[string]func(weir.Request) string
+	// KnownKeys checks the values of every header key, unless its limiter has
+	// "known_keys: false". See [weir.WithKnownKeys].
+	KnownKeys func(string) bool
+	// Plan names a request's plan. A name that is not among a limiter's plans
+	// means that limiter's own rate.
+	Plan func(weir.Request) string
+	// Logger takes findings and reloads. The default is [slog.Default].
+	Logger *slog.Logger
+
+	_ struct{}
+}
+
+func (c *Code) log() *slog.Logger {
+	if c.Logger == nil {
+		return slog.Default()
+	}
+	return c.Logger
+}
+
+func (c *Code) newRegistry() *weir.Registry {
+	if c.Logger == nil {
+		return weir.NewRegistry(c.Defaults...)
+	}
+	return weir.NewRegistry(append([]weir.Option{weir.WithLogger(c.Logger)}, c.Defaults...)...)
+}
+
+// options returns all of l's options but the registry's defaults.
+func (c *Code) options(f *spec.File, l *spec.Limiter) ([]weir.Option, error) {
+	opts := slices.Concat(c.Limiters[l.Name], l.Options())
+	if name, ok := l.CustomKey(); ok {
+		if c.Keys[name] == nil {
+			return nil, f.Errorf(l.Setting("key").Line, "limiter %q: key needs Code.Keys[%q], which the program does not supply%s",
+				l.Name, name, didYouMean(name, slices.Sorted(maps.Keys(c.Keys))))
+		}
+		opts = append(opts, weir.By(c.Keys[name]))
+	}
+	if may, must := l.KnownKeys(); may && c.KnownKeys != nil {
+		// First, so that one from Limiters replaces it.
+		opts = slices.Insert(opts, 0, weir.WithKnownKeys(c.KnownKeys))
+	} else if must {
+		return nil, f.Errorf(l.Setting("known_keys").Line, "limiter %q: known_keys needs Code.KnownKeys, which the program does not supply", l.Name)
+	}
+	if plans, planOf := l.Plans(), c.Plan; len(plans) > 0 {
+		if planOf == nil {
+			return nil, f.Errorf(l.Setting("plans").Line, "limiter %q: plans needs Code.Plan, which the program does not supply", l.Name)
+		}
+		opts = append(opts, weir.WithRateFor(func(r weir.Request) weir.Rate { return plans[planOf(r)] }))
+	}
+	return opts, nil
+}
+
+func didYouMean(name string, names []string) string {
+	if best := spec.Nearest(name, names); best != "" && best != name {
+		return "; did you mean " + strconv.Quote(best) + "?"
+	}
+	return ""
+}

@@ -1,0 +1,180 @@
+package spec
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/config/internal/yamltree"
+	weir "github.com/weir/weir/core"
+)
+
+// unset, as any key's value, drops what the defaults gave.
+const unset = "unset"
+
+// A reader turns a value into a Setting, short of its Key and Line.
+type reader func(yamltree.Value) (Setting, error)
+
+var keys = []struct {
+	name string
+	read reader
+}{
+	{"rate", readRate},
+	{"plans", readPlans},
+	{"key", readKey},
+	{"known_keys", flag(nil, nil)},
+	{"user_key", text(func(key string) weir.Option { return weir.WithUserKey(key) })},
+	{"per_route", flag(weir.WithPerRoute(), nil)},
+	{"trusted_proxies", number(weir.WithTrustedProxies)},
+	{"trusted_networks", list(weir.WithTrustedNetworks)},
+	{"proxy_header", text(weir.WithProxyHeader)},
+	{"ipv6_prefix", number(weir.WithIPv6Prefix)},
+	{"exempt", list(weir.WithExempt)},
+	{"count_only", readCountOnly},
+	{"block_for", readBlockFor},
+	{"shadow", flag(weir.WithShadow(), nil)},
+	{"headers", readHeaders},
+	{"error_handler_body", flag(weir.WithErrorHandlerBody(), nil)},
+	{"failure", readFailure},
+	{"store_timeout", duration(weir.WithStoreTimeout)},
+	{"max_keys", number(weir.WithMaxKeys)},
+	{"production", flag(weir.WithProduction(true), weir.WithProduction(false))},
+	{"without_findings", list(weir.WithoutFindings)},
+}
+
+var readers = func() map[string]reader {
+	m := map[string]reader{}
+	for _, k := range keys {
+		m[k.name] = k.read
+	}
+	return m
+}()
+
+// Keys returns the keys of a limiter.
+func Keys() (names []string) {
+	for _, k := range keys {
+		names = append(names, k.name)
+	}
+	return names
+}
+
+func readRate(v yamltree.Value) (Setting, error) {
+	text, err := v.Text()
+	if err != nil {
+		return Setting{}, err
+	}
+	rate, err := weir.ParseRate(text)
+	if err != nil {
+		return Setting{}, v.Errorf("%v: %s%s", v, reason(err), adviseUnit(text))
+	}
+	return Setting{Text: rate.String(), rate: rate}, nil
+}
+
+func readPlans(v yamltree.Value) (Setting, error) {
+	entries, err := v.Entries()
+	if err != nil {
+		return Setting{}, err
+	}
+	plans := map[string]weir.Rate{}
+	for _, e := range entries {
+		if e.Repeats != 0 {
+			return Setting{}, duplicate(e)
+		}
+		if err := checkName(e.Key); err != nil {
+			return Setting{}, e.Value.Errorf("%s: %v", quote(e.Key), err)
+		}
+		if _, err := weir.ParseRate(e.Key); err == nil && e.Value.IsEmpty() {
+			return Setting{}, e.Value.Errorf("%s has no plan; %s", quote(e.Key), adviseKey(e, nil))
+		}
+		s, err := readRate(e.Value)
+		if err != nil {
+			return Setting{}, err
+		}
+		plans[e.Key] = s.rate
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(plans)) {
+		parts = append(parts, name+": "+plans[name].String())
+	}
+	return Setting{Text: joined(parts, "; "), plans: plans}, nil
+}
+
+func readKey(v yamltree.Value) (Setting, error) {
+	text, err := v.Text()
+	if err != nil {
+		return Setting{}, err
+	}
+	kind, name, hasName := strings.Cut(text, ":")
+	kind, name = strings.ToLower(strings.TrimSpace(kind)), strings.TrimSpace(name)
+	switch {
+	case kind == "ip" && !hasName:
+		return Setting{Text: kind, option: weir.ByIP()}, nil
+	case kind == "user" && !hasName:
+		return Setting{Text: kind, option: weir.ByUser()}, nil
+	case kind == "header" && name != "":
+		return checked(v, "header:"+strings.ToLower(name), weir.ByHeader(name))
+	case kind == "custom" && checkName(name) == nil:
+		return Setting{Text: "custom:" + name}, nil
+	}
+	advice := `want ip, user, "header:NAME" or "custom:NAME"`
+	switch best := Nearest(kind, []string{"ip", "user", "header", "custom"}); {
+	case best == "ip" || best == "user":
+		advice = fmt.Sprintf("did you mean %q?", best)
+	case best != "" && best != kind && name != "":
+		advice = "did you mean " + quote(best+":"+name) + "?"
+	}
+	return Setting{}, v.Errorf("%v is not a kind of key; %s", v, advice)
+}
+
+func readCountOnly(v yamltree.Value) (Setting, error) {
+	var counts [600]bool
+	texts, err := eachItem(v, func(item yamltree.Value, text string) (string, error) {
+		text = strings.ToLower(text)
+		digits, span := text, 1
+		if class, ok := strings.CutSuffix(text, "xx"); ok {
+			digits, span = class+"00", 100
+		}
+		first, err := strconv.Atoi(digits)
+		if err != nil || len(digits) != 3 || first < 100 || first >= len(counts) {
+			return "", item.Errorf("%v is not a status such as 401, nor a class such as 4xx", item)
+		}
+		for i := range span {
+			counts[first+i] = true
+		}
+		return text, nil
+	})
+	s := Setting{Text: joined(texts, ", ")}
+	if len(texts) > 0 {
+		s.option = weir.WithCountOnly(func(status int) bool { return status >= 0 && status < len(counts) && counts[status] })
+	}
+	return s, err
+}
+
+func readBlockFor(v yamltree.Value) (Setting, error) {
+	text, _ := v.Text() // duration reports any error
+	if d, ok := parseDuration(text); ok && d == 0 || v.Is("none") {
+		return Setting{Text: "none"}, nil
+	}
+	return duration(weir.WithBlockFor)(v)
+}
+
+var headerStyles = map[string]weir.HeaderStyle{"x-ratelimit": weir.XRateLimit, "ietf-draft-10": weir.IETFDraft10}
+
+func readHeaders(v yamltree.Value) (Setting, error) {
+	var styles []weir.HeaderStyle
+	texts, err := eachItem(v, func(item yamltree.Value, _ string) (string, error) {
+		name, style, err := oneOf(item, headerStyles)
+		styles = append(styles, style)
+		return name, err
+	})
+	return Setting{Text: joined(texts, ", "), option: weir.WithHeaders(styles...)}, err
+}
+
+var failurePolicies = map[string]weir.FailurePolicy{"local": weir.FailLocal, "open": weir.FailOpen, "closed": weir.FailClosed}
+
+func readFailure(v yamltree.Value) (Setting, error) {
+	name, policy, err := oneOf(v, failurePolicies)
+	return Setting{Text: name, option: weir.WithFailure(policy)}, err
+}

@@ -1,0 +1,100 @@
+package spec
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/weir/weir/config/internal/yamltree"
+	weir "github.com/weir/weir/core"
+)
+
+// A Limiter is one limiter of a file, with the file's defaults filled in.
+type Limiter struct {
+	Name     string
+	Line     int
+	settings map[string]Setting
+	fixed    []weir.Option // what a node does whatever its keys
+}
+
+// A Setting is a key and its value. The zero Setting is one that was not given.
+type Setting struct {
+	Key  string
+	Line int
+	Text string // the value as understood
+
+	inherited bool        // from the defaults
+	option    weir.Option // nil if the value asks for nothing, or for something from code
+	rate      weir.Rate
+	plans     map[string]weir.Rate
+}
+
+// Setting returns the setting for key.
+func (l *Limiter) Setting(key string) Setting { return l.settings[key] }
+
+// Settings returns those that were given, in the order of [Keys].
+func (l *Limiter) Settings() (settings []Setting) {
+	for _, k := range keys {
+		if s, ok := l.settings[k.name]; ok {
+			settings = append(settings, s)
+		}
+	}
+	return settings
+}
+
+// Rate returns the limiter's own rate.
+func (l *Limiter) Rate() weir.Rate { return l.settings["rate"].rate }
+
+// Plans returns each plan's rate. The map must not be changed.
+func (l *Limiter) Plans() map[string]weir.Rate { return l.settings["plans"].plans }
+
+// CustomKey returns the name of the key function that code must supply, if any.
+func (l *Limiter) CustomKey() (name string, ok bool) {
+	return strings.CutPrefix(l.settings["key"].Text, "custom:")
+}
+
+// KnownKeys reports whether header values may be checked, and whether they must be.
+func (l *Limiter) KnownKeys() (may, must bool) {
+	given := l.settings["known_keys"].Text
+	may = strings.HasPrefix(l.settings["key"].Text, "header:") && given != "false"
+	return may, may && given == "true"
+}
+
+// StoreSetting returns a setting that means nothing without a shared store, if there is one.
+func (l *Limiter) StoreSetting() (Setting, bool) {
+	s, ok := l.settings["failure"]
+	if !ok {
+		s, ok = l.settings["store_timeout"]
+	}
+	return s, ok
+}
+
+// Options returns the options that need nothing from code.
+func (l *Limiter) Options() (opts []weir.Option) {
+	for _, s := range l.Settings() {
+		if s.option != nil {
+			opts = append(opts, s.option)
+		}
+	}
+	return append(opts, l.fixed...)
+}
+
+// check finds the mistakes that take more than one setting to make.
+func (l *Limiter) check() error {
+	if l.Rate() == (weir.Rate{}) {
+		return errors.New("no rate is given; add one such as rate: 5/min")
+	}
+	// Among the defaults, it is for whichever limiters have a header key.
+	if s := l.settings["known_keys"]; s.Text == "true" && !s.inherited && !strings.HasPrefix(l.settings["key"].Text, "header:") {
+		return &yamltree.Error{Line: s.Line, Message: `known_keys checks header values, so it needs key: "header:NAME"`}
+	}
+	if l.settings["trusted_proxies"].option != nil || l.settings["trusted_networks"].option != nil {
+		return nil
+	}
+	for _, key := range []string{"proxy_header", "exempt"} {
+		if s := l.settings[key]; s.option != nil {
+			return &yamltree.Error{Line: s.Line,
+				Message: key + " needs trusted_proxies or trusted_networks; trusted_proxies: 0 declares that there are no proxies"}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,100 @@
+package weirconfig
+
+import (
+	"errors"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/config/internal/spec"
+	"github.com/weir/weir/config/internal/yamltree"
+	weir "github.com/weir/weir/core"
+)
+
+// Reload applies the file as it is now, and keeps the counters. After an error
+// nothing has changed. It may add limiters but not remove them, since routes
+// hold on to theirs, and it refuses a file that looks half written.
+func (l *Limits) Reload() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	content, err := yamltree.ReadFile(l.path)
+	if err != nil {
+		return err
+	}
+	return l.apply(content)
+}
+
+// apply puts content in force. l.mu must be held.
+func (l *Limits) apply(content []byte) error {
+	next, err := spec.Parse(l.path, content)
+	if err != nil {
+		return err
+	}
+	running := l.file.Load()
+	if running == nil {
+		running = new(spec.File)
+	} else if err := errors.Join(checkEnding(next, l.content, content), checkNothingLost(running, next)); err != nil {
+		return err
+	}
+	options, err := l.rehearse(running, next)
+	if err != nil {
+		return err
+	}
+
+	// Additions go first: they alone can still fail, if code takes the name meanwhile.
+	for _, def := range next.Limiters {
+		if running.Limiter(def.Name) == nil {
+			if _, err := l.registry.For(def.Name).Rate(def.Rate()).With(options[def.Name]...).Register(); err != nil {
+				return err
+			}
+		}
+	}
+	for _, limiter := range l.registry.MustSelect(running.Names()...) {
+		if err := limiter.Reconfigure(next.Limiter(limiter.Name()).Rate(), options[limiter.Name()]...); err != nil {
+			return err
+		}
+	}
+	l.file.Store(next)
+	l.content = content
+
+	for _, f := range next.Findings() {
+		if !slices.Contains(running.Findings(), f) {
+			l.code.log().Warn("weir: "+f.Message, "code", f.Code, "limiter", f.Limiter, "file", l.path, "fix", f.Fix)
+		}
+	}
+	return nil
+}
+
+// rehearse builds every limiter of next in a registry of its own, silently, and
+// returns the options with which that worked.
+func (l *Limits) rehearse(running, next *spec.File) (map[string][]weir.Option, error) {
+	var errs []error
+	for _, name := range slices.Sorted(maps.Keys(l.code.Limiters)) {
+		if next.Limiter(name) == nil {
+			errs = append(errs, next.Errorf(0, "Code.Limiters has options for %q, which the file does not define%s", name, didYouMean(name, next.Names())))
+		}
+	}
+	taken := map[string]bool{}
+	for _, limiter := range l.registry.Limiters() {
+		taken[limiter.Name()] = running.Limiter(limiter.Name()) == nil
+	}
+	stage, options := l.code.newRegistry(), map[string][]weir.Option{}
+	for _, def := range next.Limiters {
+		opts, err := l.code.options(next, def)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		options[def.Name] = opts
+		trial, err := stage.For(def.Name).Rate(def.Rate()).With(opts...).With(weir.WithLogger(slog.New(slog.DiscardHandler))).Register()
+		if err != nil {
+			errs = append(errs, next.Errorf(def.Line, "%s", strings.TrimPrefix(err.Error(), "weir: ")))
+		} else if s, ok := def.StoreSetting(); ok && !trial.Status().Shared {
+			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs a weir.WithStore in Code.Defaults, which the program does not supply", def.Name, s.Key))
+		} else if taken[def.Name] {
+			errs = append(errs, next.Errorf(def.Line, "limiter %q: the program has registered that name itself", def.Name))
+		}
+	}
+	return options, errors.Join(errs...)
+}
