@@ -81,7 +81,8 @@ func (f *Refusal) LeavesBody() bool { return f.request.settings.delegateBody }
 // Write sends the status and the body.
 func (f *Refusal) Write(w http.ResponseWriter) {
 	h := w.Header()
-	status, body := f.status, []byte(nil)
+	status := f.status
+	var body []byte
 	if respond := f.request.settings.responder; respond != nil && status == http.StatusTooManyRequests {
 		// Buffered, to learn its length and whether it sets a status.
 		rec := &recorder{header: h}

@@ -11,9 +11,9 @@ import (
 const (
 	// MaxCount is the largest limit, refill or burst.
 	MaxCount = 1_000_000_000
-	// MaxSpan, 100 years, is the longest block and the longest a bucket takes to fill.
+	// MaxSpan is 100 years: the longest block, and the longest a bucket takes to fill.
 	MaxSpan = 36525 * int64(24*time.Hour)
-	// MaxTime, in the year 2144, leaves room in an int64 for MaxSpan and maxHiddenSpan.
+	// MaxTime is in the year 2144, which leaves room in an int64 for MaxSpan and maxHiddenSpan.
 	MaxTime = 5_500_000_000_000_000_000
 
 	// maxHiddenSpan bounds how long a bucket remembers spending above its burst.

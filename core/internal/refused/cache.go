@@ -3,6 +3,7 @@
 package refused
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -157,7 +158,7 @@ func (c *Cache) put(n *note) {
 	for ; set == nil; set = c.set(n.key) {
 		c.table.CompareAndSwap(nil, new([sets][ways]atomic.Pointer[note]))
 	}
-	way, soonest := 0, int64(quota.MaxTime+quota.MaxSpan)
+	way, soonest := 0, int64(math.MaxInt64)
 	for i := range set {
 		var end int64
 		if old := set[i].Load(); old != nil {

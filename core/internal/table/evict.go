@@ -13,7 +13,8 @@ func (t *Table) enrol(key uint64) {
 	o, before := &t.order, t.evicted
 	o.nursery.push(key)
 	o.len++
-	for i := 0; i < len(room) && o.nursery.len > o.spared(); i++ {
+	// One leaves for each that joins, unless the cap has been lowered.
+	for i := 0; i < maxProbes && o.nursery.len > o.spared(); i++ {
 		t.refile(o.nursery.popOldest())
 	}
 	for len(removals) < len(room) && o.len > o.maxKeys {
@@ -42,7 +43,7 @@ func (t *Table) evict() removal {
 	}
 	// Shares also fall with time. Without this look, entries that expired in a
 	// high rank would crowd out live ones until the next sweep.
-	if rank := o.largest(); rank != o.lowest() {
+	if rank := o.largestAbove(o.lowest()); rank >= 0 {
 		t.refile(o.ranks[rank].popOldest())
 	}
 	for probe := 1; ; probe++ {

@@ -48,13 +48,13 @@ func (o *order) lowest() int {
 	return -1
 }
 
-// largest returns the rank that holds the most keys.
-func (o *order) largest() int {
-	most := 0
-	for rank := range o.ranks {
-		if o.ranks[rank].len > o.ranks[most].len {
-			most = rank
+// largestAbove returns the rank above floor that holds the most keys, or -1.
+func (o *order) largestAbove(floor int) int {
+	largest, most := -1, 0
+	for rank := floor + 1; rank < len(o.ranks); rank++ {
+		if n := o.ranks[rank].len; n > most {
+			largest, most = rank, n
 		}
 	}
-	return most
+	return largest
 }

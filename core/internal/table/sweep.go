@@ -62,7 +62,7 @@ func (t *Table) sweep() (nextExpiry int64) {
 	}
 	// A newcomer needs no sparing if a tenth more must arrive before any eviction.
 	t.inBatches(
-		func() int { return o.nursery.len - max(0, o.spared()-(o.maxKeys-o.len)) },
+		func() int { return o.nursery.len - max(0, o.spared()-max(0, o.maxKeys-o.len)) },
 		func() removal { return visit(&o.nursery) },
 	)
 	t.inBatches(func() int { return o.len - o.maxKeys }, t.evict)

@@ -1,0 +1,152 @@
+package weir_test
+
+import (
+	"net/http"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+)
+
+const (
+	xff     = "X-Forwarded-For"
+	private = "10.0.0.1:4000"
+	public  = "203.0.113.9:4000"
+)
+
+var (
+	oneProxy  = weir.WithTrustedProxies(1)
+	inside    = weir.WithTrustedNetworks("10.0.0.0/8", " fd00::1 ", "::ffff:172.16.0.0/108")
+	forwarded = weir.WithProxyHeader("forwarded")
+)
+
+func TestClientIP(t *testing.T) {
+	type opts = []weir.Option
+	two := weir.WithTrustedProxies(2)
+	for _, tt := range []struct {
+		rule string
+		opts opts
+		r    weir.Request
+		want string
+	}{
+		{"headers are ignored by default", nil, request(private, xff, "1.1.1.1"), "10.0.0.1"},
+		{"and with a count of zero", opts{weir.WithTrustedProxies(0), inside}, request(private, xff, "1.1.1.1"), "10.0.0.1"},
+		{"a zone is dropped", nil, request("[fe80::1%eth0]:80"), "fe80::1"},
+		{"IPv4 inside IPv6 is IPv4", nil, request("[::ffff:1.2.3.4]:80"), "1.2.3.4"},
+		{"a unix peer has no address", nil, request("@"), "invalid IP"},
+		{"the count is from the right", opts{two}, request(private, xff, "1.1.1.1, 2.2.2.2,3.3.3.3"), "2.2.2.2"},
+		{"over all lines", opts{two}, request(private, xff, "1.1.1.1, 2.2.2.2", xff, "3.3.3.3"), "2.2.2.2"},
+		{"a port is dropped", opts{oneProxy}, request(private, xff, " 1.1.1.1:5678\t"), "1.1.1.1"},
+		{"so are brackets", opts{oneProxy}, request(private, xff, "[2001:db8::1]"), "2001:db8::1"},
+		{"bare IPv6 has no port", opts{oneProxy}, request(private, xff, "2001:db8::1:80"), "2001:db8::1:80"},
+		{"a short chain gives the socket", opts{two}, request(private, xff, "1.1.1.1"), "10.0.0.1"},
+		{"so does junk", opts{oneProxy}, request(private, xff, "1.1.1.1, unknown"), "10.0.0.1"},
+		{"a bad port is junk", opts{oneProxy}, request(private, xff, "1.1.1.1:65536"), "10.0.0.1"},
+		{"leading zeros are junk", opts{oneProxy}, request(private, xff, "1.1.1.010"), "10.0.0.1"},
+		{"an empty entry is junk", opts{oneProxy}, request(private, xff, "1.1.1.1,"), "10.0.0.1"},
+		{"a long entry is junk", opts{oneProxy}, request(private, xff, strings.Repeat(" ", 512)+"1.1.1.1"), "10.0.0.1"},
+		{"the left is never read", opts{oneProxy}, request(private, xff, strings.Repeat("x", 1<<20)+",1.1.1.1"), "1.1.1.1"},
+		{"networks skip their own", opts{inside}, request(private, xff, "1.1.1.1, 2.2.2.2, 172.16.0.9, fd00::1"), "2.2.2.2"},
+		{"an outside peer is the client", opts{inside}, request(public, xff, "1.1.1.1"), "203.0.113.9"},
+		{"also with a count", opts{inside, oneProxy}, request(public, xff, "1.1.1.1"), "203.0.113.9"},
+		{"with both, the count picks", opts{inside, oneProxy}, request(private, xff, "1.1.1.1, 10.0.0.7"), "10.0.0.7"},
+		{"junk stops the walk", opts{inside}, request(private, xff, "1.1.1.1, ?, 10.0.0.7"), "10.0.0.1"},
+		{"a trusted chain gives its leftmost", opts{inside}, request(private, xff, "10.0.0.8, 10.0.0.7"), "10.0.0.8"},
+		{"the walk ends at 64", opts{inside}, request(private, xff, "1.1.1.1"+strings.Repeat(",10.0.0.7", 64)), "10.0.0.1"},
+		{"a unix peer is inside", opts{inside}, request("@", xff, "1.1.1.1"), "1.1.1.1"},
+		{"another header", opts{oneProxy, weir.WithProxyHeader("x-real-ip")}, request(private, xff, "1.1.1.1", "X-Real-IP", "2.2.2.2"), "2.2.2.2"},
+		{"nothing is guessed", opts{oneProxy, forwarded}, request(private, xff, "1.1.1.1"), "10.0.0.1"},
+		{"Forwarded", opts{oneProxy, forwarded}, request(private, "Forwarded", `for=1.1.1.1, by=_a; For="[2001:db8::1]:_p";proto=https`), "2001:db8::1"},
+		{"a hidden node is junk", opts{oneProxy, forwarded}, request(private, "Forwarded", "for=1.1.1.1, for=_name"), "10.0.0.1"},
+		{"so are two nodes", opts{oneProxy, forwarded}, request(private, "Forwarded", "for=1.1.1.1;for=2.2.2.2"), "10.0.0.1"},
+		{"an open quote swallows nothing", opts{oneProxy, forwarded}, request(private, "Forwarded", `for=1.1.1.1;a=", for=2.2.2.2`), "2.2.2.2"},
+		{"a quoted host picks nothing", opts{oneProxy, forwarded}, request(private, "Forwarded", `for=2.2.2.2;host="x\",for=1.1.1.1;\\"`), "2.2.2.2"},
+	} {
+		l, _ := limiter(t, weir.Window(1, time.Minute), tt.opts...)
+		equal(t, tt.rule, l.ClientIP(tt.r).String(), tt.want)
+	}
+}
+
+func TestClientIPFollowsTheLimiterOnlyInItsCallbacks(t *testing.T) {
+	var seen netip.Addr
+	l, _ := limiter(t, weir.Window(1, time.Minute), oneProxy, weir.By(func(r weir.Request) string { seen = r.ClientIP(); return "k" }))
+	r := request(private, xff, "1.1.1.1")
+	serve(r, http.StatusOK, l)
+	equal(t, "inside", seen.String(), "1.1.1.1")
+	equal(t, "outside", r.ClientIP().String(), "10.0.0.1")
+}
+
+func TestIPv6IsGrouped(t *testing.T) {
+	l, _ := limiter(t, weir.Window(1, time.Minute))
+	equal(t, "default", l.Actor(request("[2001:db8:0:1:2::3]:80")).String(), "ip:2001:db8:0:1::/64")
+	l, _ = limiter(t, weir.Window(1, time.Minute), weir.WithIPv6Prefix(48))
+	equal(t, "/48", l.Actor(request("[2001:db8:0:1:2::3]:80")).String(), "ip:2001:db8::/48")
+	equal(t, "IPv4 is not", l.Actor(request(public)).String(), "ip:203.0.113.9")
+}
+
+func TestOnlyACertainAddressIsExempt(t *testing.T) {
+	for _, tt := range []struct {
+		rule  string
+		proxy weir.Option
+		r     weir.Request
+		want  int
+	}{
+		{"through the proxy", oneProxy, request(private, xff, "10.1.1.1"), 3},
+		{"with no proxy", weir.WithTrustedProxies(0), request(private), 3},
+		{"an outsider", oneProxy, request(private, xff, "10.1.1.1, 1.1.1.1"), 1},
+		{"a short chain", oneProxy, request(private), 1},
+		{"a junk chain", inside, request(private, xff, "junk"), 1},
+		{"a rewritten address", weir.WithTrustedProxies(0), request("10.1.1.1"), 1},
+	} {
+		l, _ := limiter(t, weir.Window(1, time.Minute), tt.proxy, weir.WithExempt("10.0.0.0/8"), weir.WithExempt("192.0.2.1"))
+		equal(t, tt.rule, admitted(t, l.Actor(tt.r), 3), tt.want)
+	}
+}
+
+// Whatever a client writes on the left, the proxy's entry decides.
+func FuzzForwardingHeaders(f *testing.F) {
+	for _, seed := range []string{"", "1.1.1.1", `for="[::1]:80";a="\"`, `",`, "10.0.0.2,,[::", "for=10.0.0.2;for", `\`, "fe80::1%25,"} {
+		f.Add(seed)
+	}
+	rate := weir.Window(1, time.Minute)
+	cases := []struct {
+		l             *weir.Limiter
+		header, entry string
+	}{
+		{weir.MustNew(rate, oneProxy), xff, "2.2.2.2"},
+		{weir.MustNew(rate, inside), xff, "2.2.2.2:80, 10.0.0.2"},
+		{weir.MustNew(rate, oneProxy, forwarded), "Forwarded", `for=2.2.2.2;host="a,b"`},
+		{weir.MustNew(rate, inside, forwarded), "Forwarded", `for="2.2.2.2:80", for=10.0.0.2`},
+	}
+	f.Fuzz(func(t *testing.T, forged string) {
+		for _, c := range cases {
+			equal(t, "appended", c.l.ClientIP(request(private, c.header, forged+", "+c.entry)).String(), "2.2.2.2")
+			equal(t, "on a new line", c.l.ClientIP(request(private, c.header, forged, c.header, c.entry)).String(), "2.2.2.2")
+			if got := c.l.ClientIP(request(private, c.header, forged)); !got.IsValid() || got.Zone() != "" || got.Is4In6() {
+				t.Errorf("alone: %v", got)
+			}
+		}
+	})
+}
+
+// An address that net/netip reads is read the same, and nothing else is invented.
+func FuzzRemoteAddr(f *testing.F) {
+	for _, seed := range []string{"1.2.3.4:80", "255.255.255.255:65535", "1.2.3.4", "1.2.3.04:1", "1.2.3.256:1", "1.2.3:1", "1..2.3:1", "[::1%e]:80", "::ffff:1.2.3.4", "[1.2.3.4]", "@", ":"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, remoteAddr string) {
+		got := request(remoteAddr).ClientIP()
+		want, err := netip.ParseAddr(remoteAddr)
+		if err != nil {
+			withPort, _ := netip.ParseAddrPort(remoteAddr)
+			want = withPort.Addr()
+		}
+		if want.IsValid() && !strings.ContainsAny(want.Zone(), "[]") {
+			equal(t, "address", got, want.WithZone("").Unmap())
+		} else if got.Is4() && !strings.Contains(remoteAddr, got.String()) && !strings.Contains(strings.ToLower(remoteAddr), "ffff") {
+			t.Errorf("read %v", got)
+		}
+	})
+}

@@ -1,0 +1,52 @@
+// Package weir limits request rates. It makes every decision; the adapters
+// weirgin, weirecho, weirchi and weirhttp connect it to a router.
+//
+// # Rates
+//
+// A [Window] never admits more than its limit in any span of its length: use
+// it where the number is a promise, as for logins and paid quotas. A [Bucket]
+// allows a burst and then a steady pace. [Rate.And] joins rates, and
+// [ParseRate] reads them from text.
+//
+// # Limiters
+//
+// A [Limiter] holds each client to a rate. Mount it with an adapter's Limit, or
+// define it by name in a [Registry] and mount it with Named. An adapter's
+// Throttle makes and mounts one in a single call.
+//
+// A request goes one way:
+//
+//	adapter → skip? → key → rate and cost → store → decision → headers → body or handler
+//
+// and options shape each step:
+//
+//   - skip: [WithSkip], [WithExempt]
+//   - key: [ByIP], [ByUser], [ByHeader], [By], [WithPerRoute]
+//   - rate and cost: [WithRateFor], [WithCost], [Limiter.Costing]
+//   - store: [WithStore], [WithFailure], [WithMaxKeys]
+//   - decision: [WithCountOnly], [WithBlockFor], [WithShadow], [WithObserver]
+//   - response: [WithHeaders], [WithResponder], [WithErrorHandlerBody]
+//
+// # Proxies
+//
+// A client is the address of its socket, and forwarding headers are ignored,
+// because anyone can write them. Behind a proxy that makes everyone one client:
+// say what stands in front with [WithTrustedProxies] or [WithTrustedNetworks].
+// [Limiter.Doctor] reports this and other mistakes that are otherwise silent.
+//
+// # Actors
+//
+// An [Actor] is one client of one limiter. It can take, peek, wait, refund,
+// reset and block, from a handler, a support tool or a job with no request.
+//
+// # Many processes
+//
+// Quota is kept in memory, so each process has its own. [WithStore] shares it;
+// package weirredis has a store for Redis. The limiter bounds each wait for
+// the store, and follows a [FailurePolicy] while it is down.
+//
+// # Extending
+//
+// An adapter for another router is a [Router] and a call to [Gate.Check].
+// Another store implements [Store]. Applications need neither.
+package weir

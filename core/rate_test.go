@@ -1,0 +1,163 @@
+package weir_test
+
+import (
+	"math"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
+)
+
+const day = 24 * time.Hour
+
+var goodRates = []struct {
+	text  string
+	rate  weir.Rate
+	shown string
+}{
+	{"5/min", weir.Window(5, time.Minute), "5/min"},
+	{"5/m", weir.Window(5, time.Minute), "5/min"},
+	{" 5 per\u00a0Minute\r\n", weir.Window(5, time.Minute), "5/min"},
+	{"5 / 60s", weir.Window(5, time.Minute), "5/min"},
+	{"100/15m", weir.Window(100, 15*time.Minute), "100/15m"},
+	{"100 per 15 minutes", weir.Window(100, 15*time.Minute), "100/15m"},
+	{"7/1m30s", weir.Window(7, 90*time.Second), "7/90s"},
+	{"7/1.5s", weir.Window(7, 1500*time.Millisecond), "7/1500ms"},
+	{"1/1.000001ms", weir.Window(1, time.Millisecond+1), "1/1.000001ms"},
+	{"1/ms", weir.Window(1, time.Millisecond), "1/ms"},
+	{"9/24h", weir.Window(9, day), "9/day"},
+	{"9/week", weir.Window(9, 7*day), "9/7d"},
+	{"1000000000/366d", weir.Window(1e9, 366*day), "1000000000/366d"},
+	{"10/s burst 0", weir.Bucket(10, time.Second, 10), "10/s burst 10"},
+	{"10/s BURST 20,1000/h", weir.Bucket(10, time.Second, 20).And(weir.Window(1000, time.Hour)), "10/s burst 20, 1000/h"},
+}
+
+var badRates = map[string]string{
+	"":                              "5/min",
+	"5":                             "5/min",
+	"-5/min":                        "whole number",
+	"0.5/s":                         "whole number",
+	"5/min,":                        "5/min",
+	"0/min":                         "limit 0",
+	"5/60":                          `period "60"`,
+	"5/month":                       `period "month"`,
+	"5/0s":                          "between 1ms and 366 days",
+	"5/367d":                        "between 1ms and 366 days",
+	"5/99999999999999999999d":       "between 1ms and 366 days",
+	"1,000/h":                       "separators",
+	"10/s burst 1,000/h":            "limit 0",
+	"1000000001/s":                  "limit 1000000001",
+	"99999999999999999999/s":        "too large",
+	"1/s burst 9999999999999999999": "too large",
+	"1/day burst 40000":             "100 years",
+
+	strings.Repeat("1/s,", 8) + "1/s": "9 rates",
+	strings.Repeat(" ", 1<<20):        "4096",
+}
+
+func TestParseRate(t *testing.T) {
+	for _, tt := range goodRates {
+		got, err := weir.ParseRate(tt.text)
+		check(t, err)
+		equal(t, tt.text, got, tt.rate)
+		equal(t, tt.text, got.String(), tt.shown)
+	}
+	for text, want := range badRates {
+		_, err := weir.ParseRate(text)
+		mentions(t, err, want)
+	}
+}
+
+func FuzzParseRate(f *testing.F) {
+	for _, tt := range goodRates {
+		f.Add(tt.text)
+	}
+	for text := range badRates {
+		f.Add(text[:min(len(text), 100)])
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		rate, err := weir.ParseRate(text)
+		if err != nil {
+			return
+		}
+		again, err := weir.ParseRate(rate.String())
+		check(t, err)
+		equal(t, "after String", again, rate)
+		l, _ := limiter(t, rate)
+		equal(t, "the first request passes", take(t, l.Key("k"), 1).Allowed, true)
+	})
+}
+
+func TestNewNamesABadRate(t *testing.T) {
+	for want, rate := range map[string]weir.Rate{
+		"zero Rate":        {},
+		"limit 0":          weir.Window(0, time.Second),
+		"limit -1":         weir.Window(-1, time.Second),
+		"limit 2147483647": weir.Window(math.MaxInt32, time.Second),
+		"60*time.Second":   weir.Window(5, 60),
+		"period 0s":        weir.Window(5, 0),
+		"period -1s":       weir.Window(5, -time.Second),
+		"period 8808h":     weir.Window(5, 367*day),
+		"refill 0":         weir.Bucket(0, time.Second, 5),
+		"burst -2":         weir.Bucket(1, time.Second, -2),
+		"100 years":        weir.Bucket(1, 366*day, 1e9),
+		"limit -7":         weir.Window(1, time.Second).And(weir.Window(-7, time.Hour)),
+	} {
+		_, err := weir.New(rate)
+		mentions(t, err, want)
+		mentions(t, panicOf(func() { weir.MustNew(rate) }), want)
+	}
+}
+
+func TestNewNamesABadOption(t *testing.T) {
+	for want, opt := range map[string]weir.Option{
+		"Option is nil":                     nil,
+		"WithTrustedProxies(-1)":            weir.WithTrustedProxies(-1),
+		"WithTrustedProxies(65)":            weir.WithTrustedProxies(65),
+		`WithTrustedNetworks("10.0.0.0/33"`: weir.WithTrustedNetworks("10.0.0.0/33"),
+		"WithTrustedNetworks: no":           weir.WithTrustedNetworks(),
+		`WithExempt("office")`:              weir.WithExempt("office"),
+		"WithExempt could exempt everyone":  weir.WithExempt("10.0.0.0/8"),
+		"WithProxyHeader(Forwarded) needs":  weir.WithProxyHeader("forwarded"),
+		`WithProxyHeader("")`:               weir.WithProxyHeader(""),
+		`ByHeader("")`:                      weir.ByHeader(""),
+		`ByHeader("X-Key:")`:                weir.ByHeader("X-Key:"),
+		"WithIPv6Prefix(0)":                 weir.WithIPv6Prefix(0),
+		"WithIPv6Prefix(129)":               weir.WithIPv6Prefix(129),
+		"By: ":                              weir.By(nil),
+		"WithKnownKeys: ":                   weir.WithKnownKeys(nil),
+		"needs ByHeader":                    weir.WithKnownKeys(func(string) bool { return true }),
+		"WithUser: ":                        weir.WithUser(nil),
+		"WithUserKey(<nil>)":                weir.WithUserKey(nil),
+		"WithUserKey([]int)":                weir.WithUserKey([]int{}),
+		"WithRateFor: ":                     weir.WithRateFor(nil),
+		"WithCost: ":                        weir.WithCost(nil),
+		"WithSkip: ":                        weir.WithSkip(nil),
+		"WithCountOnly: ":                   weir.WithCountOnly(nil),
+		"WithResponder: ":                   weir.WithResponder(nil),
+		"WithClock: ":                       weir.WithClock(nil),
+		"WithObserver: ":                    weir.WithObserver(nil),
+		"WithLogger: ":                      weir.WithLogger(nil),
+		"WithBlockFor(0s)":                  weir.WithBlockFor(0),
+		"WithBlockFor(900ns): too short":    weir.WithBlockFor(900),
+		"WithHeaders(8)":                    weir.WithHeaders(8),
+		"WithStore: ":                       weir.WithStore((*weirtest.Store)(nil)),
+		"WithStore needs WithName":          weir.WithStore(new(weirtest.Store)),
+		"WithFailure(3)":                    weir.WithFailure(3),
+		"WithStoreTimeout(-1s)":             weir.WithStoreTimeout(-time.Second),
+		"WithStoreTimeout(100ns)":           weir.WithStoreTimeout(100),
+		"WithMaxKeys(0)":                    weir.WithMaxKeys(0),
+		`WithName(" ")`:                     weir.WithName(" "),
+		`WithoutFindings("typo")`:           weir.WithoutFindings("typo"),
+	} {
+		_, err := weir.New(weir.Window(1, time.Second), opt)
+		mentions(t, err, "weir: ", want)
+	}
+	l, _ := limiter(t, weir.Window(1, time.Second))
+	mentions(t, panicOf(func() { l.Costing(0) }), "Costing(0)")
+	mentions(t, panicOf(func() { weir.NewGate() }), "at least one limiter")
+	mentions(t, panicOf(func() { serve(request(""), http.StatusOK, l, nil) }), "nil")
+}
