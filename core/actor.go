@@ -13,22 +13,31 @@ import (
 // and safe to keep and to share. Get one from a [Limiter]; the zero Actor is
 // not usable.
 type Actor struct {
-	budget  *budget
-	plan    *plan // nil for the limiter's own
-	key     key
-	skipped bool
+	// Four words, the most that the compiler keeps in registers.
+	base *client // all but the rate and the key's text, so it can be shared
+	plan *plan   // nil for the limiter's own
+	text string
+}
+
+func (c *client) actor() Actor { return Actor{c, c.plan, c.key.text} }
+
+// client fills c, rather than return one, to save a copy.
+func (a Actor) client(c *client) *client {
+	*c = *a.base
+	c.plan, c.key.text = a.plan, a.text
+	return c
 }
 
 // At returns the same client held to rate, for where there is no request to
 // give to [WithRateFor]. The zero Rate means the limiter's own; so does an
 // invalid one, with a finding.
 func (a Actor) At(rate Rate) Actor {
-	a.plan = a.budget.planOrOwn(&rate)
+	a.plan = a.base.budget.planOrOwn(&rate)
 	return a
 }
 
 // String names the client as [Event.Client] does, with secrets masked.
-func (a Actor) String() string { return a.key.label().String() }
+func (a Actor) String() string { return a.client(new(client)).key.label().String() }
 
 // Take charges cost if it fits. A refusal is a Decision, not an error, and
 // costs nothing. The errors are a cost below 1, [ErrCostTooHigh] and, under
@@ -37,15 +46,18 @@ func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
 	if cost < 1 {
 		return d, a.badCost(cost)
 	}
-	s := a.budget.settings.Load()
-	err = a.decide(ctx, s, &attempt{cost: cost, blockFor: s.blockOnRefusal()}, &d)
+	s := a.base.budget.settings.Load()
+	var try attempt
+	try.Cost, try.BlockFor = int64(cost), s.blockOnRefusal()
+	err = a.client(new(client)).decide(ctx, s, &try, &d)
 	return d, err
 }
 
 // Peek reports whether a cost of 1 would pass. It records nothing, starts no
 // block and reaches no observer.
 func (a Actor) Peek(ctx context.Context) (d Decision, err error) {
-	err = a.decide(ctx, a.budget.settings.Load(), &attempt{cost: 1, peek: true, quiet: true}, &d)
+	try := attempt{Query: quota.Query{Cost: 1, Peek: true}, quiet: true}
+	err = a.client(new(client)).decide(ctx, a.base.budget.settings.Load(), &try, &d)
 	return d, err
 }
 
@@ -56,13 +68,15 @@ func (a Actor) Wait(ctx context.Context, cost int) error {
 	if cost < 1 {
 		return a.badCost(cost)
 	}
+	c := a.client(new(client))
 	for ctx.Err() == nil {
 		var d Decision
-		if err := a.decide(ctx, a.budget.settings.Load(), &attempt{cost: cost}, &d); err != nil || d.Allowed {
+		try := attempt{Query: quota.Query{Cost: int64(cost)}}
+		if err := c.decide(ctx, c.budget.settings.Load(), &try, &d); err != nil || d.Allowed {
 			return err
 		}
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < d.RetryAfter {
-			refused := &RefusedError{Decision: d, Code: refusedCode, Limiter: a.budget.name}
+			refused := &RefusedError{Decision: d, Code: refusedCode, Limiter: c.budget.name}
 			return fmt.Errorf("%w, which is too late: %w", refused, context.DeadlineExceeded)
 		}
 		select {
@@ -77,59 +91,29 @@ func (a Actor) Wait(ctx context.Context, cost int) error {
 // Decision. It never lifts quota above the limit, and returns nothing for a
 // refusal or for a hit that has left its window or been refilled.
 func (a Actor) Refund(ctx context.Context, d Decision) error {
-	switch b := a.budget; {
-	case d.charged == 0:
-	case b.shared == nil || d.Degraded:
-		b.table.Refund(a.key.hash(), d.hit())
-	default:
-		return b.shared.refund(ctx, &a.key, &d)
-	}
-	return nil
+	return a.client(new(client)).refund(ctx, &d)
 }
 
 // Reset clears the client's hits and any block. Under [WithPerRoute] the Actor
 // must come from a request, and only that request's route is cleared.
 func (a Actor) Reset(ctx context.Context) error {
-	s := a.budget.settings.Load()
-	if err := a.checkRoute(s, "Reset"); err != nil {
+	if err := a.checkRoute("Reset"); err != nil {
 		return err
 	}
-	err := a.reset(ctx)
-	if s.blockOnCount() {
-		tally := a.tally()
-		if err != nil {
-			a.budget.table.Reset(tally.key.hash()) // the store has been waited for once already
-			return err
-		}
-		err = tally.reset(ctx)
-	}
-	return err
-}
-
-func (a *Actor) reset(ctx context.Context) error {
-	a.budget.table.Reset(a.key.hash())
-	if a.budget.shared != nil {
-		return a.budget.shared.reset(ctx, &a.key)
-	}
-	return nil
+	return a.client(new(client)).reset(ctx)
 }
 
 // Block refuses the client for d, which may be up to 100 years. It does not
 // shorten a longer block; [Actor.Reset] lifts one. Under [WithPerRoute] the
 // Actor must come from a request, and only that request's route is blocked.
 func (a Actor) Block(ctx context.Context, d time.Duration) error {
-	b := a.budget
 	if err := checkBlock(d); err != nil {
-		return named(b.name, fmt.Errorf("Block(%v): %w", d, err))
+		return named(a.base.budget.name, fmt.Errorf("Block(%v): %w", d, err))
 	}
-	if err := a.checkRoute(b.settings.Load(), "Block"); err != nil {
+	if err := a.checkRoute("Block"); err != nil {
 		return err
 	}
-	if b.shared != nil {
-		return b.shared.block(ctx, &a.key, d)
-	}
-	b.table.Block(a.key.hash(), int64(d))
-	return nil
+	return a.client(new(client)).block(ctx, d)
 }
 
 func checkBlock(d time.Duration) error {
@@ -139,14 +123,14 @@ func checkBlock(d time.Duration) error {
 	return nil
 }
 
-func (a *Actor) checkRoute(s *settings, verb string) error {
-	if s.perRoute && a.key.method == 0 {
-		return named(a.budget.name, fmt.Errorf(
+func (a Actor) checkRoute(verb string) error {
+	if b := a.base.budget; b.settings.Load().perRoute && a.base.key.method == 0 {
+		return named(b.name, fmt.Errorf(
 			"%s by id cannot reach the budget of each route under WithPerRoute; use Actor with a request for the route, or Clear", verb))
 	}
 	return nil
 }
 
-func (a *Actor) badCost(cost int) error {
-	return named(a.budget.name, fmt.Errorf("cost %d is below 1", cost))
+func (a Actor) badCost(cost int) error {
+	return named(a.base.budget.name, fmt.Errorf("cost %d is below 1", cost))
 }

@@ -2,10 +2,10 @@ package weir
 
 import (
 	_ "embed" // for the page
-	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/weir/weir/negotiate"
 )
@@ -28,6 +28,12 @@ var (
 	pageParts = strings.Split(page, "{{}}")
 )
 
+// maxBody fits the page, the longest body.
+const maxBody = 1024
+
+// bodies can be reused because a writer may not keep what it is given.
+var bodies = sync.Pool{New: func() any { return new([maxBody]byte) }}
+
 // appendBody appends the body that r prefers. No part of it comes from r.
 func appendBody(b []byte, r *http.Request, status int, seconds int64) (contentType string, body []byte) {
 	offers := programOffers
@@ -48,8 +54,8 @@ func appendBody(b []byte, r *http.Request, status int, seconds int64) (contentTy
 	case offerText:
 		return offerText, append(appendRetry(appendAll(b, title, ". "), seconds), '\n')
 	}
-	b = make([]byte, 0, len(page)+128)
-	return offerHTML, appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2], adviceFor(seconds), pageParts[3])
+	b = appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2])
+	return offerHTML, append(appendAdvice(b, seconds), pageParts[3]...)
 }
 
 func appendAll(b []byte, parts ...string) []byte {
@@ -75,13 +81,13 @@ func appendRetry(b []byte, seconds int64) []byte {
 	return append(strconv.AppendInt(append(b, "Retry in "...), seconds, 10), "s."...)
 }
 
-// adviceFor tells a person how long to wait, rounded up.
-func adviceFor(seconds int64) string {
+// appendAdvice tells a person how long to wait, rounded up.
+func appendAdvice(b []byte, seconds int64) []byte {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
 	unit, name := int64(1), "seconds"
 	switch {
 	case seconds == 0:
-		return neverFits
+		return append(b, neverFits...)
 	case seconds == 1:
 		name = "second"
 	case seconds >= 2*day:
@@ -91,5 +97,6 @@ func adviceFor(seconds int64) string {
 	case seconds >= 2*minute:
 		unit, name = minute, "minutes"
 	}
-	return fmt.Sprintf("Please try again in <strong>%d %s</strong>.", (seconds+unit-1)/unit, name)
+	b = strconv.AppendInt(append(b, "Please try again in <strong>"...), (seconds+unit-1)/unit, 10)
+	return appendAll(b, " ", name, "</strong>.")
 }

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 )
@@ -43,6 +44,7 @@ func (l *Limiter) Doctor() []Finding {
 type doctor struct {
 	settings    *atomic.Pointer[settings]
 	known       atomic.Uint32 // the codeSet of live
+	looked      atomic.Int32  // see samples
 	user, route absence
 
 	mu     sync.Mutex
@@ -57,6 +59,16 @@ func (d *doctor) init(s *atomic.Pointer[settings]) {
 }
 
 func (d *doctor) wants(c code) bool { return !codeSet(d.known.Load()).has(c) }
+
+// samples picks the requests to search for a sign that is slow to find: the
+// first few thousand, then one in 32.
+func (d *doctor) samples() bool {
+	if d.looked.Load() < 4096 {
+		d.looked.Add(1)
+		return true
+	}
+	return rand.Uint32()%32 == 0
+}
 
 // note keeps a finding from traffic.
 func (d *doctor) note(c code, a *advice) {
@@ -86,6 +98,7 @@ func (d *doctor) reconfigured() {
 	d.mu.Lock()
 	d.live = chart{}
 	d.known.Store(0)
+	d.looked.Store(0)
 	d.user.misses.Store(0)
 	d.route.misses.Store(0)
 	d.mu.Unlock()

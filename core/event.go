@@ -40,10 +40,10 @@ type Event struct {
 // "header:#3f9a0c51d2e7". A mask is the same only within one process.
 func (e Event) Client() string { return e.client.String() }
 
-func (a *Actor) report(s *settings, try *attempt, d *Decision, err error) {
+func (c *client) report(s *settings, try *attempt, d *Decision, err error) {
 	e := Event{
-		Limiter: a.budget.name, Outcome: Refused, Shadow: s.shadow, Degraded: d.Degraded,
-		Cost: try.cost, Decision: *d, StoreTime: try.storeTime, client: a.key.label(),
+		Limiter: c.budget.name, Outcome: Refused, Shadow: s.shadow, Degraded: d.Degraded,
+		Cost: int(try.Cost), Decision: *d, StoreTime: try.storeTime, client: c.key.label(),
 	}
 	if d.Degraded {
 		e.Err = try.storeErr

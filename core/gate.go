@@ -68,7 +68,7 @@ func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
 
 // A charge is one limiter's decision on one request.
 type charge struct {
-	actor    Actor
+	client   client
 	settings *settings
 	decision Decision
 	err      error
@@ -79,12 +79,14 @@ type charge struct {
 func (c *charge) make(l *Limiter, r Request, peek bool, earlier []charge) {
 	s := l.budget.settings.Load()
 	c.settings, r.settings = s, s
-	if l.budget.identify(r, &c.actor); c.actor.skipped {
+	if l.budget.identify(r, &c.client); c.client.skipped {
 		c.decision.Allowed = true
 		return
 	}
-	try := attempt{cost: l.costOf(r), blockFor: s.blockOnRefusal(), peek: peek, storeErr: c.storeFailure(earlier)}
-	c.err = c.actor.decide(r.Context(), s, &try, &c.decision)
+	var try attempt
+	try.Cost, try.BlockFor, try.Peek = int64(l.costOf(r)), s.blockOnRefusal(), peek
+	try.storeErr = c.storeFailure(earlier)
+	c.err = c.client.decide(r.Context(), s, &try, &c.decision)
 	c.storeErr = try.storeErr
 }
 

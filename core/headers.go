@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"strconv"
 	"time"
-	"unsafe"
 )
 
 // Canonical spellings, so that the map can be used directly.
@@ -16,8 +15,8 @@ const (
 
 // quotaValues holds the X-RateLimit values of one response in one allocation.
 type quotaValues struct {
-	values [3]string
-	digits [32]byte
+	values           [3]string
+	remaining, reset number
 }
 
 // setHeadersIfTighter describes an allowed request, in each style that an
@@ -65,7 +64,7 @@ func (c *charge) setRefusalHeaders(h http.Header, v *quotaValues) {
 
 // resetTime is when more quota is available, in Unix seconds.
 func (c *charge) resetTime() int64 {
-	b, now := c.actor.budget, c.decision.at
+	b, now := c.client.budget, c.decision.at
 	if b.shared != nil && !b.clock.Given() {
 		now = time.Now().UnixNano() // at is by the store's clock
 	} else {
@@ -75,21 +74,11 @@ func (c *charge) resetTime() int64 {
 }
 
 func (v *quotaValues) set(h http.Header, d *Decision, reset int64) {
-	digits := v.digits[:0]
-	v.values[0], digits = cutNumber(digits, int64(d.Limit))
-	v.values[1], digits = cutNumber(digits, int64(d.Remaining))
-	v.values[2], _ = cutNumber(digits, reset)
+	v.values[0], v.values[1], v.values[2] = d.plan.limits[d.rule], v.remaining.format(int64(d.Remaining)), v.reset.format(reset)
 	// Capacities of 1 keep an append to one header from overwriting the next.
 	h[limitHeader] = v.values[0:1:1]
 	h[remainingHeader] = v.values[1:2:2]
 	h[resetHeader] = v.values[2:3:3]
-}
-
-// cutNumber formats n at the start of room, and returns the room after it.
-func cutNumber(room []byte, n int64) (string, []byte) {
-	b := strconv.AppendInt(room, n, 10)
-	// Safe: the bytes belong to one response and are never written again.
-	return unsafe.String(unsafe.SliceData(b), len(b)), b[len(b):]
 }
 
 // wholeSeconds rounds nanoseconds up, so that a client that waits so long is not early.

@@ -6,44 +6,44 @@ import (
 	"github.com/weir/weir/core/internal/clientip"
 )
 
-// identify fills in a for the client behind r: whether it is skipped, its key
-// and its rate. r.settings must be set.
-func (b *budget) identify(r Request, a *Actor) {
+// identify fills in c, which must be zero, for the client behind r: whether it
+// is skipped, its key and its rate. r.settings must be set.
+func (b *budget) identify(r Request, c *client) {
 	s := r.settings
-	a.budget = b
+	c.budget = b
 	for _, skip := range s.skips {
-		if a.skipped = skip(r); a.skipped {
+		if c.skipped = skip(r); c.skipped {
 			return
 		}
 	}
 	if s.exempt != nil {
 		// A doubtful address may be a proxy's, which would exempt all behind it.
 		addr, doubt := b.address(r)
-		if a.skipped = doubt == clientip.None && s.exempt.Contains(addr); a.skipped {
+		if c.skipped = doubt == clientip.None && s.exempt.Contains(addr); c.skipped {
 			return
 		}
 	}
-	b.keyAndRate(r, a)
+	b.keyAndRate(r, c)
 }
 
-func (b *budget) keyAndRate(r Request, a *Actor) {
+func (b *budget) keyAndRate(r Request, c *client) {
 	s := r.settings
 	if text := b.keyText(r); text != "" {
-		a.key = key{kind: s.kind, text: text}
+		c.key.kind, c.key.text = s.kind, text
 	} else {
 		addr, _ := b.address(r)
-		a.key = addressKey(addr, s.ipv6Bits)
+		c.key.setAddress(addr, s.ipv6Bits)
 	}
 	if s.perRoute {
-		a.key.route, a.key.method = r.Route(), methodCode(r.Method)
-		b.doctor.route.saw(&b.doctor, a.key.route != "")
-		if a.key.route == "" {
-			a.key.method = methodCode("unmatched")
+		c.key.route, c.key.method = r.Route(), methodCode(r.Method)
+		b.doctor.route.saw(&b.doctor, c.key.route != "")
+		if c.key.route == "" {
+			c.key.method = methodCode("unmatched")
 		}
 	}
 	if s.rateFor != nil {
 		rate := s.rateFor(r)
-		a.plan = b.planOrOwn(&rate)
+		c.plan = b.planOrOwn(&rate)
 	}
 }
 
@@ -78,7 +78,7 @@ func (b *budget) address(r Request) (netip.Addr, clientip.Doubt) {
 	addr, doubt := proxy.Resolve(r.Request)
 	if doubt != clientip.None {
 		b.doctor.doubtfulAddress(doubt, proxy)
-	} else if !proxy.Declared() && b.doctor.wants(proxyIgnored) && clientip.LooksProxied(r.Request, addr) {
+	} else if !proxy.Declared() && b.doctor.wants(proxyIgnored) && b.doctor.samples() && clientip.LooksProxied(r.Request, addr) {
 		b.doctor.proxyIgnored()
 	}
 	return addr, doubt

@@ -24,13 +24,22 @@ const (
 
 // A key identifies one budget within a limiter.
 type key struct {
-	text   string   // user, header and custom kinds
-	route  string   // under WithPerRoute
-	ip     [16]byte // address kind, masked to bits
+	text   string // user, header and custom kinds
+	route  string // under WithPerRoute
+	ip     ip     // address kind, masked to bits
 	kind   keyKind
 	bits   uint8
 	method uint8 // under WithPerRoute
-	tally  bool  // not the budget but its confirmed failures; see Actor.confirm
+	tally  bool  // not the budget but its confirmed failures; see client.confirm
+}
+
+// An ip is an IPv6 address, or IPv4 inside one.
+type ip struct{ hi, lo uint64 }
+
+func (a ip) bytes() (b [16]byte) {
+	binary.BigEndian.PutUint64(b[:8], a.hi)
+	binary.BigEndian.PutUint64(b[8:], a.lo)
+	return b
 }
 
 // seeds are secret, so no client can find a key that collides with another's.
@@ -41,16 +50,18 @@ var seeds = func() (s [kindNoAddress + 1]maphash.Seed) {
 	return s
 }()
 
-func addressKey(addr netip.Addr, ipv6Bits int) key {
-	addr = addr.Unmap()
+func (k *key) setAddress(addr netip.Addr, ipv6Bits int) {
 	switch {
 	case addr.Is4():
-		return key{kind: kindAddress, ip: addr.As16(), bits: 128}
+		b := addr.As4()
+		k.kind, k.bits, k.ip.lo = kindAddress, 128, 0xffff<<32|uint64(binary.BigEndian.Uint32(b[:]))
 	case addr.Is6():
 		network, _ := addr.Prefix(ipv6Bits)
-		return key{kind: kindAddress, ip: network.Addr().As16(), bits: uint8(ipv6Bits)}
+		b := network.Addr().As16()
+		k.kind, k.bits, k.ip = kindAddress, uint8(ipv6Bits), ip{binary.BigEndian.Uint64(b[:8]), binary.BigEndian.Uint64(b[8:])}
+	default:
+		k.kind = kindNoAddress
 	}
-	return key{kind: kindNoAddress}
 }
 
 // methodCode puts HEAD with GET, and all non-standard methods together: a
@@ -77,20 +88,20 @@ func methodCode(method string) uint8 {
 	return 9
 }
 
-func (k *key) clientHash() uint64 {
-	if k.kind == kindAddress {
-		return maphash.Bytes(seeds[kindAddress], k.ip[:])
-	}
-	return maphash.String(seeds[k.kind], k.text)
-}
-
 // hash is k in this process's memory.
-func (k *key) hash() uint64 {
-	client := k.clientHash()
-	if k.method == 0 && !k.tally {
-		return client
+func (k *key) hash() (h uint64) {
+	switch {
+	case k.kind != kindAddress:
+		h = maphash.String(seeds[k.kind], k.text)
+	case k.ip.hi == 0:
+		h = maphash.Comparable(seeds[kindAddress], k.ip.lo)
+	default:
+		h = maphash.Comparable(seeds[kindAddress], k.ip)
 	}
-	return maphash.Comparable(seeds[0], [3]uint64{client, maphash.String(seeds[0], k.route), uint64(k.scope())})
+	if k.method == 0 && !k.tally {
+		return h
+	}
+	return maphash.Comparable(seeds[0], [3]uint64{h, maphash.String(seeds[0], k.route), uint64(k.scope())})
 }
 
 func (k *key) scope() uint8 {
@@ -107,7 +118,8 @@ func (k *key) digest() [16]byte {
 	b = binary.BigEndian.AppendUint32(b, uint32(len(k.route)))
 	b = append(b, k.route...)
 	if k.kind == kindAddress {
-		b = append(b, k.ip[:]...)
+		addr := k.ip.bytes()
+		b = append(b, addr[:]...)
 	}
 	sum := sha256.Sum256(append(b, k.text...))
 	return [16]byte(sum[:16])
@@ -117,7 +129,7 @@ func (k *key) digest() [16]byte {
 type label struct {
 	kind keyKind
 	bits uint8
-	ip   [16]byte
+	ip   ip
 	user string
 	mask uint64
 }
@@ -131,7 +143,7 @@ func (k *key) label() label {
 	case kindUser:
 		l.user = k.text
 	case kindHeader, kindCustom:
-		l.mask = k.clientHash() >> 16
+		l.mask = maphash.String(seeds[k.kind], k.text) >> 16
 	}
 	return l
 }
@@ -150,7 +162,7 @@ func (l label) String() string {
 	case kindNoAddress:
 		return "ip:none"
 	}
-	addr := netip.AddrFrom16(l.ip).Unmap()
+	addr := netip.AddrFrom16(l.ip.bytes()).Unmap()
 	if l.bits == 128 {
 		return "ip:" + addr.String()
 	}

@@ -30,6 +30,7 @@ type budget struct {
 	table    *table.Table // with a shared store, used only during outages
 	shared   *shared      // nil in memory
 	doctor   doctor
+	bases    [kindCustom + 1]client // for Actors whose key is text
 
 	mu        sync.Mutex // orders changes to settings
 	defaults  []Option   // the registry's
@@ -66,6 +67,9 @@ func must(l *Limiter, err error) *Limiter {
 func newLimiter(s *settings, defaults []Option) *Limiter {
 	b := &budget{name: s.name, clock: clock.New(s.now), defaults: defaults}
 	b.settings.Store(s)
+	for kind := kindUser; kind <= kindCustom; kind++ {
+		b.bases[kind] = client{budget: b, key: key{kind: kind}}
+	}
 	b.doctor.init(&b.settings)
 	b.table = table.New(b.clock, s.maxKeys, b.doctor.evicting)
 	if s.store != nil {
@@ -144,33 +148,35 @@ func (l *Limiter) Costing(n int) *Limiter {
 // Actor returns the client behind r, with its rate. If r is skipped or exempt,
 // the Actor's Take, Peek and Wait always pass.
 func (l *Limiter) Actor(r Request) Actor {
-	var a Actor
+	c := new(client)
 	r.settings = l.budget.settings.Load()
-	if l.budget.identify(r, &a); a.skipped {
-		l.budget.keyAndRate(r, &a) // for Reset and Block
+	if l.budget.identify(r, c); c.skipped {
+		l.budget.keyAndRate(r, c) // for Reset and Block
 	}
-	return a
+	return c.actor()
 }
 
 // Key returns the client for which the function given to [By] returns key. It
 // also serves jobs, queues and anything else that has no request.
-func (l *Limiter) Key(k string) Actor {
-	return Actor{budget: l.budget, key: key{kind: kindCustom, text: k}}
+func (l *Limiter) Key(key string) Actor {
+	return Actor{base: &l.budget.bases[kindCustom], text: key}
 }
 
 // User returns the client that [ByUser] knows by id.
 func (l *Limiter) User(id string) Actor {
-	return Actor{budget: l.budget, key: key{kind: kindUser, text: id}}
+	return Actor{base: &l.budget.bases[kindUser], text: id}
 }
 
 // Header returns the client that sends value in the header given to [ByHeader].
 func (l *Limiter) Header(value string) Actor {
-	return Actor{budget: l.budget, key: key{kind: kindHeader, text: value}}
+	return Actor{base: &l.budget.bases[kindHeader], text: value}
 }
 
 // IP returns the client at addr, or for IPv6 the network around it.
 func (l *Limiter) IP(addr netip.Addr) Actor {
-	return Actor{budget: l.budget, key: addressKey(addr, l.budget.settings.Load().ipv6Bits)}
+	c := &client{budget: l.budget}
+	c.key.setAddress(addr.Unmap(), l.budget.settings.Load().ipv6Bits)
+	return c.actor()
 }
 
 // ClientIP returns the address of the client behind r under l's proxy

@@ -1,6 +1,10 @@
 package weir
 
-import "context"
+import (
+	"context"
+
+	"github.com/weir/weir/core/internal/quota"
+)
 
 // A Pending is a request whose charge depends on the status of its response;
 // see [WithCountOnly].
@@ -17,7 +21,7 @@ func (p *Pending) Settle(status int) {
 		if status != 0 && !c.settings.counts(status) {
 			c.refund(p.ctx, p.charges)
 		} else if c.settings.blockOnCount() {
-			c.actor.confirm(p.ctx, c.settings, &c.decision)
+			c.client.confirm(p.ctx, c.settings, &c.decision)
 		}
 	}
 }
@@ -27,7 +31,7 @@ func (c *charge) refund(ctx context.Context, all []charge) {
 	if c.decision.charged == 0 || !c.decision.Degraded && c.storeFailure(all) != nil {
 		return
 	}
-	if err := c.actor.Refund(ctx, c.decision); err != nil {
+	if err := c.client.refund(ctx, &c.decision); err != nil {
 		c.storeErr = err
 	}
 }
@@ -35,23 +39,23 @@ func (c *charge) refund(ctx context.Context, all []charge) {
 // confirm notes a counted response, and blocks the client if those use up its
 // limit. The budget itself cannot tell: it also holds requests in flight,
 // here and on other replicas, which may yet succeed.
-func (a *Actor) confirm(ctx context.Context, s *settings, charged *Decision) {
-	tally := a.tally()
-	try := attempt{cost: int(charged.charged)}
+func (c *client) confirm(ctx context.Context, s *settings, charged *Decision) {
+	tally := c.tally()
+	try := attempt{Query: quota.Query{Cost: int64(charged.charged)}}
 	var d Decision
-	if err := tally.ask(ctx, s, charged.plan, &try, &d); err != nil || d.plan == nil || d.Allowed && d.Remaining >= try.cost {
+	if err := tally.ask(ctx, s, charged.plan, &try, &d); err != nil || d.plan == nil || d.Allowed && d.Remaining >= int(try.Cost) {
 		return
 	}
 	if d.Degraded {
-		a.budget.table.Block(a.key.hash(), int64(s.blockFor))
+		c.budget.table.Block(c.key.hash(), int64(s.blockFor))
 	} else {
-		_ = a.Block(ctx, s.blockFor) // a failure is logged as an outage
+		_ = c.block(ctx, s.blockFor) // a failure is logged as an outage
 	}
 }
 
-// tally returns the actor that holds a's counted responses.
-func (a *Actor) tally() Actor {
-	tally := *a
+// tally returns the client that holds c's counted responses.
+func (c *client) tally() *client {
+	tally := *c
 	tally.key.tally = true
-	return tally
+	return &tally
 }

@@ -2,6 +2,7 @@ package weir
 
 import (
 	"math"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/weir/weir/core/internal/quota"
@@ -12,7 +13,8 @@ type plan struct {
 	rate    Rate
 	rules   []quota.Rule
 	stored  []StoreRule
-	maxCost int // the most that every rule can admit at once
+	limits  []string // each rule's capacity, for headers
+	maxCost int      // the most that every rule can admit at once
 }
 
 // recentPlans saves WithRateFor from preparing a plan on every request. It is
@@ -47,6 +49,7 @@ func newPlan(rate Rate) *plan {
 		rule := quota.Rule{Limit: int64(r.limit), Per: int64(r.per), Burst: int64(r.burst)}
 		p.rules = append(p.rules, rule)
 		p.stored = append(p.stored, StoreRule{Limit: r.limit, Per: r.per, Burst: r.burst})
+		p.limits = append(p.limits, strconv.FormatInt(rule.Capacity(), 10))
 		p.maxCost = min(p.maxCost, int(rule.Capacity()))
 	}
 	quota.Prepare(p.rules)

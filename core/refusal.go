@@ -4,46 +4,48 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 )
 
 // A Refusal is a request that a [Gate] turned away. Its headers are already set.
 type Refusal struct {
-	status  int
-	refused RefusedError
-	request Request
-	seconds int64 // Retry-After; 0 for none
+	request  Request
+	cause    error
+	decision Decision
 
-	// Room for what the response needs, so that a refusal is one allocation.
-	quota  quotaValues
-	values [5]string
-	digits [16]byte
-	body   [80]byte
+	// Room for the headers, so that a refusal is one allocation.
+	values             [5]string
+	quota              quotaValues
+	retryAfter, length number
 }
 
 func newRefusal(h http.Header, r Request, c *charge) *Refusal {
+	f := new(Refusal)
 	r.settings = c.settings
-	f := &Refusal{
-		status:  http.StatusTooManyRequests,
-		refused: RefusedError{Decision: c.decision, Code: refusedCode, Limiter: c.settings.name, cause: c.err},
-		request: r,
-		seconds: wholeSeconds(int64(c.decision.RetryAfter)),
-	}
-	if c.err != nil && errors.Is(c.err, ErrUnavailable) {
-		f.status, f.seconds = http.StatusServiceUnavailable, 1
-	}
+	f.request, f.cause, f.decision = r, c.err, c.decision
+	vary := h["Vary"]
 	c.setRefusalHeaders(h, &f.quota)
-	if f.seconds > 0 {
-		seconds, _ := cutNumber(f.digits[:0:10], f.seconds)
-		h["Retry-After"] = f.value(0, seconds)
+	if seconds := f.seconds(); seconds > 0 {
+		h["Retry-After"] = f.value(0, f.retryAfter.format(seconds))
 	}
 	h["Cache-Control"] = f.value(1, "no-store")
-	if vary := h["Vary"]; vary == nil {
+	if vary == nil {
 		h["Vary"] = f.value(2, "Accept")
 	} else if !variesByAccept(vary) {
-		h["Vary"] = append(vary[:len(vary):len(vary)], "Accept") // never in place: middleware may share the slice
+		h["Vary"] = append(slices.Clip(vary), "Accept") // never in place: middleware may share the slice
 	}
 	return f
+}
+
+func (f *Refusal) unavailable() bool { return f.cause != nil && errors.Is(f.cause, ErrUnavailable) }
+
+// seconds is Retry-After, or 0 for none.
+func (f *Refusal) seconds() int64 {
+	if f.unavailable() {
+		return 1
+	}
+	return wholeSeconds(int64(f.decision.RetryAfter))
 }
 
 func (f *Refusal) value(i int, value string) []string {
@@ -63,15 +65,20 @@ func variesByAccept(vary []string) bool {
 }
 
 // Status returns 429, or 503 under [FailClosed].
-func (f *Refusal) Status() int { return f.status }
+func (f *Refusal) Status() int {
+	if f.unavailable() {
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusTooManyRequests
+}
 
 // Err returns the error for the router's error path: a [*RefusedError], or
 // with status 503 [ErrUnavailable].
 func (f *Refusal) Err() error {
-	if f.status == http.StatusServiceUnavailable {
+	if f.unavailable() {
 		return ErrUnavailable
 	}
-	return &f.refused
+	return &RefusedError{Decision: f.decision, Code: refusedCode, Limiter: f.request.settings.name, cause: f.cause}
 }
 
 // LeavesBody reports whether, under [WithErrorHandlerBody], a router that has
@@ -81,23 +88,24 @@ func (f *Refusal) LeavesBody() bool { return f.request.settings.delegateBody }
 // Write sends the status and the body.
 func (f *Refusal) Write(w http.ResponseWriter) {
 	h := w.Header()
-	status := f.status
+	status := f.Status()
 	var body []byte
 	if respond := f.request.settings.responder; respond != nil && status == http.StatusTooManyRequests {
 		// Buffered, to learn its length and whether it sets a status.
 		rec := &recorder{header: h}
-		respond(rec, f.request, f.refused.Decision)
+		respond(rec, f.request, f.decision)
 		status, body = cmp.Or(rec.status, status), rec.body
 		if _, typed := h["Content-Type"]; !typed && len(body) > 0 {
 			h["Content-Type"] = f.value(3, http.DetectContentType(body))
 		}
 	} else {
+		room := bodies.Get().(*[maxBody]byte)
+		defer bodies.Put(room)
 		var contentType string
-		contentType, body = appendBody(f.body[:0], f.request.Request, status, f.seconds)
+		contentType, body = appendBody(room[:0], f.request.Request, status, f.seconds())
 		h["Content-Type"] = f.value(3, contentType)
 	}
-	length, _ := cutNumber(f.digits[10:10], int64(len(body)))
-	h["Content-Length"] = f.value(4, length)
+	h["Content-Length"] = f.value(4, f.length.format(int64(len(body))))
 	w.WriteHeader(status)
 	if f.request.Method != http.MethodHead {
 		_, _ = w.Write(body) // fails only if the client has gone

@@ -20,7 +20,6 @@ type Request struct {
 
 	router   Router    // may be nil
 	settings *settings // nil outside callbacks
-	inLookup bool      // inside WithUser's function, which may itself call User
 }
 
 // A Router tells the core what only an adapter can know about a request.
@@ -80,8 +79,8 @@ func (r Request) User() string {
 // user also returns what it found in place of an id, if anything.
 func (r Request) user() (id string, stray any) {
 	s := r.settings
-	if s != nil && s.userFunc != nil && !r.inLookup {
-		r.inLookup = true
+	if s != nil && s.userFunc != nil {
+		r.settings = s.inUserFunc
 		return s.userFunc(r), nil
 	}
 	hasKey := s != nil && s.userKey != nil

@@ -37,6 +37,8 @@ type settings struct {
 	perRoute bool
 	proxy    clientip.Resolver
 	ipv6Bits int
+	// inUserFunc is what userFunc sees: with no userFunc, so that it can call User.
+	inUserFunc *settings
 
 	styles       HeaderStyle // a set
 	responder    func(http.ResponseWriter, Request, Decision)
@@ -84,6 +86,9 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 		}
 	}
 	s.proxy.Header = cmp.Or(s.proxy.Header, "X-Forwarded-For")
+	if s.userFunc != nil {
+		s.inUserFunc = &settings{proxy: s.proxy}
+	}
 	return s, nil
 }
 
@@ -107,11 +112,11 @@ func (s *settings) checkStoreHasName() error {
 }
 
 // blockOnRefusal is the block that a refusal starts.
-func (s *settings) blockOnRefusal() time.Duration {
+func (s *settings) blockOnRefusal() int64 {
 	if s.counts != nil {
 		return 0
 	}
-	return s.blockFor
+	return int64(s.blockFor)
 }
 
 // blockOnCount reports whether it is counted responses that start a block.

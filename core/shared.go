@@ -42,8 +42,8 @@ func (sh *shared) now() time.Time {
 }
 
 // take reports false, with try.storeErr set, if the store gave no answer.
-func (sh *shared) take(ctx context.Context, k *key, hash uint64, p *plan, q *quota.Query, try *attempt, res *quota.Result) bool {
-	clock := sh.budget.clock
+func (sh *shared) take(ctx context.Context, k *key, hash uint64, p *plan, try *attempt, res *quota.Result) bool {
+	clock, q := sh.budget.clock, &try.Query
 	if sh.refused.Repeat(hash, q, clock.Now(), res) {
 		return true
 	}
@@ -56,7 +56,7 @@ func (sh *shared) take(ctx context.Context, k *key, hash uint64, p *plan, q *quo
 		return false
 	}
 
-	args := StoreTake{Key: sh.keyOf(k), Now: sh.now(), Rules: p.stored, Cost: try.cost, Peek: try.peek, BlockFor: try.blockFor}
+	args := StoreTake{Key: sh.keyOf(k), Now: sh.now(), Rules: p.stored, Cost: int(q.Cost), Peek: q.Peek, BlockFor: time.Duration(q.BlockFor)}
 	var answer StoreResult
 	ticket, start := sh.refused.Ticket(hash), time.Now()
 	try.storeErr = sh.call(ctx, args.Key, func(ctx context.Context) (err error) {

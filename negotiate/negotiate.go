@@ -2,14 +2,16 @@
 // following RFC 9110: q-values rank the offers, the most specific range that
 // matches an offer gives its q, and q=0 excludes it.
 //
-// Picking does not allocate, and malformed ranges are ignored.
+// Malformed ranges are ignored.
 package negotiate
 
 import (
 	"fmt"
+	"math/rand"
 	"mime"
 	"net/http"
 	"strings"
+	"sync/atomic"
 )
 
 const (
@@ -22,7 +24,8 @@ const (
 // Offers is a list of the formats that a server can produce, most preferred
 // first. It is safe for concurrent use.
 type Offers struct {
-	list []offer
+	list   []offer
+	recent [64]atomic.Pointer[memo] // by the header's length
 }
 
 type offer struct {
@@ -60,6 +63,30 @@ func (o *Offers) Pick(r *http.Request) (mediaType string, acceptable bool) {
 	if acceptsAnything(lines) {
 		return o.list[0].text, true
 	}
+	if len(lines) > 1 {
+		return o.pick(lines)
+	}
+	// Clients send few distinct headers. Replacing a memo only now and then keeps
+	// a client that varies its own from causing an allocation each time.
+	slot := &o.recent[len(lines[0])%len(o.recent)]
+	m := slot.Load()
+	if m != nil && m.accept == lines[0] {
+		return m.mediaType, m.acceptable
+	}
+	mediaType, acceptable = o.pick(lines)
+	if m == nil || rand.Intn(64) == 0 {
+		slot.Store(&memo{strings.Clone(lines[0]), mediaType, acceptable})
+	}
+	return mediaType, acceptable
+}
+
+// A memo is the pick for one Accept header.
+type memo struct {
+	accept, mediaType string
+	acceptable        bool
+}
+
+func (o *Offers) pick(lines []string) (mediaType string, acceptable bool) {
 	var scores [maxOffers]score
 	for _, line := range lines {
 		for line != "" {

@@ -2,13 +2,15 @@ package clientip
 
 import (
 	"net/netip"
-	"strconv"
 	"strings"
 )
 
 // parse reads an address as sockets and proxies write it, dropping any port,
 // brackets and zone. It returns the zero Addr for junk.
 func parse(s string) (addr netip.Addr, hasPort bool) {
+	if ip, rest, ok := cutIPv4(s); ok && (rest == "" || isPort(rest)) {
+		return netip.AddrFrom4([4]byte{byte(ip >> 24), byte(ip >> 16), byte(ip >> 8), byte(ip)}), rest != ""
+	}
 	host, port := s, ""
 	if rest, bracketed := strings.CutPrefix(s, "["); bracketed {
 		var closed bool
@@ -26,14 +28,49 @@ func parse(s string) (addr netip.Addr, hasPort bool) {
 	return addr.Unmap(), port != ""
 }
 
+// cutIPv4 reads the IPv4 address that starts s, as strictly as net/netip does.
+// It is there for speed: most requests need nothing else.
+func cutIPv4(s string) (ip uint32, rest string, ok bool) {
+	i := 0
+	for field := range 4 {
+		if field > 0 {
+			if i >= len(s) || s[i] != '.' {
+				return 0, "", false
+			}
+			i++
+		}
+		if i >= len(s) || s[i]-'0' > 9 {
+			return 0, "", false
+		}
+		octet := uint32(s[i] - '0')
+		// Nothing follows a leading zero, which some read as octal.
+		if i++; octet != 0 && i < len(s) && s[i]-'0' <= 9 {
+			octet = octet*10 + uint32(s[i]-'0')
+			if i++; i < len(s) && s[i]-'0' <= 9 {
+				octet = octet*10 + uint32(s[i]-'0')
+				i++
+			}
+		}
+		if octet > 255 {
+			return 0, "", false
+		}
+		ip = ip<<8 | octet
+	}
+	return ip, s[i:], true
+}
+
 // isPort accepts ":80", and ":_name", which RFC 7239 allows in its place.
 func isPort(s string) bool {
-	digits, ok := strings.CutPrefix(s, ":")
-	if !ok || strings.HasPrefix(digits, "_") {
-		return ok
+	if len(s) < 2 || s[0] != ':' {
+		return false
 	}
-	_, err := strconv.ParseUint(digits, 10, 16)
-	return err == nil
+	port := 0
+	for i := 1; i < len(s); i++ {
+		if port = port*10 + int(s[i]-'0'); s[i]-'0' > 9 || port > 65535 {
+			return s[1] == '_'
+		}
+	}
+	return true
 }
 
 // Networks is a set of address ranges.

@@ -41,6 +41,11 @@ func (r *Rule) timeToRefill(whole, part int64) int64 {
 }
 
 func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) verdict {
+	// A client well within its rate finds the bucket full, which needs no division.
+	if c.at < now && cost == 1 && charge {
+		c.at, c.n, c.m = now+r.token, uint32(r.tokenRem), 0
+		return verdict{left: r.Burst - 1, reset: r.token + min(r.tokenRem, 1)}
+	}
 	l := c.level(r, now)
 	v := verdict{left: r.Burst - l.used()}
 	if cost > v.left {

@@ -28,12 +28,16 @@ type Hit struct {
 	Backlog int64 // how long the tokens spent before it needed to refill
 }
 
+func (res *Result) set(rule int, v verdict, now int64) {
+	res.Rule, res.Left, res.Wait, res.Reset, res.Backlog, res.At = rule, v.left, v.wait, v.reset, v.backlog, now
+}
+
 // Take answers q, and charges all of its rules or none.
 func (s *State) Take(q *Query, now int64, res *Result) {
 	// Most clients have one counter, for the one rule, and need one pass.
 	if c, r := &s.first, &q.Rules[0]; len(q.Rules) == 1 && c.links != nil && c.rule == r && c.next == nil {
 		if v := c.try(r, now, q.Cost, !q.Peek); v.wait == 0 || q.BlockFor == 0 {
-			*res = Result{Left: v.left, Wait: v.wait, Reset: v.reset, Backlog: v.backlog, At: now}
+			res.set(0, v, now)
 			return
 		}
 	}
@@ -61,7 +65,7 @@ func (s *State) judge(q *Query, now int64, res *Result) {
 			nextChange = min(nextChange, v.reset)
 		}
 	}
-	*res = Result{Rule: index, Left: worst.left, Wait: worst.wait, Reset: worst.reset, At: now}
+	res.set(index, worst, now)
 
 	blocked := s.blockedFor(now)
 	if blocked == 0 && worst.wait > 0 && q.BlockFor > 0 {
@@ -95,7 +99,8 @@ func (s *State) charge(q *Query, now int64, res *Result) {
 			backlog = v.backlog
 		}
 	}
-	*res = Result{Rule: index, Left: worst.left, Reset: worst.reset, Backlog: max(backlog, 0), At: now}
+	worst.backlog = max(backlog, 0)
+	res.set(index, worst, now)
 }
 
 // Refund gives back as much of h as still counts against the client.
