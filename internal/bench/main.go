@@ -44,6 +44,7 @@ var sections = []section{
 	{"heap-full", (*bench).heapFull},
 	{"scale", (*bench).scale},
 	{"stalls", (*bench).stalls},
+	{"redis", (*bench).redis},
 	{"wrk", (*bench).wrk},
 }
 
