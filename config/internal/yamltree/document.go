@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -44,23 +42,37 @@ func Parse(data []byte) (Value, error) {
 	if len(data) > maxFile {
 		return Value{}, errors.New("the file is over the limit of 1 MiB")
 	}
-	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
-		var doc yaml.Node
-		switch err := decoder.Decode(&doc); {
-		case errors.Is(err, io.EOF) && root == nil:
-			return Value{}, errors.New("the file is empty")
-		case errors.Is(err, io.EOF):
-			return new(Document).value(root), nil
-		case err != nil:
-			return Value{}, syntaxError(data, err)
-		case doc.Content[0].ShortTag() == "!!null": // templates leave a stray ---
-		case root != nil:
-			return Value{}, &Error{doc.Line, "a second document begins here; a file holds only one"}
-		default:
-			root = doc.Content[0]
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	if at := noBreakSpace.FindIndex(data); at != nil {
+		return Value{}, &Error{1 + bytes.Count(data[:at[0]], []byte("\n")), "a no-break space (U+00A0) stands where YAML needs a plain one"}
+	}
+	docs, err := decode(data)
+	switch {
+	case err != nil:
+		return Value{}, syntaxError(data, err)
+	case len(docs) == 0:
+		return Value{}, errors.New("the file is empty")
+	case len(docs) > 1:
+		return Value{}, &Error{docs[1].Line, "a second document begins here; a file holds only one"}
+	}
+	return new(Document).value(docs[0].Content[0]), nil
+}
+
+// decode returns the first two documents that hold anything: templates leave a stray ---.
+func decode(data []byte) (docs []*yaml.Node, err error) {
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	for len(docs) < 2 {
+		doc := new(yaml.Node)
+		if err := decoder.Decode(doc); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if doc.Content[0].ShortTag() != "!!null" {
+			docs = append(docs, doc)
 		}
 	}
+	return docs, nil
 }
 
 // Spent returns how much has been read so far.
@@ -81,29 +93,6 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return fmt.Sprintf("line %d: %s", e.Line, e.Message) }
-
-var (
-	yamlMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
-	tabIndent   = regexp.MustCompile(`(?m)^ *\t\s*[^\s#]`)
-)
-
-// syntaxError adds the usual cause to the library's account.
-func syntaxError(data []byte, err error) error {
-	m := yamlMessage.FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(m[1])
-	message := "not valid YAML: " + Clip(m[2])
-	switch tab := tabIndent.FindIndex(data); {
-	case strings.Contains(message, "UTF-") || strings.Contains(message, "control characters"):
-		return errors.New(message + "; save the file as UTF-8 text")
-	case tab != nil:
-		return &Error{1 + bytes.Count(data[:tab[0]], []byte("\n")), "not valid YAML: a tab indents this line; use spaces"}
-	case strings.Contains(message, "unknown anchor"):
-		return errors.New(message)
-	case strings.Contains(message, "mapping values are not allowed"):
-		message += `; check the indentation, and quote a value that holds ": "`
-	}
-	return &Error{max(line, 1), message}
-}
 
 // Clip shortens text from a file to fit in a message.
 func Clip(text string) string {

@@ -94,6 +94,9 @@ func (v Value) List() ([]Value, error) {
 		return nil, v.Errorf("want a list, found %v", v)
 	}
 	text, err := v.Text()
+	if err == nil {
+		err = v.Spend(nodeCost * strings.Count(text, ","))
+	}
 	if err != nil {
 		return nil, err
 	}
