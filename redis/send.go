@@ -78,19 +78,15 @@ func (s *Store) send(server *redis.Client, batch []*call) {
 }
 
 // exec makes one round trip, and leaves each run's answer or error in it.
-func (s *Store) exec(ctx context.Context, via redis.UniversalClient, batch []*call, withSource bool) []*run {
-	if len(batch) == 1 || !s.oneKey.Load() {
-		r := newRun(ctx, batch, withSource)
-		r.SetErr(via.Process(ctx, r))
-		return []*run{r}
+func (s *Store) exec(ctx context.Context, via redis.UniversalClient, batch []*call, withSource bool) (runs []*run) {
+	size := len(batch)
+	if s.oneKey.Load() {
+		size = 1
 	}
-	runs, pipe := make([]*run, 0, len(batch)), via.Pipeline()
-	for one := range slices.Chunk(batch, 1) {
-		r := newRun(ctx, one, withSource)
-		runs = append(runs, r)
-		_ = pipe.Process(ctx, r) // only queues it
+	for calls := range slices.Chunk(batch, size) {
+		runs = append(runs, newRun(ctx, calls, withSource))
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := process(ctx, via, runs); err != nil {
 		for _, r := range runs {
 			if r.Err() == nil && r.Val() == "" {
 				r.SetErr(err)
@@ -98,6 +94,24 @@ func (s *Store) exec(ctx context.Context, via redis.UniversalClient, batch []*ca
 		}
 	}
 	return runs
+}
+
+func process(ctx context.Context, via redis.UniversalClient, runs []*run) (err error) {
+	// The client's hooks run here, where no server would recover a panic.
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the client panicked: %v", p)
+		}
+	}()
+	if len(runs) == 1 {
+		return via.Process(ctx, runs[0])
+	}
+	pipe := via.Pipeline()
+	for _, r := range runs {
+		_ = pipe.Process(ctx, r) // only queues it
+	}
+	_, err = pipe.Exec(ctx)
+	return err
 }
 
 func (r *run) finish() {

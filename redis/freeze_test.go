@@ -1,0 +1,144 @@
+//go:build unix
+
+package weirredis_test
+
+import (
+	"bytes"
+	"context"
+	"log/slog"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	weir "github.com/weir/weir/core"
+	weirredis "github.com/weir/weir/redis"
+)
+
+func (s *server) freeze() {
+	must(s.t, s.cmd.Process.Signal(syscall.SIGSTOP))
+	var status syscall.WaitStatus
+	_, err := syscall.Wait4(s.cmd.Process.Pid, &status, syscall.WUNTRACED, nil)
+	must(s.t, err)
+}
+
+func (s *server) thaw() { must(s.t, s.cmd.Process.Signal(syscall.SIGCONT)) }
+
+type logBuffer struct {
+	mu  sync.Mutex
+	buf bytes.Buffer
+}
+
+func (l *logBuffer) Write(b []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.buf.Write(b)
+}
+
+func (l *logBuffer) count(text string) int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Count(l.buf.String(), text)
+}
+
+// senders counts the goroutines that any Store is running.
+func senders() int {
+	stacks := make([]byte, 16<<20)
+	return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte(".(*queues).drain("))
+}
+
+func TestOutage(t *testing.T) {
+	for name, c := range map[string]struct {
+		options    redis.Options
+		begin, end func(*server)
+	}{
+		"frozen":                 {redis.Options{PoolSize: 10}, (*server).freeze, (*server).thaw},
+		"frozen with no timeout": {redis.Options{PoolSize: 10, ReadTimeout: -1}, (*server).freeze, (*server).thaw},
+		"killed":                 {redis.Options{PoolSize: 10}, (*server).kill, (*server).start},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := startServer(t)
+			var log logBuffer
+			var waited, degraded atomic.Int64
+			l := limiter(weirredis.New(s.client(c.options)), weir.Window(1, time.Hour),
+				weir.WithFailure(weir.FailLocal), weir.WithStoreTimeout(500*time.Millisecond),
+				weir.WithLogger(slog.New(slog.NewTextHandler(&log, nil))),
+				weir.WithObserver(func(e weir.Event) {
+					if e.Degraded && e.Err != nil {
+						degraded.Add(1)
+					}
+					if e.Degraded && e.StoreTime > 0 {
+						waited.Add(1)
+					}
+					if e.StoreTime > 4*time.Second {
+						t.Errorf("a call waited %v, as if for the client's own timeout", e.StoreTime)
+					}
+				}))
+			wantLeft(t, l.Key("spent"), 0)
+
+			c.begin(s)
+			const callers = 200
+			var wg sync.WaitGroup
+			for i := range callers {
+				wg.Go(func() {
+					for n := range 10 {
+						if d, err := l.Key(strconv.Itoa(i)).Take(t.Context(), 1); err != nil || d.Allowed != (n == 0) {
+							t.Errorf("call %d: %+v, %v", n, d, err)
+						}
+					}
+				})
+			}
+			wg.Wait()
+			if degraded.Load() != 10*callers || waited.Load() > callers+2 {
+				t.Errorf("%d calls were degraded and %d waited; want all, and only those before the breaker opened", degraded.Load(), waited.Load())
+			}
+			if d, _ := l.Key("spent").Take(t.Context(), 1); d.Allowed {
+				t.Error("the outage freed a client with nothing left")
+			}
+			eventually(t, "no more senders are stalled than the pool holds", func() bool { return senders() <= 10 })
+
+			c.end(s)
+			awaitRecovery(t, l.Key("new"))
+			eventually(t, "the recovery is logged", func() bool { return log.count("has recovered") > 0 })
+			if began, ended := log.count("is failing"), log.count("has recovered"); began != 1 || ended != 1 {
+				t.Errorf("the outage was logged %d times and its end %d, want once each", began, ended)
+			}
+			eventually(t, "the idle store runs no goroutine", func() bool { return senders() == 0 })
+		})
+	}
+}
+
+func TestFrozenMasterHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	masters := startCluster(t)
+	store := weirredis.New(clusterClient(t, masters))
+	const clients = 300
+	takeAtOnce(t, store, clients, 999)
+	healthy := clients - len(masters[0].keys())
+
+	masters[0].freeze()
+	// The deadline is short of the client's read timeout, which would free a shared queue.
+	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
+	defer cancel()
+	var answered atomic.Int64
+	var wg sync.WaitGroup
+	for i := range clients {
+		wg.Go(func() {
+			if _, err := store.Take(ctx, hourly(i)); err == nil && answered.Add(1) == int64(healthy) {
+				cancel()
+			}
+		})
+	}
+	if wg.Wait(); answered.Load() != int64(healthy) {
+		t.Errorf("%d calls were answered, want the %d for the other masters", answered.Load(), healthy)
+	}
+
+	masters[0].thaw()
+	must(t, store.Clear(t.Context(), weir.StoreClear{Limiter: "api"}))
+}

@@ -1,0 +1,210 @@
+package weirredis_test
+
+import (
+	"flag"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
+	weirredis "github.com/weir/weir/redis"
+)
+
+var histories = flag.Uint64("histories", 60, "how many random histories each property test tries")
+
+const (
+	day     = 24 * time.Hour
+	century = 36525 * day
+)
+
+// A history draws random steps, with a bias to the edges of each range.
+type history struct {
+	*rand.Rand
+	periods []time.Duration // few, so that rates share counters
+	elapsed time.Duration
+	log     strings.Builder
+}
+
+func newHistory(seed uint64) *history {
+	h := &history{Rand: rand.New(rand.NewPCG(seed, 0))}
+	for range pick(h, 1, 1, 2, 3, 30) {
+		h.periods = append(h.periods, pick(h, time.Millisecond, time.Second, time.Minute, 46*day, 47*day, 366*day,
+			h.span(time.Millisecond, 366*day), time.Hour+h.span(1, time.Hour), 366*day-h.span(1, 300*day)))
+	}
+	return h
+}
+
+func pick[T any](h *history, from ...T) T { return from[h.IntN(len(from))] }
+
+// span is as likely to have any number of digits.
+func (h *history) span(least, most time.Duration) time.Duration {
+	size := time.Duration(float64(least) * math.Pow(float64(most)/float64(least), h.Float64()))
+	return min(most, size+time.Duration(h.Int64N(int64(size))))
+}
+
+func (h *history) count() int {
+	return pick(h, 1, 3, 7, 100, 101, 1000, 999_999_937, 1e9, int(h.span(1, 1e9)), int(h.span(1, 1e9)))
+}
+
+type drawnRate struct {
+	rate    weir.Rate
+	rules   []weir.StoreRule
+	maxCost int
+}
+
+func (h *history) rate() drawnRate {
+	d := drawnRate{maxCost: 1e9}
+	for n := pick(h, 1, 1, 1, 2, 3, 8); len(d.rules) < n; {
+		rule := weir.StoreRule{Limit: h.count(), Per: pick(h, h.periods...)}
+		rate, capacity := weir.Window(rule.Limit, rule.Per), rule.Limit
+		if h.IntN(2) == 0 {
+			rule.Burst = pick(h, rule.Limit, h.count(), int(max(1, min(1e9, 0.999*float64(century)/float64(rule.Per)*float64(rule.Limit)))))
+			rate, capacity = weir.Bucket(rule.Limit, rule.Per, rule.Burst), rule.Burst
+		}
+		if _, err := weir.New(rate); err == nil {
+			d = drawnRate{d.rate.And(rate), append(d.rules, rule), min(d.maxCost, capacity)}
+		}
+	}
+	return d
+}
+
+func (h *history) rates() []drawnRate {
+	rates := make([]drawnRate, pick(h, 1, 2, 3, 12))
+	for i := range rates {
+		rates[i] = h.rate()
+	}
+	return rates
+}
+
+func (h *history) cost(r drawnRate) int {
+	return pick(h, 1, 1, 1, 1, 1, r.maxCost, 1+h.IntN(r.maxCost), 1+h.IntN(r.maxCost)/50)
+}
+
+// pause is often just around the last wait, where an error of one shows.
+func (h *history) pause(wait time.Duration) time.Duration {
+	per := pick(h, h.periods...)
+	d := pick(h, 1, per/100, per/150, per/1000, h.span(1, per), h.span(1, per), h.span(1, per),
+		pick(h, per, wait, max(wait-1, 0), wait/2))
+	d = min(d, 110*365*day-h.elapsed)
+	h.elapsed += d
+	return d
+}
+
+func (h *history) note(format string, args ...any) { fmt.Fprintf(&h.log, format+"\n", args...) }
+
+// The cache of refusals is on the path here, as it is in production.
+func TestLimiterAgreesWithMemory(t *testing.T) {
+	store := weirredis.New(startServer(t).admin)
+	for seed := range *histories {
+		h, clock, ctx := newHistory(seed), weirtest.NewClock(), t.Context()
+		rates := h.rates()
+		opts := []weir.Option{weir.WithClock(clock.Now)}
+		if h.IntN(5) == 0 {
+			opts = append(opts, weir.WithBlockFor(h.span(time.Millisecond, pick(h, h.periods...))))
+		}
+		key := strconv.FormatUint(seed, 10)
+		actors := [2]weir.Actor{weir.MustNew(rates[0].rate, opts...).Key(key), limiter(store, rates[0].rate, opts...).Key(key)}
+		var hits [][2]weir.Decision
+		var got [2]weir.Decision
+
+		for range 250 {
+			r := pick(h, rates...)
+			both := func(step func(i int, a weir.Actor) error) {
+				for i, a := range actors {
+					must(t, step(i, a.At(r.rate)))
+				}
+			}
+			switch n := h.IntN(100); {
+			case n < 50:
+				cost := h.cost(r)
+				h.note("take %d at %v", cost, r.rate)
+				both(func(i int, a weir.Actor) (err error) { got[i], err = a.Take(ctx, cost); return err })
+				hits = append(hits, got)
+			case n < 58:
+				h.note("peek at %v", r.rate)
+				both(func(i int, a weir.Actor) (err error) { got[i], err = a.Peek(ctx); return err })
+			case n < 68 && len(hits) > 0:
+				which := len(hits) - 1 - h.IntN(min(len(hits), 8))
+				h.note("refund %+v", hits[which][0])
+				both(func(i int, a weir.Actor) error { return a.Refund(ctx, hits[which][i]) })
+				hits = append(hits[:which], hits[which+1:]...)
+			case n == 68:
+				d := h.span(1, pick(h, h.periods...))
+				h.note("block %v", d)
+				both(func(_ int, a weir.Actor) error { return a.Block(ctx, d) })
+			case n == 69:
+				h.note("reset")
+				both(func(_ int, a weir.Actor) error { return a.Reset(ctx) })
+			default:
+				d := h.pause(got[0].RetryAfter)
+				h.note("advance %v", d)
+				clock.Advance(d)
+			}
+			if memory, shared := visible(got[0]), visible(got[1]); memory != shared {
+				t.Fatalf("seed %d:\n%smemory %s\nRedis  %s", seed, &h.log, memory, shared)
+			}
+		}
+	}
+}
+
+func visible(d weir.Decision) string {
+	return fmt.Sprint(d.Allowed, d.Degraded, d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter)
+}
+
+// This also compares what a limiter does not show: Backlog, At, how long a
+// refusal stands, and a Peek that starts a block.
+func TestStoreAgreesWithReference(t *testing.T) {
+	stores := [2]weir.Store{new(weirtest.Store), weirredis.New(startServer(t).admin)}
+	for seed := range *histories {
+		h, ctx := newHistory(1<<32+seed), t.Context()
+		rates, key := h.rates(), hourly(int(seed)).Key
+		now := time.Unix(0, pick(h, 0, h.Int64N(2e18)))
+		var hits []weir.StoreRefund
+		var got [2]weir.StoreResult
+
+		for range 400 {
+			switch n := h.IntN(100); {
+			case n < 55:
+				r := pick(h, rates...)
+				args := weir.StoreTake{Key: key, Now: now, Rules: r.rules, Cost: h.cost(r), Peek: h.IntN(8) == 0}
+				if h.IntN(30) == 0 {
+					args.BlockFor = h.span(1, pick(h, h.periods...))
+				}
+				h.note("take %d at %v, peek %t, block for %v", args.Cost, r.rate, args.Peek, args.BlockFor)
+				for i, store := range stores {
+					var err error
+					got[i], err = store.Take(ctx, args)
+					must(t, err)
+				}
+				if got[0] != got[1] {
+					t.Fatalf("seed %d:\n%sreference %+v\nRedis     %+v", seed, &h.log, got[0], got[1])
+				}
+				if got[0].RetryAfter == 0 && !args.Peek {
+					hits = append(hits, weir.StoreRefund{Key: key, Rules: r.rules, Cost: args.Cost, At: got[0].At, Backlog: got[0].Backlog})
+				}
+			case n < 65 && len(hits) > 0:
+				hit := hits[len(hits)-1-h.IntN(min(len(hits), pick(h, 2, 10, 200)))]
+				hit.Now = now
+				h.note("refund %+v", hit)
+				for _, store := range stores {
+					must(t, store.Refund(ctx, hit))
+				}
+			case n == 65 && h.IntN(4) == 0:
+				args := weir.StoreBlock{Key: key, Now: now, For: h.span(1, century)}
+				h.note("block %v", args.For)
+				for _, store := range stores {
+					must(t, store.Block(ctx, args))
+				}
+			default:
+				d := h.pause(got[0].RetryAfter)
+				h.note("advance %v", d)
+				now = now.Add(d)
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package weirredis
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// heldQueues answers no batch until release is called.
+type heldQueues struct {
+	queues
+	release func()
+
+	sentMu sync.Mutex
+	sent   []int // the size of each batch
+}
+
+func newHeldQueues() *heldQueues {
+	gate := make(chan struct{})
+	h := &heldQueues{release: func() { close(gate); synctest.Wait() }}
+	h.active = map[*redis.Client]*queue{}
+	h.send = func(_ *redis.Client, batch []*call) {
+		h.sentMu.Lock()
+		h.sent = append(h.sent, len(batch))
+		h.sentMu.Unlock()
+		<-gate
+		for _, c := range batch {
+			c.finish("", nil)
+		}
+	}
+	return h
+}
+
+// start makes n calls, one after another, without waiting for their answers.
+func (h *heldQueues) start(ctx context.Context, server *redis.Client, n int) {
+	for range n {
+		h.add(server, &call{ctx: ctx, done: make(chan struct{})})
+		synctest.Wait()
+	}
+}
+
+func (h *heldQueues) want(t *testing.T, sizes ...int) {
+	t.Helper()
+	synctest.Wait()
+	h.sentMu.Lock()
+	defer h.sentMu.Unlock()
+	if !slices.Equal(h.sent, sizes) {
+		t.Errorf("the batches had sizes %v, want %v", h.sent, sizes)
+	}
+}
+
+// synctest also fails each of these tests if it leaves a goroutine waiting.
+
+func TestLoneCallGoesAtOnceAndOthersShare(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHeldQueues()
+		h.start(t.Context(), nil, 1)
+		h.want(t, 1)
+		h.start(t.Context(), nil, 51)
+		h.start(t.Context(), new(redis.Client), 1)
+		h.want(t, 1, 1, 1)
+		h.release()
+		h.want(t, 1, 1, 1, 50)
+		if len(h.active) != 0 {
+			t.Errorf("%d idle queues are kept", len(h.active))
+		}
+	})
+}
+
+func TestAbandonedCallsAreNotSent(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHeldQueues()
+		h.start(t.Context(), nil, minSenders+3)
+		ctx, cancel := context.WithTimeout(t.Context(), patience/2)
+		defer cancel()
+		if _, err := h.do(nil, &call{ctx: ctx}); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("the error is %v", err)
+		}
+		h.release()
+		h.want(t, 1, 1, 3)
+	})
+}
+
+func TestStalledSenderIsRelieved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHeldQueues()
+		h.start(t.Context(), nil, minSenders+5)
+		time.Sleep(patience)
+		h.want(t, 1, 1, 5)
+		h.release()
+	})
+}
+
+func TestQueueIsBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		h := newHeldQueues()
+		h.start(t.Context(), nil, maxQueued+maxSenders*maxBatch)
+		if _, err := h.do(nil, &call{ctx: t.Context()}); !errors.Is(err, errQueueFull) {
+			t.Errorf("the error is %v", err)
+		}
+		if len(h.sent) != maxSenders {
+			t.Errorf("%d batches are under way, want %d", len(h.sent), maxSenders)
+		}
+		h.release()
+	})
+}
