@@ -20,7 +20,7 @@ func (c *counter) level(r *Rule, now int64) level {
 	var l level
 	l.whole, l.part = mulDiv(c.at-now, c.rule.Limit, int64(c.n), r.Per)
 	hidden := int64(c.m)
-	if c.rule.Limit != r.Limit || c.rule.Burst != r.Burst {
+	if !r.equals(c.rule) {
 		hidden = max(0, l.used()-r.Burst)
 	}
 	if l.whole < hidden {
@@ -41,20 +41,19 @@ func (r *Rule) timeToRefill(whole, part int64) int64 {
 }
 
 func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) verdict {
-	// A client well within its rate finds the bucket full, which needs no division.
-	if c.at < now && cost == 1 && charge {
-		c.at, c.n, c.m = now+r.token, uint32(r.tokenRem), 0
-		return verdict{left: r.Burst - 1, reset: r.token + min(r.tokenRem, 1)}
-	}
 	l := c.level(r, now)
 	v := verdict{left: r.Burst - l.used()}
 	if cost > v.left {
 		v.wait = r.timeToRefill(l.whole+cost-r.Burst, l.part)
 	} else if charge {
-		v.backlog, _ = mulDiv(l.whole, r.Per, l.part, r.Limit)
+		if cost == 1 && c.m == 0 {
+			v.backlog = c.spendOne(r, now)
+		} else {
+			v.backlog, _ = mulDiv(l.whole, r.Per, l.part, r.Limit)
+			c.setLevel(r, now, level{l.whole + cost, l.part, l.hidden})
+		}
 		v.left -= cost
 		l.whole += cost
-		c.setLevel(r, now, l)
 	}
 	if l.part > 0 {
 		v.reset = r.timeToRefill(0, l.part)
@@ -62,6 +61,20 @@ func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) verdict {
 		v.reset = r.token + min(r.tokenRem, 1)
 	}
 	return v
+}
+
+// spendOne is the usual charge, which needs no division.
+func (c *counter) spendOne(r *Rule, now int64) (backlog int64) {
+	at, rem := c.at, int64(c.n)
+	if at < now {
+		at, rem = now, 0
+	}
+	backlog = at - now
+	if rem += r.tokenRem; rem >= r.Limit {
+		at, rem = at+1, rem-r.Limit
+	}
+	c.at, c.n = at+r.token, uint32(rem)
+	return backlog
 }
 
 // refundBucket returns the part of a hit that has not been refilled. Tokens

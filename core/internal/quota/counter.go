@@ -61,7 +61,7 @@ func (c *counter) adopt(r *Rule, now int64) {
 	if c.rule == r {
 		return
 	}
-	if r.isBucket() {
+	if r.isBucket() && !r.equals(c.rule) {
 		c.setLevel(r, now, c.level(r, now))
 	}
 	if c.links == &c.rule.bare {

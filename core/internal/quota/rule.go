@@ -83,6 +83,9 @@ func (r *Rule) Span() int64 {
 
 func (r *Rule) isBucket() bool { return r.Burst != 0 }
 
+// equals compares r with a rule of the same slot.
+func (r *Rule) equals(other *Rule) bool { return r.Limit == other.Limit && r.Burst == other.Burst }
+
 // FillsWithin reports whether refill tokens each per add up to burst within span.
 func FillsWithin(refill, per, burst, span int64) bool {
 	needHi, needLo := bits.Mul64(uint64(burst), uint64(per))
