@@ -1,9 +1,12 @@
 // Package weirchi limits request rates in chi.
 //
 // The user is the one given to [SetUser]. The route is the whole pattern, such
-// as "/api/users/{id}", wherever the middleware is mounted. Do not put chi's
-// RealIP in front: it believes headers that any client can forge. Use
-// [weir.WithTrustedProxies] instead.
+// as "/api/users/{id}", wherever in the router the middleware is mounted. If
+// other middleware rewrites paths, as CleanPath and URLFormat do, mount a
+// per-route limiter after it in the root router, or with With or Group.
+//
+// Do not put chi's RealIP in front: it believes headers that any client can
+// forge. Use [weir.WithTrustedProxies] instead.
 package weirchi
 
 import (

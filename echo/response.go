@@ -1,6 +1,9 @@
 package weirecho
 
 import (
+	"cmp"
+	"net/http"
+
 	"github.com/labstack/echo/v4"
 
 	weir "github.com/weir/weir/core"
@@ -11,7 +14,7 @@ func nextAndSettle(next echo.HandlerFunc, c echo.Context, pending *weir.Pending)
 	defer func() { pending.Settle(status) }()
 	err := next(c)
 	if res := c.Response(); err == nil || res.Committed {
-		status = res.Status
+		status = cmp.Or(res.Status, http.StatusOK) // WrapMiddleware starts it at 0
 	} else {
 		status = statusOf(err)
 	}
@@ -36,12 +39,20 @@ func refuse(c echo.Context, refusal *weir.Refusal) error {
 		res.Status = refusal.Status()
 	} else {
 		refusal.Write(res)
-		// Both the writer and the Response are replaced: outer middleware may hold
-		// the old Response, and gzip puts the old writer back.
-		res.Writer = refusal.Sealed(res.Writer)
-		sealed := echo.NewResponse(res.Writer, c.Echo())
-		sealed.Status, sealed.Size, sealed.Committed = res.Status, res.Size, true
-		c.SetResponse(sealed)
+		seal(c, refusal)
 	}
 	return echo.NewHTTPError(refusal.Status()).SetInternal(refusal.Err())
+}
+
+// seal drops whatever is written from now on. It replaces both the writer and
+// the Response: outer middleware may hold the old Response, and gzip puts the
+// old writer back.
+func seal(c echo.Context, refusal *weir.Refusal) {
+	sent := c.Response()
+	sent.Writer = refusal.Sealed(sent.Writer)
+	sealed := echo.NewResponse(sent.Writer, c.Echo())
+	report := func() { sealed.Status, sealed.Size, sealed.Committed = sent.Status, sent.Size, true }
+	report()
+	sealed.After(report) // for loggers: c.JSON sets Status even on a committed Response
+	c.SetResponse(sealed)
 }

@@ -6,7 +6,9 @@
 //
 // A refusal returns an [*echo.HTTPError] that wraps a [*weir.RefusedError].
 // What an error handler writes afterwards is dropped, unless the limiter has
-// [weir.WithErrorHandlerBody].
+// [weir.WithErrorHandlerBody]. The refusal is written straight to Echo's
+// Response, so middleware that wraps it, such as Gzip and BodyDump, sees only
+// the error.
 package weirecho
 
 import (

@@ -10,7 +10,6 @@
 package weirgin
 
 import (
-	"net/http"
 	"time"
 
 	"github.com/gin-gonic/gin"
@@ -44,36 +43,3 @@ func Limit(limiters ...*weir.Limiter) gin.HandlerFunc {
 		}
 	}
 }
-
-func nextAndSettle(c *gin.Context, pending *weir.Pending) {
-	var status int // stays 0, unknown, through a panic
-	defer func() { pending.Settle(status) }()
-	c.Next()
-	// With an error and no response yet, a central handler will choose the status.
-	if len(c.Errors) == 0 || c.Writer.Written() {
-		status = c.Writer.Status()
-	}
-}
-
-func refuse(c *gin.Context, refusal *weir.Refusal) {
-	c.Abort()
-	_ = c.Error(refusal.Err())
-	if refusal.LeavesBody() {
-		c.Status(refusal.Status())
-		return
-	}
-	refusal.Write(c.Writer)
-	c.Writer.WriteHeaderNow() // for HEAD, where no body does it
-	c.Writer = &sealedWriter{c.Writer, refusal.Sealed(c.Writer)}
-}
-
-// A sealedWriter reports on the response that was sent, and takes no more.
-type sealedWriter struct {
-	gin.ResponseWriter
-	sealed http.ResponseWriter
-}
-
-func (w *sealedWriter) Header() http.Header               { return w.sealed.Header() }
-func (w *sealedWriter) WriteHeader(status int)            { w.sealed.WriteHeader(status) }
-func (w *sealedWriter) Write(p []byte) (int, error)       { return w.sealed.Write(p) }
-func (w *sealedWriter) WriteString(s string) (int, error) { return w.Write([]byte(s)) }

@@ -1,9 +1,7 @@
 package weirhttp
 
 import (
-	"bufio"
 	"io"
-	"net"
 	"net/http"
 
 	"github.com/felixge/httpsnoop"
@@ -46,9 +44,6 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 		},
 		Flush: func(flush httpsnoop.FlushFunc) httpsnoop.FlushFunc {
 			return func() { send(http.StatusOK); flush() }
-		},
-		Hijack: func(hijack httpsnoop.HijackFunc) httpsnoop.HijackFunc {
-			return func() (net.Conn, *bufio.ReadWriter, error) { send(0); return hijack() }
 		},
 	}), r)
 	final = status

@@ -1,0 +1,123 @@
+package weirecho_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"time"
+
+	"github.com/labstack/echo/v5"
+
+	weir "github.com/weir/weir/core"
+	weirecho "github.com/weir/weir/echov5"
+)
+
+func ExampleThrottle() {
+	e := echo.New()
+	e.Use(weirecho.Throttle(2, time.Minute))
+	e.GET("/", hello)
+
+	show(e, "/", "/", "/")
+	// Output:
+	// / 200
+	// / 200
+	// / 429
+}
+
+// Two routes share one budget, and an export costs more of it.
+func ExampleLimit() {
+	api := weir.MustNew(weir.Window(10, time.Minute))
+
+	e := echo.New()
+	e.GET("/search", hello, weirecho.Limit(api))
+	e.GET("/export", hello, weirecho.Limit(api.Costing(10)))
+
+	show(e, "/search", "/export", "/search")
+	// Output:
+	// /search 200
+	// /export 429
+	// /search 200
+}
+
+func ExampleNamed() {
+	limits := weir.NewRegistry()
+	limits.For("search").Limit(1).Every(time.Minute).MustRegister()
+
+	e := echo.New()
+	e.GET("/search", hello, weirecho.Named(limits, "search"))
+
+	show(e, "/search", "/search")
+	// Output:
+	// /search 200
+	// /search 429
+}
+
+func ExampleSetUser() {
+	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
+	authenticate := func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c *echo.Context) error {
+			weirecho.SetUser(c, sessions[c.QueryParam("session")])
+			return next(c)
+		}
+	}
+
+	e := echo.New()
+	e.GET("/", hello, authenticate, weirecho.Throttle(1, time.Minute, weir.ByUser()))
+
+	show(e, "/?session=k3x", "/?session=k3x", "/?session=p9q")
+	// Output:
+	// /?session=k3x 200
+	// /?session=k3x 429
+	// /?session=p9q 200
+}
+
+// A handler can ask a limiter by itself.
+func ExampleRequest() {
+	limits := weir.NewRegistry()
+	limits.For("resend").Limit(1).Every(time.Hour).MustRegister()
+
+	e := echo.New()
+	e.GET("/resend", func(c *echo.Context) error {
+		if tooMany, _ := limits.TooManyAttempts("resend", weirecho.Request(c)); tooMany {
+			return c.String(http.StatusTooManyRequests, "We have sent it already.")
+		}
+		return c.NoContent(http.StatusOK)
+	})
+
+	show(e, "/resend", "/resend")
+	// Output:
+	// /resend 200
+	// /resend 429
+}
+
+func ExampleThrottle_errorHandler() {
+	e := echo.New()
+	e.HTTPErrorHandler = func(c *echo.Context, err error) {
+		var refused *weir.RefusedError
+		if !errors.As(err, &refused) {
+			echo.DefaultHTTPErrorHandler(false)(c, err)
+			return
+		}
+		_ = c.JSON(http.StatusTooManyRequests, map[string]string{"code": refused.Code})
+		fmt.Println("answered", refused.Code)
+	}
+	e.GET("/", hello, weirecho.Throttle(1, time.Minute, weir.WithErrorHandlerBody()))
+
+	show(e, "/", "/")
+	// Output:
+	// / 200
+	// answered RATE_LIMITED
+	// / 429
+}
+
+func hello(c *echo.Context) error { return c.String(http.StatusOK, "hello") }
+
+// show prints the status of each of a series of requests from one address.
+func show(h http.Handler, targets ...string) {
+	for _, target := range targets {
+		w := httptest.NewRecorder()
+		h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, target, nil))
+		fmt.Println(target, w.Code)
+	}
+}
