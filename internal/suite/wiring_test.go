@@ -1,0 +1,127 @@
+package suite
+
+import (
+	"math"
+	"net/http"
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+)
+
+func TestBudgets(t *testing.T) {
+	rule(t, "two Throttle calls are two budgets", func(a *app) {
+		a.handle("/a", a.ok, a.throttle(1, time.Minute, a.options()...))
+		a.handle("/b", a.ok, a.throttle(1, time.Minute, a.options()...))
+		a.expect("200 429", "/a")
+		a.expect("200 429", "/b").waits(60)
+	})
+	rule(t, "one Limiter on two routes is one budget", func(a *app) {
+		l := a.perMinute(2)
+		a.handle("/a", a.ok, a.limit(l))
+		a.handle("/b", a.ok, a.limit(l))
+		a.expect("200", "/a")
+		a.expect("200 429", "/b")
+		a.expect("429", "/a")
+	})
+	rule(t, "Limit charges none of its limiters for a refusal", func(a *app) {
+		first, last := a.perMinute(5), a.perMinute(4)
+		a.handle("/", a.ok, a.limit(first, a.perMinute(1), last))
+		a.handle("/first", a.ok, a.limit(first))
+		a.handle("/last", a.ok, a.limit(last))
+		a.expect("200", "/").quota(1, 0)
+		a.expect("429 429 429", "/")
+		a.expect("200", "/first").quota(5, 3)
+		a.expect("200", "/last").quota(4, 2)
+	})
+	rule(t, "Limit gives the longest wait, in any order", func(a *app) {
+		minute, hour := a.perMinute(1), a.limiter(weir.Window(1, time.Hour))
+		a.handle("/a", a.ok, a.limit(minute, hour))
+		a.handle("/b", a.ok, a.limit(hour, minute))
+		a.expect("200 429", "/a").waits(3600)
+		a.expect("429", "/b").waits(3600)
+	})
+	rule(t, "separate middleware that admitted a request keeps its charge", func(a *app) {
+		a.use(a.limit(a.perMinute(5)))
+		a.handle("/tight", a.ok, a.limit(a.perMinute(1)))
+		a.handle("/", a.ok)
+		a.expect("200 429 429", "/tight")
+		a.expect("200", "/").quota(5, 1)
+	})
+}
+
+func TestRegistry(t *testing.T) {
+	account := func(r weir.Request) string { return r.URL.Query().Get("account") }
+
+	rule(t, "Named applies each limiter, with the registry's defaults", func(a *app) {
+		reg := weir.NewRegistry(a.options(weir.WithTrustedProxies(1))...)
+		reg.For("address").Limit(3).MustRegister()
+		reg.For("account").Limit(2).By(account).MustRegister()
+		a.handle("/", a.ok, a.named(reg, "address", "account"))
+		a.expect("200 200 429", "/?account=ann", xff("203.0.113.1")).quota(2, 0)
+		a.expect("200 429", "/?account=bob", xff("203.0.113.1")).quota(3, 0)
+		a.expect("200 429", "/?account=bob", xff("203.0.113.2")).quota(2, 0)
+	})
+	rule(t, "TooManyAttempts records a hit and ResetFor clears only that client", func(a *app) {
+		reg := weir.NewRegistry(a.options()...)
+		reg.For("login").Limit(2).ByUser().MustRegister()
+		a.use(a.auth())
+		a.handle("/try", func(c *call) error {
+			tooMany, err := reg.TooManyAttempts("login", c.request())
+			if tooMany {
+				c.w.WriteHeader(http.StatusForbidden)
+			}
+			return err
+		})
+		a.handle("/reset", func(c *call) error { return reg.ResetFor("login", c.request()) })
+		a.handle("/named", a.ok, a.named(reg, "login"))
+		a.expect("200 200 403", "/try?user=ann")
+		a.expect("200 200 403", "/try?user=bob")
+		a.expect("429", "/named?user=ann")
+		a.expect("200", "/reset?user=ann")
+		a.expect("200 200 403", "/try?user=ann")
+		a.expect("403", "/try?user=bob")
+	})
+}
+
+func TestWiringMistakes(t *testing.T) {
+	rule(t, "Throttle panics with New's error, which names the mistake", func(a *app) {
+		for _, c := range []struct {
+			limit int
+			per   time.Duration
+			opt   weir.Option
+			text  string
+		}{
+			{0, time.Minute, weir.ByIP(), "0"},
+			{-3, time.Minute, weir.ByIP(), "-3"},
+			{math.MaxInt32, time.Minute, weir.ByIP(), "2147483647"},
+			{5, -time.Minute, weir.ByIP(), "-1m"},
+			{5, 60, weir.ByIP(), "60*time.Second"},
+			{5, time.Minute, weir.WithTrustedProxies(-1), "WithTrustedProxies(-1)"},
+			{5, time.Minute, weir.WithTrustedNetworks("10.0.0.0/33"), "10.0.0.0/33"},
+			{5, time.Minute, weir.ByHeader(""), "ByHeader"},
+			{5, time.Minute, weir.By(nil), "By: "},
+			{5, time.Minute, weir.WithResponder(nil), "WithResponder"},
+			{5, time.Minute, weir.WithProxyHeader("X-Real-IP"), "WithTrustedProxies"},
+			{5, time.Minute, weir.WithExempt("10.0.0.0/8"), "WithTrustedProxies"},
+		} {
+			_, err := weir.New(weir.Window(c.limit, c.per), c.opt)
+			if err == nil {
+				a.Fatalf("New accepts the mistake that should name %q", c.text)
+			}
+			a.panics(c.text, func() { a.throttle(c.limit, c.per, c.opt) })
+			a.panics(err.Error(), func() { a.throttle(c.limit, c.per, c.opt) })
+		}
+	})
+	rule(t, "Named panics on an unknown name and lists the known ones", func(a *app) {
+		reg := weir.NewRegistry(a.options()...)
+		reg.For("api").MustRegister()
+		a.panics(`"apj"`, func() { a.named(reg, "api", "apj") })
+		a.panics(`"api"`, func() { a.named(reg, "apj") })
+	})
+	rule(t, "middleware that would limit nothing panics", func(a *app) {
+		a.panics("limiter", func() { a.limit() })
+		a.panics("nil", func() { a.limit(nil) })
+		a.panics("limiter", func() { a.named(weir.NewRegistry()) })
+	})
+}
