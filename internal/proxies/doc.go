@@ -1,0 +1,3 @@
+// Package proxies checks client addresses against the outside world: real nginx
+// and HAProxy, configured as docs/proxies.md shows, and realclientip-go.
+package proxies
