@@ -35,27 +35,30 @@ const maxBody = 1024
 var bodies = sync.Pool{New: func() any { return new([maxBody]byte) }}
 
 // appendBody appends the body that r prefers. No part of it comes from r.
-func appendBody(b []byte, r *http.Request, status int, seconds int64) (contentType string, body []byte) {
+// retryAfter is seconds as text, or "" for a cost that never fits.
+func appendBody(b []byte, r *http.Request, status int, seconds int64, retryAfter string) (contentType string, body []byte) {
 	offers := programOffers
 	if negotiate.FromTerminal(r) {
 		offers = terminalOffers
 	}
-	title := http.StatusText(status)
-	switch format, _ := offers.Pick(r); format {
-	case offerJSON:
-		code := "rate_limited"
+	format, _ := offers.Pick(r)
+	if format == offerJSON {
+		start := `{"error":"rate_limited","message":"Too Many Requests"`
 		if status == http.StatusServiceUnavailable {
-			code = "unavailable"
+			start = `{"error":"unavailable","message":"Service Unavailable"`
 		}
-		return "application/json", endJSON(appendAll(b, `{"error":"`, code, `","message":"`, title, `"`), seconds)
+		return "application/json", endJSON(append(b, start...), retryAfter)
+	}
+	switch title := http.StatusText(status); format {
 	case offerProblem:
 		b = appendAll(b, `{"type":"about:blank","title":"`, title, `","status":`, strconv.Itoa(status), `,"detail":"`)
-		return "application/problem+json", endJSON(append(appendRetry(b, seconds), '"'), seconds)
+		return "application/problem+json", endJSON(append(appendRetry(b, retryAfter), '"'), retryAfter)
 	case offerText:
-		return offerText, append(appendRetry(appendAll(b, title, ". "), seconds), '\n')
+		return offerText, append(appendRetry(appendAll(b, title, ". "), retryAfter), '\n')
+	default:
+		b = appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2])
+		return offerHTML, append(appendAdvice(b, seconds), pageParts[3]...)
 	}
-	b = appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2])
-	return offerHTML, append(appendAdvice(b, seconds), pageParts[3]...)
 }
 
 func appendAll(b []byte, parts ...string) []byte {
@@ -65,20 +68,20 @@ func appendAll(b []byte, parts ...string) []byte {
 	return b
 }
 
-func endJSON(b []byte, seconds int64) []byte {
-	if seconds > 0 {
-		b = strconv.AppendInt(append(b, `,"retry_after":`...), seconds, 10)
+func endJSON(b []byte, retryAfter string) []byte {
+	if retryAfter != "" {
+		b = append(append(b, `,"retry_after":`...), retryAfter...)
 	}
 	return append(b, '}')
 }
 
 const neverFits = "This request is larger than the limit allows."
 
-func appendRetry(b []byte, seconds int64) []byte {
-	if seconds == 0 {
+func appendRetry(b []byte, retryAfter string) []byte {
+	if retryAfter == "" {
 		return append(b, neverFits...)
 	}
-	return append(strconv.AppendInt(append(b, "Retry in "...), seconds, 10), "s."...)
+	return appendAll(b, "Retry in ", retryAfter, "s.")
 }
 
 // appendAdvice tells a person how long to wait, rounded up.

@@ -29,6 +29,10 @@ func NewGate(limiters ...*Limiter) *Gate {
 // not nil. With a Refusal, the adapter answers with it and stops. Otherwise it
 // runs the handler and, if there is a Pending, settles that afterwards.
 func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
+	return g.check(h, r, new(Refusal)) // inlined, so the Refusal can stay on the adapter's stack
+}
+
+func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Refusal) {
 	var room [2]charge
 	charges := room[:min(len(g.limiters), len(room))]
 	if len(g.limiters) > len(room) {
@@ -47,7 +51,8 @@ func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
 		for i := range charges {
 			charges[i].refund(r.Context(), charges)
 		}
-		return nil, newRefusal(h, r, refusing)
+		refusal.begin(h, r, refusing)
+		return nil, refusal
 	}
 
 	var pending *Pending

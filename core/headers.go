@@ -15,8 +15,15 @@ const (
 
 // quotaValues holds the X-RateLimit values of one response in one allocation.
 type quotaValues struct {
-	values           [3]string
-	remaining, reset number
+	limit, remaining, reset [1]string
+	left, at                number
+}
+
+// hold returns a header's values in room. Their capacity is 1, so an append to
+// one header cannot overwrite the next.
+func hold(room *[1]string, value string) []string {
+	room[0] = value
+	return room[:]
 }
 
 // setHeadersIfTighter describes an allowed request, in each style that an
@@ -74,11 +81,9 @@ func (c *charge) resetTime() int64 {
 }
 
 func (v *quotaValues) set(h http.Header, d *Decision, reset int64) {
-	v.values[0], v.values[1], v.values[2] = d.plan.limits[d.rule], v.remaining.format(int64(d.Remaining)), v.reset.format(reset)
-	// Capacities of 1 keep an append to one header from overwriting the next.
-	h[limitHeader] = v.values[0:1:1]
-	h[remainingHeader] = v.values[1:2:2]
-	h[resetHeader] = v.values[2:3:3]
+	h[limitHeader] = hold(&v.limit, d.plan.limits[d.rule])
+	h[remainingHeader] = hold(&v.remaining, v.left.format(int64(d.Remaining)))
+	h[resetHeader] = hold(&v.reset, v.at.format(reset))
 }
 
 // wholeSeconds rounds nanoseconds up, so that a client that waits so long is not early.
