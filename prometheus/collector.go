@@ -1,0 +1,94 @@
+package weirprom
+
+import (
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	weir "github.com/weir/weir/core"
+)
+
+// A Collector is a [prometheus.Collector] for limiters. Limiters of one name
+// are added together. It is safe for concurrent use. The zero Collector is not
+// usable; call [New].
+type Collector struct {
+	registries []*weir.Registry
+	counters   *counters
+	series     atomic.Pointer[map[string]*series] // replaced, never changed, so that an event takes no lock
+
+	mu      sync.Mutex // guards tracked, and orders replacements of series
+	tracked []*weir.Limiter
+}
+
+// New returns a Collector for every limiter that is or will be in the
+// registries. It panics if one is nil.
+func New(registries ...*weir.Registry) *Collector {
+	if slices.Contains(registries, nil) {
+		panic("weirprom: New: a registry is nil")
+	}
+	c := &Collector{counters: newCounters()}
+	c.series.Store(&map[string]*series{})
+	for _, reg := range registries {
+		if !slices.Contains(c.registries, reg) {
+			c.registries = append(c.registries, reg)
+			reg.Observe(c.Observe)
+		}
+	}
+	return c
+}
+
+// Track exports the state of a limiter outside the registries: its keys,
+// evictions, store errors, breaker and findings. To count its decisions, build
+// it with [Collector.Observe]. Track panics if l is nil or has no name.
+func (c *Collector) Track(l *weir.Limiter) {
+	if l == nil || l.Name() == "" {
+		panic("weirprom: Track: the limiter is nil or has no name; build it with weir.WithName")
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.tracked = append(c.tracked, l)
+}
+
+// limiters returns each limiter once.
+func (c *Collector) limiters() map[*weir.Limiter]bool {
+	c.mu.Lock()
+	all := slices.Clone(c.tracked)
+	c.mu.Unlock()
+	for _, reg := range c.registries {
+		all = append(all, reg.Limiters()...)
+	}
+	set := make(map[*weir.Limiter]bool, len(all))
+	for _, l := range all {
+		set[l] = true
+	}
+	return set
+}
+
+// Describe implements [prometheus.Collector].
+func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
+	c.counters.describe(ch)
+	describeStates(ch)
+}
+
+// Collect implements [prometheus.Collector].
+func (c *Collector) Collect(ch chan<- prometheus.Metric) {
+	states := map[string]*state{}
+	for l := range c.limiters() {
+		status := l.Status()
+		// An idle limiter exports zeros, or rate() would miss its first events.
+		if s := c.seriesOf(status.Name); status.Shared {
+			s.storeTime()
+		}
+		name := label(status.Name)
+		if states[name] == nil {
+			states[name] = &state{findings: map[string]int{}}
+		}
+		states[name].add(status, l.Doctor())
+	}
+	for name, s := range states {
+		s.collect(ch, name)
+	}
+	c.counters.collect(ch)
+}

@@ -1,0 +1,104 @@
+package weirprom
+
+import (
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	weir "github.com/weir/weir/core"
+)
+
+// storeBuckets run from a store on the same host to well past the default
+// timeout. No bound is at 0.1, where the waits that time out would straddle it.
+var storeBuckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .09, .25, 1}
+
+// counters are the metrics that events feed.
+type counters struct {
+	decisions, degraded *prometheus.CounterVec
+	storeTime           *prometheus.HistogramVec
+}
+
+func newCounters() *counters {
+	return &counters{
+		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "weir_decisions_total",
+			Help: "Decisions by outcome: allowed, refused, would_refuse (in shadow mode) or unavailable (under FailClosed).",
+		}, []string{"limiter", "outcome"}),
+		degraded: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "weir_degraded_decisions_total",
+			Help: "Decisions that the failure policy made because the shared store failed.",
+		}, []string{"limiter"}),
+		storeTime: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name:    "weir_store_duration_seconds",
+			Help:    "Time that a decision waited for the shared store.",
+			Buckets: storeBuckets,
+		}, []string{"limiter"}),
+	}
+}
+
+func (c *counters) describe(ch chan<- *prometheus.Desc) {
+	c.decisions.Describe(ch)
+	c.degraded.Describe(ch)
+	c.storeTime.Describe(ch)
+}
+
+func (c *counters) collect(ch chan<- prometheus.Metric) {
+	c.decisions.Collect(ch)
+	c.degraded.Collect(ch)
+	c.storeTime.Collect(ch)
+}
+
+// series are one limiter's counters, looked up once.
+type series struct {
+	allowed, refused, wouldRefuse, unavailable, degraded prometheus.Counter
+
+	storeTime func() prometheus.Observer // made on first use: a limiter in memory has none
+}
+
+// Observe counts one decision. Give it to [weir.WithObserver], with
+// [weir.WithName], for a limiter outside the registries given to [New]; one
+// inside them would be counted twice. It takes no lock and does not allocate.
+func (c *Collector) Observe(e weir.Event) {
+	s := c.seriesOf(e.Limiter)
+	switch {
+	case e.Outcome == weir.Allowed:
+		s.allowed.Inc()
+	case e.Shadow:
+		s.wouldRefuse.Inc()
+	case e.Outcome == weir.Unavailable:
+		s.unavailable.Inc()
+	default:
+		s.refused.Inc()
+	}
+	if e.Degraded {
+		s.degraded.Inc()
+	}
+	if e.StoreTime > 0 {
+		s.storeTime().Observe(e.StoreTime.Seconds())
+	}
+}
+
+func (c *Collector) seriesOf(limiter string) *series {
+	if s := (*c.series.Load())[limiter]; s != nil {
+		return s
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	name, decisions := label(limiter), c.counters.decisions
+	all := maps.Clone(*c.series.Load())
+	all[limiter] = &series{
+		allowed:     decisions.WithLabelValues(name, "allowed"),
+		refused:     decisions.WithLabelValues(name, "refused"),
+		wouldRefuse: decisions.WithLabelValues(name, "would_refuse"),
+		unavailable: decisions.WithLabelValues(name, "unavailable"),
+		degraded:    c.counters.degraded.WithLabelValues(name),
+		storeTime:   sync.OnceValue(func() prometheus.Observer { return c.counters.storeTime.WithLabelValues(name) }),
+	}
+	c.series.Store(&all)
+	return all[limiter]
+}
+
+// label makes a name safe for Prometheus, which panics on invalid UTF-8.
+func label(limiter string) string { return strings.ToValidUTF8(limiter, "\uFFFD") }
