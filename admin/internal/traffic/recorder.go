@@ -1,0 +1,92 @@
+// Package traffic keeps the last minutes of each limiter's decisions, in
+// memory that does not grow with requests or clients.
+package traffic
+
+import (
+	"maps"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	weir "github.com/weir/weir/core"
+)
+
+const (
+	// Span is how far back a Summary goes.
+	Span = 10 * time.Minute
+	// Step is the length of each of its steps.
+	Step = 10 * time.Second
+)
+
+// A Recorder is an observer of limiters. It is safe for concurrent use.
+type Recorder struct {
+	elapsed func() time.Duration
+	records atomic.Pointer[map[string]*record] // replaced, never changed
+	mu      sync.Mutex                         // orders replacements
+}
+
+type record struct {
+	history history
+	ranking ranking
+}
+
+// NewRecorder returns a Recorder that tells the time by now.
+func NewRecorder(now func() time.Time) *Recorder {
+	start := now()
+	r := &Recorder{elapsed: func() time.Duration { return max(now().Sub(start), 0) }}
+	r.records.Store(&map[string]*record{})
+	return r
+}
+
+// Observe records a decision. Only a refusal takes a lock, its limiter's own.
+func (r *Recorder) Observe(e weir.Event) {
+	rec, at := r.recordOf(e.Limiter), r.elapsed()
+	switch step := rec.history.step(at); {
+	case e.Outcome == weir.Allowed:
+		step.allowed.Add(1)
+	case e.Shadow:
+		step.wouldRefuse.Add(1)
+	case e.Outcome == weir.Unavailable:
+		step.unavailable.Add(1)
+	default:
+		step.refused.Add(1)
+	}
+	if e.Outcome == weir.Refused {
+		rec.ranking.add(at, e.Client())
+	}
+}
+
+func (r *Recorder) recordOf(limiter string) *record {
+	if rec := (*r.records.Load())[limiter]; rec != nil {
+		return rec
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	records := maps.Clone(*r.records.Load())
+	if records[limiter] == nil {
+		records[limiter] = new(record)
+		r.records.Store(&records)
+	}
+	return records[limiter]
+}
+
+// A Summary is one limiter's traffic over the last [Span].
+type Summary struct {
+	Counts
+	StepSeconds int      `json:"step_seconds"`
+	Steps       []Counts `json:"steps"` // oldest first; the last is still filling
+	MostRefused []Client `json:"most_refused"`
+}
+
+// Summary returns the traffic of the named limiter.
+func (r *Recorder) Summary(limiter string) Summary {
+	rec, at := r.recordOf(limiter), r.elapsed()
+	s := Summary{StepSeconds: int(Step.Seconds()), Steps: rec.history.read(at), MostRefused: rec.ranking.read(at)}
+	for _, step := range s.Steps {
+		s.Allowed += step.Allowed
+		s.Refused += step.Refused
+		s.WouldRefuse += step.WouldRefuse
+		s.Unavailable += step.Unavailable
+	}
+	return s
+}

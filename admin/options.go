@@ -1,0 +1,38 @@
+package weiradmin
+
+import (
+	"context"
+	"log/slog"
+	"time"
+)
+
+// An Option configures [New].
+type Option func(*handler)
+
+// WithLookup has fn complete each client that staff name, before it is read or
+// changed. It may set Rate to the customer's plan, and rewrite ID as the key
+// function would, as by folding its case. An error stops the action and is
+// shown to the operator, with a secret ID masked.
+func WithLookup(fn func(context.Context, *Client) error) Option {
+	mustHave(fn != nil, "WithLookup: the function is nil")
+	return func(h *handler) { h.lookup = fn }
+}
+
+// WithLogger sets where changes are logged, at level Info. The default is
+// [slog.Default].
+func WithLogger(logger *slog.Logger) Option {
+	mustHave(logger != nil, "WithLogger: the logger is nil")
+	return func(h *handler) { h.logger = func() *slog.Logger { return logger } }
+}
+
+// WithClock times the traffic figures by now, which is called concurrently.
+func WithClock(now func() time.Time) Option {
+	mustHave(now != nil, "WithClock: the function is nil")
+	return func(h *handler) { h.now = now }
+}
+
+func mustHave(ok bool, mistake string) {
+	if !ok {
+		panic("weiradmin: " + mistake)
+	}
+}
