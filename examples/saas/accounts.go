@@ -1,0 +1,51 @@
+package main
+
+import (
+	"net/http"
+	"strings"
+
+	weirhttp "github.com/weir/weir/nethttp"
+)
+
+type account struct{ password, token, plan string }
+
+// accounts stands in for a database, which would hold hashes.
+var accounts = map[string]account{
+	"ann": {password: "ann-password", token: "ann-token", plan: "free"},
+	"bob": {password: "bob-password", token: "bob-token", plan: "pro"},
+}
+
+// fold serves both the sign-in and its limit. If they differed, each spelling
+// of a name would be a fresh budget of guesses at one account.
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func signIn(name, password string) (token string, ok bool) {
+	a, ok := accounts[fold(name)]
+	if !ok || a.password != password {
+		return "", false
+	}
+	return a.token, true
+}
+
+// authenticate names the user of a valid token. Any other request is anonymous.
+func authenticate(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for name, a := range accounts {
+			if r.Header.Get("Authorization") == "Bearer "+a.token {
+				r = weirhttp.SetUser(r, name)
+			}
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func requireUser(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !signedIn(weirhttp.Request(r)) {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			http.Error(w, "Send the token from /login.", http.StatusUnauthorized)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
