@@ -10,6 +10,10 @@ import (
 // The parts of the script. Each uses only those above it. Together they repeat
 // the arithmetic of core/internal/quota, to the nanosecond.
 var (
+	//go:embed lua/format.lua
+	luaFormat string
+	//go:embed lua/quick.lua
+	luaQuick string
 	//go:embed lua/duration.lua
 	luaDuration string
 	//go:embed lua/value.lua
@@ -20,10 +24,15 @@ var (
 	luaBucket string
 	//go:embed lua/take.lua
 	luaTake string
+	//go:embed lua/general.lua
+	luaGeneral string
 	//go:embed lua/main.lua
 	luaMain string
 
-	script     = luaDuration + luaValue + luaWindow + luaBucket + luaTake + luaMain
+	// Lua makes its functions anew on every run, so most wait until they are needed.
+	script = luaFormat + luaQuick +
+		"local function loadGeneral()\n" + luaDuration + luaValue + luaWindow + luaBucket + luaTake + luaGeneral + "end\n" +
+		luaMain
 	scriptHash = redis.NewScript(script).Hash()
 )
 

@@ -8,7 +8,7 @@ import (
 	weir "github.com/weir/weir/core"
 )
 
-// What passes between Go and lua/main.lua. None of it is stored but the slot,
+// What passes between Go and the script. None of it is stored but the slot,
 // and the script is named by its hash, so the two sides can change together.
 
 type verb byte
@@ -22,7 +22,7 @@ const (
 )
 
 const (
-	stampSize   = 9
+	stampSize   = 16
 	requestSize = 6 + 3*stampSize
 	ruleSize    = 28 + stampSize
 	answerSize  = 5 + 4*stampSize
@@ -103,14 +103,14 @@ func decodeAnswer(answer string) weir.StoreResult {
 	}
 }
 
-// appendStamp writes nanoseconds as two numbers that Lua holds exactly: six
-// bytes of milliseconds and three of the rest.
+// appendStamp writes a time or duration as two numbers that Lua holds exactly:
+// milliseconds, and the nanoseconds over.
 func appendStamp(b []byte, nanos int64) []byte {
-	ms, ns := uint64(nanos/1e6), uint64(nanos%1e6)
-	return append(binary.BigEndian.AppendUint64(b, ms<<16|ns>>8), byte(ns))
+	b = binary.BigEndian.AppendUint64(b, uint64(nanos/1e6))
+	return binary.BigEndian.AppendUint64(b, uint64(nanos%1e6))
 }
 
-func stamp(s string) int64 { return number(s[:6])*1e6 + number(s[6:stampSize]) }
+func stamp(s string) int64 { return number(s[:8])*1e6 + number(s[8:stampSize]) }
 
 func number(bigEndian string) (n int64) {
 	for i := range len(bigEndian) {

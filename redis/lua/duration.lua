@@ -1,11 +1,10 @@
 -- Exact nanoseconds on doubles.
 --
--- A duration is a plain number below SMALL (46 days), so that the sum of two
--- is still exact. A longer one is a table of milliseconds and nanoseconds, on
--- which + and - work too. Compare durations with less, or with 0 by ==.
+-- A duration is a plain number below SMALL. A longer one is a table of
+-- milliseconds and nanoseconds, on which + and - work too. Compare durations
+-- with less, or with 0 by ==.
 
 local type, assert, floor = type, assert, math.floor
-local SMALL = 4e15
 local Long -- the metatable, made on first use
 
 -- split returns whole milliseconds, rounded down, and the nanoseconds over.

@@ -3,9 +3,7 @@
 -- Once decoded, every time is a duration from now. A failed assert, here or in
 -- the arithmetic, means that the value is corrupt.
 
-local encode, decode, sub = struct.pack, struct.unpack, string.sub
-local HEADER, COUNTER, RECORD, RECORD_SIZE = '>BI6I3I6', '>c8I6I3I4I4I4I4', '>I6I3I4', 13
-local VERSION, BLOCK = 1, '\0\0\0\0\0\0\0\0'
+local BLOCK = '\0\0\0\0\0\0\0\0' -- the slot of a block
 
 -- The client in hand.
 local counters, log, changed, nowMs, nowNs, skew
@@ -62,7 +60,7 @@ local function expiry(c)
   return c.ends
 end
 
--- writeValue returns the client in hand, and the milliseconds to keep it for.
+-- writeValue returns the client in hand, and how many milliseconds it holds anything.
 local function writeValue()
   local value, keepMs = encode(HEADER, VERSION, nowMs, nowNs, skew), 0
   for i = 1, #counters do
@@ -76,5 +74,5 @@ local function writeValue()
     value = value .. encode(COUNTER, c.slot, endMs, endNs, c.n, c.m, limit, c.burst) .. kept .. added
     if endMs - nowMs > keepMs then keepMs = endMs - nowMs end
   end
-  return value, keepMs + 2 -- both ends were rounded down
+  return value, keepMs
 end
