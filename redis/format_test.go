@@ -69,6 +69,14 @@ func TestFormatKeys(t *testing.T) {
 			t.Errorf("%s: the keys are %q, want %q", name, got, want[name])
 		}
 	}
+
+	s.do("flushall")
+	counting := limiter(store, rate, weir.WithCountOnly(func(int) bool { return true }), weir.WithBlockFor(time.Hour))
+	pending, _ := weir.NewGate(counting).Check(http.Header{}, weir.NewRequest(post, usersRoute{}))
+	pending.Settle(http.StatusUnauthorized)
+	if got := s.keys(); !slices.Contains(got, want["tally"]) {
+		t.Errorf("tally: the keys are %q, want %q among them", got, want["tally"])
+	}
 }
 
 func TestFormatValuesAreRead(t *testing.T) {

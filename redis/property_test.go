@@ -26,12 +26,13 @@ const (
 type history struct {
 	*rand.Rand
 	periods []time.Duration // few, so that rates share counters
+	dense   bool            // small costs and short pauses, which fill a window's log
 	elapsed time.Duration
 	log     strings.Builder
 }
 
 func newHistory(seed uint64) *history {
-	h := &history{Rand: rand.New(rand.NewPCG(seed, 0))}
+	h := &history{Rand: rand.New(rand.NewPCG(seed, 0)), dense: seed%4 == 0}
 	for range pick(h, 1, 1, 2, 3, 30) {
 		h.periods = append(h.periods, pick(h, time.Millisecond, time.Second, time.Minute, 46*day, 47*day, 366*day,
 			h.span(time.Millisecond, 366*day), time.Hour+h.span(1, time.Hour), 366*day-h.span(1, 300*day)))
@@ -82,6 +83,9 @@ func (h *history) rates() []drawnRate {
 }
 
 func (h *history) cost(r drawnRate) int {
+	if h.dense && h.IntN(20) > 0 {
+		return 1
+	}
 	return pick(h, 1, 1, 1, 1, 1, r.maxCost, 1+h.IntN(r.maxCost), 1+h.IntN(r.maxCost)/50)
 }
 
@@ -90,6 +94,9 @@ func (h *history) pause(wait time.Duration) time.Duration {
 	per := pick(h, h.periods...)
 	d := pick(h, 1, per/100, per/150, per/1000, h.span(1, per), h.span(1, per), h.span(1, per),
 		pick(h, per, wait, max(wait-1, 0), wait/2))
+	if h.dense {
+		d = h.span(per/300, per/30)
+	}
 	d = min(d, 110*365*day-h.elapsed)
 	h.elapsed += d
 	return d
