@@ -155,7 +155,7 @@ func TestAnOutageIsNeverPassedOffAsAnAnswer(t *testing.T) {
 		want(t, s.post("action=reset"+client), 503, "did not confirm", "connection refused")
 		want(t, s.post("action=block"+client), 503, "did not confirm")
 		want(t, s.post("action=lookup"+client), 503, "quota is unknown")
-		want(t, s.page(), 200, "Store failing")
+		want(t, s.page(), 200, "Store failing", "Store errors since start-up: <strong>3<")
 		if log := s.log.String(); strings.Count(log, "failed to change") != 2 {
 			t.Errorf("%v: log: %s", policy, log)
 		}
