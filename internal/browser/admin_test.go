@@ -1,0 +1,175 @@
+package browser
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/gin-gonic/gin"
+	"github.com/go-chi/chi/v5"
+	"github.com/labstack/echo/v4"
+
+	weiradmin "github.com/weir/weir/admin"
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
+)
+
+const apiKey = "sk_test_not_for_display"
+
+// A service has had ten minutes of simulated traffic.
+type service struct {
+	admin        http.Handler
+	limits       *weir.Registry
+	api, partner *weir.Limiter
+}
+
+func newService(t *testing.T) service {
+	clock, quiet := weirtest.NewClock(), slog.New(slog.DiscardHandler)
+	limits := weir.NewRegistry(weir.WithClock(clock.Now), weir.WithLogger(quiet), weir.WithProduction(true), weir.WithTrustedProxies(1))
+	s := service{
+		limits:  limits,
+		api:     limits.For("api").Limit(100).ByUser().MustRegister(),
+		partner: limits.For("partner").Limit(120).ByAPIKey("X-Api-Key").With(weir.WithShadow()).MustRegister(),
+		admin: weiradmin.New(limits, func(*http.Request) (string, error) { return "tester", nil },
+			weiradmin.WithClock(clock.Now), weiradmin.WithLogger(quiet)),
+	}
+	login := limits.For("login-ip").Limit(20).MustRegister()
+	for step := range 60 {
+		clock.Advance(10 * time.Second)
+		wave := 1 + math.Sin(float64(step)/5)
+		for i := range 8 {
+			take(t, s.api.User(fmt.Sprint(1000+i)), 6+int(wave*3)+(step+i)%2)
+			take(t, login.IP(netip.AddrFrom4([4]byte{198, 51, 100, byte(i)})), 1+step*i%3)
+		}
+		take(t, s.api.User("4821"), max(0, step-35)*3)
+		take(t, s.api.User("77"), int(wave*10))
+		take(t, s.partner.Header(apiKey), 8+int(wave*11))
+		take(t, s.partner.Header("another"), 15+step%4)
+		if step > 20 && step < 33 {
+			take(t, login.IP(netip.MustParseAddr("203.0.113.9")), 25+step%7)
+			take(t, login.IP(netip.MustParseAddr("2001:db8::1")), 6)
+		}
+	}
+	return s
+}
+
+func take(t *testing.T, a weir.Actor, times int) (allowed int) {
+	for range times {
+		if d, _ := a.Take(t.Context(), 1); d.Allowed {
+			allowed++
+		}
+	}
+	return allowed
+}
+
+func serve(t *testing.T, h http.Handler) (url string) {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func fill(limiter, id string) chromedp.Action[chromedp.Void] {
+	return chromedp.Steps(
+		chromedp.SetValue(chromedp.CSS("#client [name=limiter]"), limiter),
+		chromedp.Evaluate[chromedp.Void]("document.querySelector('#client [name=id]').value = ''"),
+		chromedp.SendKeys(chromedp.CSS("#client [name=id]"), id))
+}
+
+func TestStaffLookUpResetAndBlock(t *testing.T) {
+	s := newService(t)
+	page := serve(t, s.admin) + "/admin"
+	b := newTab(t)
+	b.load(200, chromedp.Navigate(page))
+
+	b.load(200, fill("api", "4821\r")) // Enter must look up, not change
+	b.wantText("#result", "user:4821", "Being refused", "0 of 100")
+	b.wantReadable("admin")
+	b.load(200, click("#client [value=reset]"))
+	b.wantText("#result", "Reset user:4821", "Within its limit", "100 of 100")
+	if n := take(t, s.api.User("4821"), 1); n != 1 {
+		t.Error("refused after a reset")
+	}
+
+	b.load(200, click(`td [value="77"] ~ button`))
+	b.wantText("#result", "user:77")
+	b.load(200, chromedp.SetValue(chromedp.CSS("[name=for]"), "1h"), click("#client [value=block]"))
+	b.wantText("#result", "Blocked user:77", "1 h")
+	if n := take(t, s.api.User("77"), 1); n != 0 {
+		t.Error("allowed after a block")
+	}
+
+	b.load(200, fill("partner", apiKey), click("#client [value=lookup]"))
+	b.wantText("#result", s.partner.Header(apiKey).String(), "shadow mode")
+	if html := run(b, chromedp.OuterHTML(chromedp.CSS("html"))); strings.Contains(html, apiKey) {
+		t.Error("the page repeats the key")
+	}
+	b.wantOnly(page)
+}
+
+func TestTheAdminPageIsReadableAtItsWorst(t *testing.T) {
+	s, store := newService(t), new(weirtest.Store)
+	long := strings.Repeat("long", 30) + "<img src=x>"
+	take(t, s.limits.For(long).Limit(1).ByUser().MustRegister().User("<img src=x>"+long), 2)
+	store.Fail(errors.New("connection refused"))
+	take(t, s.limits.For("billing").ByUser().With(weir.WithStore(store), weir.WithFailure(weir.FailClosed)).MustRegister().User("1"), 5)
+
+	page := serve(t, s.admin) + "/"
+	b := newTab(t)
+	b.load(200, chromedp.Navigate(page))
+	b.load(503, fill("billing", "1"), click("#client [value=reset]"))
+	b.wantText("#error", "did not confirm")
+	b.wantText(".limiters", "Store failing", "user:<img src=x>long")
+	b.wantReadable("admin-outage")
+	b.wantOnly(page)
+}
+
+func TestFormsAndLinksWorkUnderAnyRouter(t *testing.T) {
+	admin := newService(t).admin
+	gin.SetMode(gin.TestMode)
+	onGin, onEcho, onChi, mux := gin.New(), echo.New(), chi.NewRouter(), http.NewServeMux()
+	onGin.Any("/gin/limits", gin.WrapH(admin))
+	onEcho.Any("/echo/limits", echo.WrapHandler(admin))
+	onChi.Mount("/chi/limits", admin)
+	mux.Handle("/gin/", onGin)
+	mux.Handle("/echo/", onEcho)
+	mux.Handle("/chi/", onChi)
+	mux.Handle("/stripped/", http.StripPrefix("/stripped/", admin))
+	base := serve(t, mux)
+
+	b := newTab(t)
+	for _, path := range []string{"/gin/limits", "/echo/limits", "/chi/limits", "/chi/limits/", "/stripped/"} {
+		b.load(200, chromedp.Navigate(base+path))
+		b.load(200, fill("api", "77\r"))
+		b.wantText("#result", "user:77")
+		b.load(200, click("nav a:first-child"))
+		b.load(200, click("nav a:last-child"))
+		b.wantText("body", `"limiters"`)
+		b.wantOnly(base+path, base+path+"?format=json")
+	}
+}
+
+func TestAnotherOriginCanLinkButNotPost(t *testing.T) {
+	s := newService(t)
+	page := serve(t, s.admin)
+	other := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `<!doctype html><a href="%[1]s">link</a><form method="post" action="%[1]s">
+			<input name="limiter" value="api"><input name="id" value="4821"><button name="action" value="reset">go</button></form>`, page)
+	}))
+	b := newTab(t)
+	b.load(200, chromedp.Navigate(other))
+	b.load(403, click("button"))
+	if n := take(t, s.api.User("4821"), 1); n != 0 {
+		t.Error("the client was reset")
+	}
+	b.load(200, chromedp.Navigate(other))
+	b.load(200, click("a"))
+	b.wantText("h1", "Rate limits")
+}
