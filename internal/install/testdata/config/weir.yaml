@@ -1,0 +1,2 @@
+limiters:
+  login: {rate: 5/min, key: ip, trusted_proxies: 0}
