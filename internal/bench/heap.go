@@ -78,12 +78,14 @@ func (b *bench) heapFull() error {
 	const title = "Heap for a client whose window is full"
 	var rows [][]string
 	var worst float64
-	clients := b.million / 200
-	for _, limit := range []int{10, 100, 101, 1000, 1_000_000, 1_000_000_000} {
+	clients := b.million / 50
+	keys := newCrowd(clients)
+	defer runtime.KeepAlive(keys)
+	for _, limit := range []int{100, 1000, 1_000_000, 1_000_000_000} {
 		row := []string{commas(limit)}
 		for _, per := range []time.Duration{time.Minute, 366 * 24 * time.Hour} {
 			err := alone(func(base float64) error {
-				perClient, err := fullWindow(limit, per, clients, base)
+				perClient, err := fullWindow(limit, per, keys, base)
 				row, worst = append(row, fmt.Sprintf("%.0f", perClient)), max(worst, perClient)
 				return err
 			})
@@ -100,25 +102,26 @@ func (b *bench) heapFull() error {
 	return nil
 }
 
-// fullWindow returns the heap above base for each of n clients that use all of a window.
-func fullWindow(limit int, per time.Duration, n int, base float64) (perClient float64, err error) {
+// fullWindow returns the heap above base for each of a crowd that uses all of a window.
+func fullWindow(limit int, per time.Duration, keys crowd, base float64) (perClient float64, err error) {
+	n := len(keys) / addressLen
 	var now atomic.Int64
 	now.Store(time.Now().UnixNano())
 	l := weir.MustNew(weir.Window(limit, per), quiet, weir.WithClock(func() time.Time { return time.Unix(0, now.Load()) }))
-	steps := min(limit, 200) // more than one to each hundredth of the window
+	steps := min(limit, 125) // at least one in each hundredth of the window
 	for pass := range 2 {
 		for range steps {
 			now.Add(int64(per) / int64(steps))
 			for i := range n {
 				// The second pass may be refused, as quota can return 1% late.
-				d, err := l.Key(address(i)).Take(background, limit/steps)
+				d, err := l.Key(keys.at(i)).Take(background, limit/steps)
 				if err != nil || pass == 0 && !d.Allowed {
 					return 0, errors.Join(fmt.Errorf("a window of %d did not fill", limit), err)
 				}
 			}
 		}
 		perClient = max(perClient, (liveHeap()-base)/float64(n))
-		if d, _ := l.Key(address(0)).Peek(background); pass == 0 && d.Allowed {
+		if d, _ := l.Key(keys.at(0)).Peek(background); pass == 0 && d.Allowed {
 			return 0, fmt.Errorf("a window of %d is not full", limit)
 		}
 	}
