@@ -21,6 +21,7 @@ type handler struct {
 	lookup    func(context.Context, *Client) error
 	logger    func() *slog.Logger
 	now       func() time.Time
+	since     func(time.Time) time.Duration // time.Since reads one clock where time.Now reads two
 	process   process
 	traffic   *traffic.Recorder
 	origins   http.CrossOriginProtection
@@ -32,14 +33,14 @@ type handler struct {
 func New(limits *weir.Registry, authorize Authorize, opts ...Option) http.Handler {
 	mustHave(limits != nil, "New: the registry is nil")
 	mustHave(authorize != nil, "New: the authorize function is nil; pass BasicAuth(user, password) or one of your own")
-	h := &handler{limits: limits, authorize: authorize, logger: slog.Default, now: time.Now}
+	h := &handler{limits: limits, authorize: authorize, logger: slog.Default, now: time.Now, since: time.Since}
 	for _, opt := range opts {
 		mustHave(opt != nil, "New: an option is nil")
 		opt(h)
 	}
 	host, _ := os.Hostname() // only a caption
 	h.process = process{Host: host, PID: os.Getpid()}
-	h.traffic = traffic.NewRecorder(h.now)
+	h.traffic = traffic.NewRecorder(h.now(), h.since)
 	limits.Observe(h.traffic.Observe)
 	return h
 }

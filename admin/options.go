@@ -28,7 +28,10 @@ func WithLogger(logger *slog.Logger) Option {
 // WithClock times the traffic figures by now, which is called concurrently.
 func WithClock(now func() time.Time) Option {
 	mustHave(now != nil, "WithClock: the function is nil")
-	return func(h *handler) { h.now = now }
+	return func(h *handler) {
+		h.now = now
+		h.since = func(t time.Time) time.Duration { return now().Sub(t) }
+	}
 }
 
 func mustHave(ok bool, mistake string) {

@@ -30,10 +30,9 @@ type record struct {
 	ranking ranking
 }
 
-// NewRecorder returns a Recorder that tells the time by now.
-func NewRecorder(now func() time.Time) *Recorder {
-	start := now()
-	r := &Recorder{elapsed: func() time.Duration { return max(now().Sub(start), 0) }}
+// NewRecorder returns a Recorder that tells the time as since(start).
+func NewRecorder(start time.Time, since func(time.Time) time.Duration) *Recorder {
+	r := &Recorder{elapsed: func() time.Duration { return max(since(start), 0) }}
 	r.records.Store(&map[string]*record{})
 	return r
 }
