@@ -45,7 +45,7 @@ func ExampleLimits_Rate() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	api, ctx := limits.Registry().MustSelect("api")[0], context.Background()
+	api, ctx := limits.Registry().MustGet("api"), context.Background()
 
 	pro, err := limits.Rate("api", "pro")
 	if err != nil {

@@ -53,12 +53,15 @@ func (r *Registry) Get(name string) (*Limiter, error) {
 		name, slices.Sorted(maps.Keys(r.limiters)))
 }
 
+// MustGet is like [Registry.Get] but panics on an error.
+func (r *Registry) MustGet(name string) *Limiter { return must(r.Get(name)) }
+
 // MustSelect returns the limiters of the given names, in that order, for an
 // adapter's Limit. It panics with the error of [Registry.Get].
 func (r *Registry) MustSelect(names ...string) []*Limiter {
 	limiters := make([]*Limiter, len(names))
 	for i, name := range names {
-		limiters[i] = must(r.Get(name))
+		limiters[i] = r.MustGet(name)
 	}
 	return limiters
 }

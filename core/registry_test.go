@@ -44,7 +44,7 @@ func TestRegistryErrors(t *testing.T) {
 		mentions(t, err, want)
 		mentions(t, panicOf(func() { d.MustRegister() }), want)
 	}
-	equal(t, "the first stands", reg.MustSelect("api")[0], first)
+	equal(t, "the first stands", reg.MustGet("api"), first)
 	equal(t, "registered", len(reg.Limiters()), 1)
 
 	tooMany, err := reg.TooManyAttempts("apx", request(public))

@@ -15,7 +15,7 @@ import (
 )
 
 func routes(limits *weir.Registry, adminPassword string) http.Handler {
-	api, exports := limits.MustSelect("api")[0], limits.MustSelect("exports")[0]
+	api, exports := limits.MustGet("api"), limits.MustGet("exports")
 
 	app := http.NewServeMux()
 	app.Handle("GET /{$}", say("Welcome."))
