@@ -38,7 +38,7 @@ var storeCases = []storeCase{
 		c.refused(1, minute-100)
 		c.refused(40, minute-61)
 		t.clock.Advance(minute - 61)
-		c.has(40)
+		c.allowed(1, 39)
 	}},
 	{"window-large", "above a limit of 100, quota returns at most 1% of the window late, and never early", func(t *trial) {
 		c := t.client(weir.Window(200, 100*second))
@@ -242,12 +242,20 @@ var storeCases = []storeCase{
 		t.clock.Advance(minute)
 		c.has(1)
 	}},
-	{"counters", "a client has at most 16 counters; a new one replaces the first to expire", func(t *trial) {
+	{"counters", "a client has at most 16 counters; a new one replaces the first to expire, else the oldest", func(t *trial) {
 		c := t.client(weir.Window(1, minute))
 		for i := range time.Duration(17) {
 			c.at(weir.Window(1, minute+i)).allowed(1, 0)
 		}
 		c.at(weir.Window(1, minute+1)).refused(1, minute+1)
+		c.has(1)
+
+		c.reset()
+		for i := range time.Duration(17) {
+			c.at(weir.Window(1, minute-i)).allowed(1, 0)
+			t.clock.Advance(1)
+		}
+		c.at(weir.Window(1, minute-1)).refused(1, minute-17)
 		c.has(1)
 	}},
 	{"clock-back", "a given clock that steps back counts as standing still", func(t *trial) {
