@@ -46,7 +46,14 @@ func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
 	if cost < 1 {
 		return d, a.badCost(cost)
 	}
-	s := a.base.budget.settings.Load()
+	b := a.base.budget
+	s := b.settings.Load()
+	if p := s.shortcut(a.plan, cost); p != nil && a.base.textOnly {
+		if v, at, done := b.table.TakeKnown(textHash(a.base.key.kind, a.text), &p.rules[0], int64(cost)); done {
+			d.fill(p, 0, v, at, int64(cost))
+			return d, nil
+		}
+	}
 	var try attempt
 	try.Cost, try.BlockFor = int64(cost), s.blockOnRefusal()
 	err = a.client(new(client)).decide(ctx, s, &try, &d)

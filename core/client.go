@@ -14,10 +14,11 @@ import (
 // On this path structs are filled in place, field by field: copying one that
 // has just been written stalls the processor for as long as a lookup takes.
 type client struct {
-	budget  *budget
-	plan    *plan // nil for the limiter's own
-	key     key
-	skipped bool
+	budget   *budget
+	plan     *plan // nil for the limiter's own
+	key      key
+	skipped  bool
+	textOnly bool // its key is a kind and a text, and no more
 }
 
 // An attempt is the question behind one decision, and how the store took it.
@@ -31,7 +32,20 @@ type attempt struct {
 	storeTime time.Duration
 }
 
-// decide is behind every decision. It fills d, which must be zero.
+// shortcut returns the plan, p or the limiter's own, if charging cost needs
+// nothing but one counter in memory; else nil. Going straight to the table then
+// gives what decide would, in three quarters of the time.
+func (s *settings) shortcut(p *plan, cost int) *plan {
+	if p == nil {
+		p = s.plan
+	}
+	if !s.plain || len(p.rules) > 1 || cost > p.maxCost {
+		return nil
+	}
+	return p
+}
+
+// decide is the general way to a decision. It fills d, which must be zero.
 func (c *client) decide(ctx context.Context, s *settings, try *attempt, d *Decision) (err error) {
 	p := c.plan
 	if p == nil {
@@ -65,7 +79,7 @@ func (c *client) ask(ctx context.Context, s *settings, p *plan, try *attempt, d 
 	} else if !b.shared.take(ctx, &c.key, hash, p, try, &res) {
 		return b.shared.degrade(s.failure, hash, p, &try.Query, d)
 	}
-	d.fill(p, &try.Query, &res)
+	d.fill(p, res.Rule, res.Verdict, res.At, try.Charge())
 	return nil
 }
 

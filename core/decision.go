@@ -30,15 +30,14 @@ type Decision struct {
 	at, backlog int64 // see quota.Hit
 }
 
-func (d *Decision) fill(p *plan, q *quota.Query, res *quota.Result) {
-	d.Allowed = res.Wait == 0
-	d.Limit, d.Remaining = int(p.rules[res.Rule].Capacity()), int(res.Left)
-	d.RetryAfter, d.ResetAfter = time.Duration(res.Wait), time.Duration(res.Reset)
-	d.plan, d.rule, d.at, d.backlog = p, uint8(res.Rule), res.At, res.Backlog
-	if !d.Allowed {
-		d.ResetAfter = d.RetryAfter
-	} else if !q.Peek {
-		d.charged = int32(q.Cost)
+// fill records the verdict of one of p's rules on a cost, which is 0 for a peek.
+func (d *Decision) fill(p *plan, rule int, v quota.Verdict, at, cost int64) {
+	d.plan, d.rule, d.at, d.backlog = p, uint8(rule), at, v.Backlog
+	d.Limit, d.Remaining = int(p.rules[rule].Capacity), int(v.Left)
+	if v.Wait == 0 {
+		d.Allowed, d.charged, d.ResetAfter = true, int32(cost), time.Duration(v.Reset)
+	} else {
+		d.RetryAfter, d.ResetAfter = time.Duration(v.Wait), time.Duration(v.Wait)
 	}
 }
 

@@ -47,7 +47,7 @@ func (sh *shared) degrade(policy FailurePolicy, hash uint64, p *plan, q *quota.Q
 		if !sh.refused.Recall(hash, q, sh.budget.clock.Now(), &res) {
 			sh.budget.table.Take(hash, q, &res)
 		}
-		d.fill(p, q, &res)
+		d.fill(p, res.Rule, res.Verdict, res.At, q.Charge())
 	}
 	d.Degraded = true
 	return err

@@ -88,8 +88,15 @@ func (c *charge) make(l *Limiter, r Request, peek bool, earlier []charge) {
 		c.decision.Allowed = true
 		return
 	}
+	cost := l.costOf(r)
+	if p := s.shortcut(c.client.plan, cost); p != nil && !peek {
+		if v, at, done := l.budget.table.TakeKnown(c.client.key.hash(), &p.rules[0], int64(cost)); done {
+			c.decision.fill(p, 0, v, at, int64(cost))
+			return
+		}
+	}
 	var try attempt
-	try.Cost, try.BlockFor, try.Peek = int64(l.costOf(r)), s.blockOnRefusal(), peek
+	try.Cost, try.BlockFor, try.Peek = int64(cost), s.blockOnRefusal(), peek
 	try.storeErr = c.storeFailure(earlier)
 	c.err = c.client.decide(r.Context(), s, &try, &c.decision)
 	c.storeErr = try.storeErr

@@ -23,7 +23,7 @@ func setIETF(h http.Header, limiter string, d *Decision) {
 		}
 		rule := &d.plan.rules[i]
 		policies = appendPolicyName(policies, limiter, d.plan, i)
-		policies = strconv.AppendInt(append(policies, ";q="...), rule.Capacity(), 10)
+		policies = strconv.AppendInt(append(policies, ";q="...), rule.Capacity, 10)
 		policies = strconv.AppendInt(append(policies, ";w="...), wholeSeconds(rule.Span()), 10)
 	}
 	state := appendPolicyName(nil, limiter, d.plan, int(d.rule))

@@ -88,11 +88,13 @@ func methodCode(method string) uint8 {
 	return 9
 }
 
+func textHash(kind keyKind, text string) uint64 { return maphash.String(seeds[kind], text) }
+
 // hash is k in this process's memory.
 func (k *key) hash() (h uint64) {
 	switch {
 	case k.kind != kindAddress:
-		h = maphash.String(seeds[k.kind], k.text)
+		h = textHash(k.kind, k.text)
 	case k.ip.hi == 0:
 		h = maphash.Comparable(seeds[kindAddress], k.ip.lo)
 	default:
@@ -143,7 +145,7 @@ func (k *key) label() label {
 	case kindUser:
 		l.user = k.text
 	case kindHeader, kindCustom:
-		l.mask = maphash.String(seeds[k.kind], k.text) >> 16
+		l.mask = textHash(k.kind, k.text) >> 16
 	}
 	return l
 }

@@ -66,9 +66,9 @@ func must(l *Limiter, err error) *Limiter {
 
 func newLimiter(s *settings, defaults []Option) *Limiter {
 	b := &budget{name: s.name, clock: clock.New(s.now), defaults: defaults}
-	b.settings.Store(s)
+	b.publish(s)
 	for kind := kindUser; kind <= kindCustom; kind++ {
-		b.bases[kind] = client{budget: b, key: key{kind: kind}}
+		b.bases[kind] = client{budget: b, key: key{kind: kind}, textOnly: true}
 	}
 	b.doctor.init(&b.settings)
 	b.table = table.New(b.clock, s.maxKeys, b.doctor.evicting)
@@ -76,6 +76,12 @@ func newLimiter(s *settings, defaults []Option) *Limiter {
 		b.shared = newShared(b, s.store)
 	}
 	return &Limiter{budget: b}
+}
+
+// publish puts s in force.
+func (b *budget) publish(s *settings) {
+	s.plain = s.store == nil && s.observers == nil && !s.shadow && s.blockOnRefusal() == 0
+	b.settings.Store(s)
 }
 
 // Reconfigure swaps the rate and all options at once, over the registry's
@@ -92,7 +98,7 @@ func (l *Limiter) Reconfigure(rate Rate, opts ...Option) error {
 	}
 	b.mu.Lock()
 	s.observers = append(s.observers, b.observers...)
-	b.settings.Store(s)
+	b.publish(s)
 	b.table.SetMaxKeys(s.maxKeys)
 	b.mu.Unlock()
 	b.doctor.reconfigured()
@@ -132,7 +138,7 @@ func (b *budget) observe(fn func(Event)) {
 	b.observers = append(b.observers, fn)
 	s := *b.settings.Load()
 	s.observers = append(slices.Clip(s.observers), fn)
-	b.settings.Store(&s)
+	b.publish(&s)
 }
 
 // Costing returns a view of l that charges each request n, in place of any

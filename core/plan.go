@@ -46,12 +46,13 @@ func planFor(rate *Rate) (*plan, error) {
 func newPlan(rate Rate) *plan {
 	p := &plan{rate: rate, maxCost: math.MaxInt}
 	for _, r := range rate.list() {
-		rule := quota.Rule{Limit: int64(r.limit), Per: int64(r.per), Burst: int64(r.burst)}
-		p.rules = append(p.rules, rule)
+		p.rules = append(p.rules, quota.Rule{Limit: int64(r.limit), Per: int64(r.per), Burst: int64(r.burst)})
 		p.stored = append(p.stored, StoreRule{Limit: r.limit, Per: r.per, Burst: r.burst})
-		p.limits = append(p.limits, strconv.FormatInt(rule.Capacity(), 10))
-		p.maxCost = min(p.maxCost, int(rule.Capacity()))
 	}
 	quota.Prepare(p.rules)
+	for i := range p.rules {
+		capacity := int(p.rules[i].Capacity)
+		p.limits, p.maxCost = append(p.limits, strconv.Itoa(capacity)), min(p.maxCost, capacity)
+	}
 	return p
 }

@@ -19,6 +19,7 @@ type Option func(*settings) error
 // that a request sees all of a Reconfigure or none of it.
 type settings struct {
 	plan      *plan
+	plain     bool // in memory, with no observer, shadow or block on refusal
 	observers []func(Event)
 	shadow    bool
 	blockFor  time.Duration

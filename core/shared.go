@@ -68,9 +68,9 @@ func (sh *shared) take(ctx context.Context, k *key, hash uint64, p *plan, try *a
 	if try.storeTime = time.Since(start); try.storeErr != nil {
 		return false
 	}
-	*res = quota.Result{
-		Rule: answer.Rule, Left: int64(answer.Remaining), Wait: int64(answer.RetryAfter),
-		Reset: int64(answer.ResetAfter), Backlog: int64(answer.Backlog), At: answer.At.UnixNano(),
+	res.Rule, res.At = answer.Rule, answer.At.UnixNano()
+	res.Verdict = quota.Verdict{
+		Left: int64(answer.Remaining), Wait: int64(answer.RetryAfter), Reset: int64(answer.ResetAfter), Backlog: int64(answer.Backlog),
 	}
 	arrived := args.Now.UnixNano()
 	if args.Now.IsZero() {

@@ -22,17 +22,20 @@ var (
 
 const path = "/api/items"
 
-// requests returns one request from each of manyClients addresses.
+// requests returns one request from each of manyClients addresses. They share
+// their headers, which in a server have just been parsed and so are in cache.
 func (a agent) requests() []*http.Request {
+	header := http.Header{
+		"User-Agent":      {a.userAgent},
+		"Accept":          {a.accept},
+		"Accept-Encoding": {"gzip, deflate, br"},
+		"Accept-Language": {"en-US,en;q=0.9"},
+		"Connection":      {"keep-alive"},
+	}
 	requests := make([]*http.Request, manyClients)
 	for i := range requests {
 		r := httptest.NewRequest(http.MethodGet, path, nil)
-		r.RemoteAddr = address(i) + ":" + strconv.Itoa(40000+i)
-		r.Header.Set("User-Agent", a.userAgent)
-		r.Header.Set("Accept", a.accept)
-		r.Header.Set("Accept-Encoding", "gzip, deflate, br")
-		r.Header.Set("Accept-Language", "en-US,en;q=0.9")
-		r.Header.Set("Connection", "keep-alive")
+		r.RemoteAddr, r.Header = address(i)+":"+strconv.Itoa(40000+i), header
 		requests[i] = r
 	}
 	return requests

@@ -40,25 +40,25 @@ func (r *Rule) timeToRefill(whole, part int64) int64 {
 	return span
 }
 
-func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) verdict {
+func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) Verdict {
 	l := c.level(r, now)
-	v := verdict{left: r.Burst - l.used()}
-	if cost > v.left {
-		v.wait = r.timeToRefill(l.whole+cost-r.Burst, l.part)
+	v := Verdict{Left: r.Burst - l.used()}
+	if cost > v.Left {
+		v.Wait = r.timeToRefill(l.whole+cost-r.Burst, l.part)
 	} else if charge {
 		if cost == 1 && c.m == 0 {
-			v.backlog = c.spendOne(r, now)
+			v.Backlog = c.spendOne(r, now)
 		} else {
-			v.backlog, _ = mulDiv(l.whole, r.Per, l.part, r.Limit)
+			v.Backlog, _ = mulDiv(l.whole, r.Per, l.part, r.Limit)
 			c.setLevel(r, now, level{l.whole + cost, l.part, l.hidden})
 		}
-		v.left -= cost
+		v.Left -= cost
 		l.whole += cost
 	}
 	if l.part > 0 {
-		v.reset = r.timeToRefill(0, l.part)
+		v.Reset = r.timeToRefill(0, l.part)
 	} else if l.whole > 0 {
-		v.reset = r.token + min(r.tokenRem, 1)
+		v.Reset = r.token + min(r.tokenRem, 1)
 	}
 	return v
 }

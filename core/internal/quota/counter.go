@@ -28,28 +28,28 @@ func (c *counter) own() *links {
 	return c.links
 }
 
-// A verdict is one rule's answer to a cost.
-type verdict struct {
-	left    int64
-	wait    int64 // until the cost fits; 0 if it does
-	reset   int64 // until more is left; 0 if nothing is spent
-	backlog int64 // bucket: until what was spent before this cost is refilled
+// A Verdict is one rule's answer to a cost.
+type Verdict struct {
+	Left    int64
+	Wait    int64 // until the cost fits; 0 if it does
+	Reset   int64 // until more is left; 0 if nothing is spent
+	Backlog int64 // bucket: until what was spent before this cost is refilled
 }
 
 // outranks reports whether v rather than w is the one to tell the client.
-func (v verdict) outranks(w verdict) bool {
-	if v.wait != w.wait {
-		return v.wait > w.wait
+func (v Verdict) outranks(w Verdict) bool {
+	if v.Wait != w.Wait {
+		return v.Wait > w.Wait
 	}
-	if v.left != w.left {
-		return v.left < w.left
+	if v.Left != w.Left {
+		return v.Left < w.Left
 	}
-	return v.reset > w.reset
+	return v.Reset > w.Reset
 }
 
 // try judges cost under r. With charge, which needs c.rule == r, it also
 // records a cost that fits.
-func (c *counter) try(r *Rule, now, cost int64, charge bool) verdict {
+func (c *counter) try(r *Rule, now, cost int64, charge bool) Verdict {
 	if r.isBucket() {
 		return c.tryBucket(r, now, cost, charge)
 	}

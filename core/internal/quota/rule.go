@@ -4,6 +4,7 @@
 package quota
 
 import (
+	"cmp"
 	"math/bits"
 	"time"
 )
@@ -22,11 +23,13 @@ const (
 	maxExact = 100
 )
 
-// A Rule is one window or bucket. Set the exported fields and call [Prepare].
+// A Rule is one window or bucket. Set Limit, Per and Burst, and call [Prepare].
 type Rule struct {
 	Limit int64 // hits in a window, or tokens refilled, in each Per
 	Per   int64
 	Burst int64 // 0 for a window
+
+	Capacity int64 // the most admitted at one instant; set by Prepare
 
 	slot      int64 // rules with equal slots share a counter
 	grain     int64 // window: hits within one grain share a record
@@ -41,7 +44,7 @@ func Prepare(rules []Rule) {
 	for i := range rules {
 		r := &rules[i]
 		r.bare.rule = r
-		r.slot = r.Per << 4
+		r.Capacity, r.slot = cmp.Or(r.Burst, r.Limit), r.Per<<4
 		switch {
 		case r.isBucket():
 			r.slot |= 8
@@ -63,14 +66,6 @@ func Prepare(rules []Rule) {
 			}
 		}
 	}
-}
-
-// Capacity is the most that r admits at one instant.
-func (r *Rule) Capacity() int64 {
-	if r.isBucket() {
-		return r.Burst
-	}
-	return r.Limit
 }
 
 // Span is how long r takes to give back its whole capacity.

@@ -99,8 +99,8 @@ func (s *State) Weigh(now int64) (share float64, expiry int64) {
 			share = Blocked
 			continue
 		}
-		capacity := c.rule.Capacity()
-		spent := capacity - c.try(c.rule, now, 1, false).left
+		capacity := c.rule.Capacity
+		spent := capacity - c.try(c.rule, now, 1, false).Left
 		share = max(share, float64(max(spent, 1))/float64(capacity))
 	}
 	return share, expiry

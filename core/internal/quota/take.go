@@ -10,14 +10,22 @@ type Query struct {
 	Peek     bool  // charge nothing
 }
 
-// A Result answers a Query.
+// Charge is what q spends if it passes.
+func (q *Query) Charge() int64 {
+	if q.Peek {
+		return 0
+	}
+	return q.Cost
+}
+
+// A Result answers a Query with the Verdict of one rule, except that:
+//   - in a block, Left is 0 and Wait covers the block;
+//   - in a refusal, Reset is the time until any rule has more left or the block ends;
+//   - Backlog is the least among the buckets charged.
 type Result struct {
-	Rule    int   // the one with the longest wait, else the least left, else the latest reset
-	Left    int64 // under that rule; 0 during a block
-	Wait    int64 // until the same query passes; 0 if it did
-	Reset   int64 // passed: until Rule has more left. Refused: until any rule has, or the block ends
-	Backlog int64 // the least among the buckets charged; see Hit
-	At      int64
+	Verdict
+	Rule int // the one with the longest wait, else the least left, else the latest reset
+	At   int64
 }
 
 // A Hit is a charge to be refunded.
@@ -28,30 +36,32 @@ type Hit struct {
 	Backlog int64 // how long the tokens spent before it needed to refill
 }
 
-func (res *Result) set(rule int, v verdict, now int64) {
-	res.Rule, res.Left, res.Wait, res.Reset, res.Backlog, res.At = rule, v.left, v.wait, v.reset, v.backlog, now
-}
-
 // Take answers q, and charges all of its rules or none.
 func (s *State) Take(q *Query, now int64, res *Result) {
-	// Most clients have one counter, for the one rule, and need one pass.
-	if c, r := &s.first, &q.Rules[0]; len(q.Rules) == 1 && c.links != nil && c.rule == r && c.next == nil {
-		if v := c.try(r, now, q.Cost, !q.Peek); v.wait == 0 || q.BlockFor == 0 {
-			res.set(0, v, now)
-			return
-		}
-	}
 	if s.judge(q, now, res); res.Wait == 0 && !q.Peek {
 		s.charge(q, now, res)
 	}
 }
 
+// HasOnly reports whether s is one counter, last used with r, and no block.
+func (s *State) HasOnly(r *Rule) bool {
+	return s.first.links == &r.bare || s.first.links != nil && s.first.rule == r && s.first.next == nil
+}
+
+// TakeOnly is Take in one pass, for a query of r alone where HasOnly(r).
+func (s *State) TakeOnly(r *Rule, now, cost int64) Verdict {
+	if r.isBucket() {
+		return s.first.tryBucket(r, now, cost, true)
+	}
+	return s.first.tryWindow(r, now, cost, true)
+}
+
 func (s *State) judge(q *Query, now int64, res *Result) {
-	var worst verdict
+	var worst Verdict
 	index, nextChange := 0, int64(math.MaxInt64)
 	for i := range q.Rules {
 		r := &q.Rules[i]
-		v := verdict{left: r.Capacity()}
+		v := Verdict{Left: r.Capacity}
 		if c := s.find(r); c != nil {
 			if !q.Peek {
 				c.adopt(r, now)
@@ -61,14 +71,14 @@ func (s *State) judge(q *Query, now int64, res *Result) {
 		if i == 0 || v.outranks(worst) {
 			worst, index = v, i
 		}
-		if v.reset > 0 {
-			nextChange = min(nextChange, v.reset)
+		if v.Reset > 0 {
+			nextChange = min(nextChange, v.Reset)
 		}
 	}
-	res.set(index, worst, now)
+	res.Verdict, res.Rule, res.At = worst, index, now
 
 	blocked := s.blockedFor(now)
-	if blocked == 0 && worst.wait > 0 && q.BlockFor > 0 {
+	if blocked == 0 && worst.Wait > 0 && q.BlockFor > 0 {
 		blocked = q.BlockFor
 		s.Block(now, blocked)
 	}
@@ -82,7 +92,7 @@ func (s *State) judge(q *Query, now int64, res *Result) {
 }
 
 func (s *State) charge(q *Query, now int64, res *Result) {
-	var worst verdict
+	var worst Verdict
 	index, backlog := 0, int64(-1)
 	for i := range q.Rules {
 		r := &q.Rules[i]
@@ -95,12 +105,12 @@ func (s *State) charge(q *Query, now int64, res *Result) {
 		if i == 0 || v.outranks(worst) {
 			worst, index = v, i
 		}
-		if r.isBucket() && (backlog < 0 || v.backlog < backlog) {
-			backlog = v.backlog
+		if r.isBucket() && (backlog < 0 || v.Backlog < backlog) {
+			backlog = v.Backlog
 		}
 	}
-	worst.backlog = max(backlog, 0)
-	res.set(index, worst, now)
+	worst.Backlog = max(backlog, 0)
+	res.Verdict, res.Rule, res.At = worst, index, now
 }
 
 // Refund gives back as much of h as still counts against the client.

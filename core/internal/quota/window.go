@@ -2,19 +2,19 @@ package quota
 
 import "slices"
 
-func (c *counter) tryWindow(r *Rule, now, cost int64, charge bool) verdict {
+func (c *counter) tryWindow(r *Rule, now, cost int64, charge bool) Verdict {
 	c.dropThrough(now - r.Per)
-	var v verdict
+	var v Verdict
 	if over := int64(c.n) + cost - r.Limit; over > 0 {
-		v.wait = c.timeOfHit(over) + r.Per - now
+		v.Wait = c.timeOfHit(over) + r.Per - now
 	} else if charge {
 		c.record(r, now, uint32(cost))
 	}
-	v.left = max(0, r.Limit-int64(c.n))
+	v.Left = max(0, r.Limit-int64(c.n))
 	if c.logged() {
-		v.reset = c.log.oldest + r.Per - now
+		v.Reset = c.log.oldest + r.Per - now
 	} else if c.n > 0 {
-		v.reset = c.at + r.Per - now
+		v.Reset = c.at + r.Per - now
 	}
 	return v
 }

@@ -76,7 +76,7 @@ func (c *Cache) LearnBlock(key uint64, now, span int64) {
 	if old := c.get(key); old != nil {
 		span = max(span, old.end()-now)
 	}
-	c.put(&note{key: key, result: quota.Result{At: now, Wait: span}})
+	c.put(&note{key: key, result: quota.Result{At: now, Verdict: quota.Verdict{Wait: span}}})
 }
 
 // Repeat fills res if the store recently refused this very query, and its
@@ -106,7 +106,7 @@ func (n *note) answer(now int64, res *quota.Result) bool {
 	if now >= n.end() {
 		return false
 	}
-	*res = quota.Result{Rule: n.result.Rule, Left: n.result.Left, Wait: n.end() - now, At: now}
+	res.Rule, res.At, res.Verdict = n.result.Rule, now, quota.Verdict{Left: n.result.Left, Wait: n.end() - now}
 	return true
 }
 

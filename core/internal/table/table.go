@@ -57,6 +57,27 @@ func (t *Table) Take(key uint64, q *quota.Query, res *quota.Result) {
 	}
 }
 
+// TakeKnown is a shorter Take for most requests: one rule, no block to start,
+// and a client already counted under that rule alone. Otherwise it does nothing.
+func (t *Table) TakeKnown(key uint64, r *quota.Rule, cost int64) (v quota.Verdict, now int64, done bool) {
+	t.clock.Poll()
+	s := t.shards[key>>(64-shardBits)].Load()
+	if s == nil {
+		return v, 0, false
+	}
+	e, found := s.Load(key)
+	if !found {
+		return v, 0, false
+	}
+	e.mu.Lock()
+	if done = e.state.HasOnly(r); done {
+		now = t.clock.Read()
+		v = e.state.TakeOnly(r, now, cost)
+	}
+	e.mu.Unlock()
+	return v, now, done
+}
+
 // Refund gives back h.
 func (t *Table) Refund(key uint64, h quota.Hit) {
 	t.clock.Poll()
