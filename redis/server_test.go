@@ -78,6 +78,9 @@ func (s *server) start() {
 		conn, err := net.Dial("tcp", s.addr)
 		return err == nil && conn.Close() == nil && s.admin.Ping(s.t.Context()).Err() == nil
 	})
+	if s.info("process_id") != strconv.Itoa(cmd.Process.Pid) {
+		s.t.Fatalf("another server has taken port %s", s.port)
+	}
 }
 
 func (s *server) kill() {

@@ -154,9 +154,11 @@ func TestClearScans(t *testing.T) {
 	}
 }
 
-// The user in docs/replicas.md.
+// leastUser is the user in docs/replicas.md.
+const leastUser = "user weir on >secret ~weir:* +eval +evalsha +time +mget +set +del +scan +unlink"
+
 func TestLeastPrivilege(t *testing.T) {
-	s := startServer(t, "user weir on >secret ~weir:* +eval +evalsha +time +mget +set +del +scan +unlink")
+	s := startServer(t, leastUser)
 	store := weirredis.New(s.client(redis.Options{Username: "weir", Password: "secret"}))
 	weirtest.TestStore(t, func(*testing.T) weir.Store { return store })
 }
@@ -246,7 +248,16 @@ func TestCluster(t *testing.T) {
 	})
 
 	t.Run("slots migrate", func(t *testing.T) {
-		store, ctx := weirredis.New(clusterClient(t, masters)), t.Context()
+		for _, s := range masters {
+			acl := "acl set" + leastUser + " +cluster|slots +command +asking"
+			var args []any
+			for _, word := range strings.Fields(acl) {
+				args = append(args, word)
+			}
+			s.do(args...)
+		}
+		client := redis.NewClusterClient(&redis.ClusterOptions{Addrs: []string{masters[0].addr}, Username: "weir", Password: "secret"})
+		store, ctx := weirredis.New(closing(t, client)), t.Context()
 		takeAtOnce(t, store, 200, 999)
 		from, to := masters[0], masters[1]
 		fromID, toID := from.do("cluster", "myid"), to.do("cluster", "myid")
@@ -278,6 +289,7 @@ func TestCluster(t *testing.T) {
 		if from.info("errorstat_MOVED") == "" {
 			t.Error("no call met MOVED")
 		}
+		must(t, store.Clear(ctx, weir.StoreClear{Limiter: "api"}))
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -63,6 +64,9 @@ func startRedis(t *testing.T) (addr string, kill func()) {
 		if time.Now().After(deadline) {
 			t.Fatal("redis-server did not start")
 		}
+	}
+	if client.InfoMap(t.Context(), "server").Item("Server", "process_id") != strconv.Itoa(cmd.Process.Pid) {
+		t.Fatalf("another server has taken port %s", port)
 	}
 	return addr, kill
 }
