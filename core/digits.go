@@ -10,26 +10,24 @@ var digitPairs = func() (pairs [100][2]byte) {
 	return pairs
 }()
 
-// maxDigits fits any count, and any time or wait in seconds.
-const maxDigits = 10
-
-// A number is room for a header's value inside a larger allocation. Formatting
-// in place takes a third of the time of strconv.AppendInt.
-type number [maxDigits]byte
+// A number is room for a header's value inside a larger allocation. Ten digits
+// fit any count, and any time or wait in seconds. Formatting in place takes a
+// fraction of the time of strconv.AppendInt.
+type number [10]byte
 
 // format writes n, which is from 0 to 9,999,999,999. Call it once: the string
 // is b's own memory, which is safe only because b is never written again.
 func (b *number) format(n int64) string {
-	i, rest := len(b), uint64(n)
-	for {
-		i -= 2
-		*(*[2]byte)(b[i:]) = digitPairs[rest%100]
-		if rest /= 100; rest == 0 || i == 0 {
-			break
-		}
+	high, low := uint32(uint64(n)/1e4), uint32(uint64(n)%1e4)
+	start := 6
+	*(*[2]byte)(b[6:]), *(*[2]byte)(b[8:]) = digitPairs[low/100], digitPairs[low%100]
+	if high > 0 {
+		start = 0
+		top, middle := high/1e4%100, high%1e4
+		*(*[2]byte)(b[0:]), *(*[2]byte)(b[2:]), *(*[2]byte)(b[4:]) = digitPairs[top], digitPairs[middle/100], digitPairs[middle%100]
 	}
-	if b[i] == '0' {
-		i++
+	for start < len(b)-1 && b[start] == '0' {
+		start++
 	}
-	return unsafe.String(&b[i], len(b)-i)
+	return unsafe.String(&b[start], len(b)-start)
 }

@@ -1,9 +1,9 @@
 package weir
 
 import (
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // A Finding is a mistake that leaves a limiter looking as if it works.
@@ -44,7 +44,7 @@ func (l *Limiter) Doctor() []Finding {
 type doctor struct {
 	settings    *atomic.Pointer[settings]
 	known       atomic.Uint32 // the codeSet of live
-	looked      atomic.Int32  // see samples
+	looks       *atomic.Int32 // left before a rest; apart, so that its timer holds no limiter
 	user, route absence
 
 	mu     sync.Mutex
@@ -53,21 +53,22 @@ type doctor struct {
 }
 
 func (d *doctor) init(s *atomic.Pointer[settings]) {
-	d.settings = s
+	d.settings, d.looks = s, new(atomic.Int32)
+	d.looks.Store(looksInARow)
 	d.user.code, d.user.advice = userNeverFound, &userNeverFoundAdvice
 	d.route.code, d.route.advice = routeUnknown, &routeUnknownAdvice
 }
 
 func (d *doctor) wants(c code) bool { return !codeSet(d.known.Load()).has(c) }
 
-// samples picks the requests to search for a sign that is slow to find: the
-// first few thousand, then one in 32.
-func (d *doctor) samples() bool {
-	if d.looked.Load() < 4096 {
-		d.looked.Add(1)
-		return true
+// looksInARow requests are searched for a sign that is slow to find; then the
+// search rests for a second, so that a busy server hardly pays for it.
+const looksInARow = 4096
+
+func (d *doctor) look() {
+	if looks := d.looks; looks.Add(-1) == 0 {
+		time.AfterFunc(time.Second, func() { looks.Store(looksInARow) })
 	}
-	return rand.Uint32()%32 == 0
 }
 
 // note keeps a finding from traffic.
@@ -98,7 +99,6 @@ func (d *doctor) reconfigured() {
 	d.mu.Lock()
 	d.live = chart{}
 	d.known.Store(0)
-	d.looked.Store(0)
 	d.user.misses.Store(0)
 	d.route.misses.Store(0)
 	d.mu.Unlock()

@@ -125,3 +125,16 @@ func TestNeverRegistered(t *testing.T) {
 	d.With(weir.WithProduction(true), quiet).MustRegister()
 	equal(t, "once registered", codes(reg.Doctor()), "proxies-undeclared")
 }
+
+func TestAProxyIsNoticedAfterLongTraffic(t *testing.T) {
+	t.Parallel()
+	l, _ := limiter(t, weir.Window(1, time.Minute), weir.WithProduction(false))
+	direct := request(private)
+	for range 20_000 {
+		l.Actor(direct)
+	}
+	eventually(t, "it is noticed", func() bool {
+		l.Actor(request(private, xff, "1.1.1.1"))
+		return codes(l.Doctor()) == "proxy-ignored"
+	})
+}

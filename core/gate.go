@@ -33,10 +33,15 @@ func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
 }
 
 func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Refusal) {
-	var room [2]charge
-	charges := room[:min(len(g.limiters), len(room))]
-	if len(g.limiters) > len(room) {
-		charges = make([]charge, len(g.limiters))
+	// Constant sizes keep the charges on the stack, and clear no more of it than is used.
+	var charges []charge
+	switch n := len(g.limiters); {
+	case n == 1:
+		charges = make([]charge, 1)
+	case n <= 4:
+		charges = make([]charge, n, 4)
+	default:
+		charges = make([]charge, n)
 	}
 	var refusing *charge
 	for i, l := range g.limiters {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"strings"
 	"testing"
@@ -170,5 +171,34 @@ func TestAnyAcceptIsRefusedInAKnownFormat(t *testing.T) {
 		w := serve(request(public, "Accept", accept), http.StatusOK, l)
 		weirtest.AssertRefused(t, w.Result(), time.Minute)
 		equal(t, "type", w.Header().Get("Content-Type"), "application/json")
+	}
+}
+
+func TestNumbersOfEveryLength(t *testing.T) {
+	for limit := 1; limit <= 1e8; limit *= 10 {
+		for _, limit := range []int{limit, limit + 1, 10 * limit, 987654321%(10*limit) + 1} {
+			l, _ := limiter(t, weir.Window(limit, time.Minute))
+			h := serve(request(public), http.StatusOK, l).Header()
+			equal(t, "Remaining", h.Get("X-RateLimit-Remaining"), strconv.Itoa(limit-1))
+		}
+	}
+}
+
+// BenchmarkLongHeaders refuses a request whose headers are short, or 1 MiB each.
+func BenchmarkLongHeaders(b *testing.B) {
+	for _, size := range []int{0, 1 << 20} {
+		b.Run(strconv.Itoa(size), func(b *testing.B) {
+			l, _ := limiter(b, weir.Window(1, time.Minute), oneProxy)
+			r := request(private,
+				"Accept", strings.Repeat("a/b,", size/4)+"application/json",
+				xff, strings.Repeat("1.1.1.1,", size/8)+"2.2.2.2")
+			gate, w := weir.NewGate(l), &httptest.ResponseRecorder{}
+			for b.Loop() {
+				clear(w.Header())
+				if _, refusal := gate.Check(w.Header(), r); refusal != nil {
+					refusal.Write(w)
+				}
+			}
+		})
 	}
 }

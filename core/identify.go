@@ -78,8 +78,10 @@ func (b *budget) address(r Request) (netip.Addr, clientip.Doubt) {
 	addr, doubt := proxy.Resolve(r.Request)
 	if doubt != clientip.None {
 		b.doctor.doubtfulAddress(doubt, proxy)
-	} else if !proxy.Declared() && b.doctor.wants(proxyIgnored) && b.doctor.samples() && clientip.LooksProxied(r.Request, addr) {
-		b.doctor.proxyIgnored()
+	} else if !proxy.Declared() && b.doctor.wants(proxyIgnored) && b.doctor.looks.Load() > 0 {
+		if b.doctor.look(); clientip.LooksProxied(r.Request, addr) {
+			b.doctor.proxyIgnored()
+		}
 	}
 	return addr, doubt
 }

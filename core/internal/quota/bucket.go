@@ -41,40 +41,46 @@ func (r *Rule) timeToRefill(whole, part int64) int64 {
 }
 
 func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) Verdict {
+	// The usual charge is of one token, with none hidden. Adding its refill time
+	// gives the same as the general way below, with half the divisions.
+	if charge && cost == 1 && c.m == 0 {
+		backlog, rem := c.at-now, int64(c.n)
+		if backlog < 0 {
+			backlog, rem = 0, 0
+		}
+		span := backlog + r.token
+		if rem += r.tokenRem; rem >= r.Limit {
+			span, rem = span+1, rem-r.Limit
+		}
+		whole, part := mulDiv(span, r.Limit, rem, r.Per)
+		if left := r.Burst - whole - min(part, 1); left >= 0 {
+			c.at, c.n = now+span, uint32(rem)
+			return Verdict{Left: left, Reset: r.timeToToken(part), Backlog: backlog}
+		}
+	}
+
 	l := c.level(r, now)
 	v := Verdict{Left: r.Burst - l.used()}
 	if cost > v.Left {
 		v.Wait = r.timeToRefill(l.whole+cost-r.Burst, l.part)
 	} else if charge {
-		if cost == 1 && c.m == 0 {
-			v.Backlog = c.spendOne(r, now)
-		} else {
-			v.Backlog, _ = mulDiv(l.whole, r.Per, l.part, r.Limit)
-			c.setLevel(r, now, level{l.whole + cost, l.part, l.hidden})
-		}
+		v.Backlog, _ = mulDiv(l.whole, r.Per, l.part, r.Limit)
 		v.Left -= cost
 		l.whole += cost
+		c.setLevel(r, now, l)
 	}
-	if l.part > 0 {
-		v.Reset = r.timeToRefill(0, l.part)
-	} else if l.whole > 0 {
-		v.Reset = r.token + min(r.tokenRem, 1)
+	if l.used() > 0 {
+		v.Reset = r.timeToToken(l.part)
 	}
 	return v
 }
 
-// spendOne is the usual charge, which needs no division.
-func (c *counter) spendOne(r *Rule, now int64) (backlog int64) {
-	at, rem := c.at, int64(c.n)
-	if at < now {
-		at, rem = now, 0
+// timeToToken is how long a bucket that is not full takes to gain a whole token.
+func (r *Rule) timeToToken(part int64) int64 {
+	if part == 0 {
+		part = r.Per
 	}
-	backlog = at - now
-	if rem += r.tokenRem; rem >= r.Limit {
-		at, rem = at+1, rem-r.Limit
-	}
-	c.at, c.n = at+r.token, uint32(rem)
-	return backlog
+	return int64(uint64(part+r.Limit-1) / uint64(r.Limit))
 }
 
 // refundBucket returns the part of a hit that has not been refilled. Tokens

@@ -47,15 +47,6 @@ func (v Verdict) outranks(w Verdict) bool {
 	return v.Reset > w.Reset
 }
 
-// try judges cost under r. With charge, which needs c.rule == r, it also
-// records a cost that fits.
-func (c *counter) try(r *Rule, now, cost int64, charge bool) Verdict {
-	if r.isBucket() {
-		return c.tryBucket(r, now, cost, charge)
-	}
-	return c.tryWindow(r, now, cost, charge)
-}
-
 // adopt moves c to r, a rule of the same slot.
 func (c *counter) adopt(r *Rule, now int64) {
 	if c.rule == r {

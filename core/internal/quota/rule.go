@@ -31,6 +31,10 @@ type Rule struct {
 
 	Capacity int64 // the most admitted at one instant; set by Prepare
 
+	// try judges cost under the rule. With charge, which needs the counter to
+	// have adopted the rule, it also records a cost that fits.
+	try func(c *counter, r *Rule, now, cost int64, charge bool) Verdict
+
 	slot      int64 // rules with equal slots share a counter
 	grain     int64 // window: hits within one grain share a record
 	token     int64 // bucket: one token takes token + tokenRem/Limit to refill
@@ -43,11 +47,11 @@ type Rule struct {
 func Prepare(rules []Rule) {
 	for i := range rules {
 		r := &rules[i]
-		r.bare.rule = r
+		r.bare.rule, r.try = r, (*counter).tryWindow
 		r.Capacity, r.slot = cmp.Or(r.Burst, r.Limit), r.Per<<4
 		switch {
 		case r.isBucket():
-			r.slot |= 8
+			r.slot, r.try = r.slot|8, (*counter).tryBucket
 			r.token, r.tokenRem = r.Per/r.Limit, r.Per%r.Limit
 			r.maxHidden = MaxCount
 			if FillsWithin(r.Limit, r.Per, MaxCount, maxHiddenSpan) {

@@ -100,7 +100,7 @@ func (s *State) Weigh(now int64) (share float64, expiry int64) {
 			continue
 		}
 		capacity := c.rule.Capacity
-		spent := capacity - c.try(c.rule, now, 1, false).Left
+		spent := capacity - c.rule.try(c, c.rule, now, 1, false).Left
 		share = max(share, float64(max(spent, 1))/float64(capacity))
 	}
 	return share, expiry

@@ -50,10 +50,7 @@ func (s *State) HasOnly(r *Rule) bool {
 
 // TakeOnly is Take in one pass, for a query of r alone where HasOnly(r).
 func (s *State) TakeOnly(r *Rule, now, cost int64) Verdict {
-	if r.isBucket() {
-		return s.first.tryBucket(r, now, cost, true)
-	}
-	return s.first.tryWindow(r, now, cost, true)
+	return r.try(&s.first, r, now, cost, true)
 }
 
 func (s *State) judge(q *Query, now int64, res *Result) {
@@ -66,7 +63,7 @@ func (s *State) judge(q *Query, now int64, res *Result) {
 			if !q.Peek {
 				c.adopt(r, now)
 			}
-			v = c.try(r, now, q.Cost, false)
+			v = r.try(c, r, now, q.Cost, false)
 		}
 		if i == 0 || v.outranks(worst) {
 			worst, index = v, i
@@ -101,7 +98,7 @@ func (s *State) charge(q *Query, now int64, res *Result) {
 			s.makeRoom(q.Rules, now)
 			c = s.add(r)
 		}
-		v := c.try(r, now, q.Cost, true)
+		v := r.try(c, r, now, q.Cost, true)
 		if i == 0 || v.outranks(worst) {
 			worst, index = v, i
 		}

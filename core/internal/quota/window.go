@@ -3,24 +3,35 @@ package quota
 import "slices"
 
 func (c *counter) tryWindow(r *Rule, now, cost int64, charge bool) Verdict {
-	c.dropThrough(now - r.Per)
+	cutoff := now - r.Per
+	if c.oldest() <= cutoff {
+		c.dropThrough(cutoff)
+	}
 	var v Verdict
 	if over := int64(c.n) + cost - r.Limit; over > 0 {
-		v.Wait = c.timeOfHit(over) + r.Per - now
+		v.Wait = c.timeOfHit(over) - cutoff
 	} else if charge {
-		c.record(r, now, uint32(cost))
+		if c.n > 0 && now-c.at > now%r.grain {
+			c.closeRecord()
+		}
+		c.at, c.n, c.m = now, c.n+uint32(cost), c.m+uint32(cost)
 	}
 	v.Left = max(0, r.Limit-int64(c.n))
-	if c.logged() {
-		v.Reset = c.log.oldest + r.Per - now
-	} else if c.n > 0 {
-		v.Reset = c.at + r.Per - now
+	if c.n > 0 {
+		v.Reset = c.oldest() - cutoff
 	}
 	return v
 }
 
 // logged reports whether c has records older than its newest.
 func (c *counter) logged() bool { return c.n > c.m }
+
+func (c *counter) oldest() int64 {
+	if c.logged() {
+		return c.log.oldest
+	}
+	return c.at
+}
 
 // dropThrough forgets the hits made at or before cutoff.
 func (c *counter) dropThrough(cutoff int64) {
@@ -32,8 +43,17 @@ func (c *counter) dropThrough(cutoff int64) {
 	}
 }
 
+// closeRecord moves the newest record to the log.
+func (c *counter) closeRecord() {
+	c.own().log.push(record{c.at, c.m})
+	c.m = 0
+}
+
 // timeOfHit returns the stamp of the nth oldest hit.
 func (c *counter) timeOfHit(nth int64) int64 {
+	if nth == 1 {
+		return c.oldest()
+	}
 	if nth > int64(c.n-c.m) {
 		return c.at
 	}
@@ -43,16 +63,6 @@ func (c *counter) timeOfHit(nth int64) int64 {
 		}
 	}
 	return c.at
-}
-
-func (c *counter) record(r *Rule, now int64, hits uint32) {
-	if c.n > 0 && now-c.at > now%r.grain {
-		c.own().log.push(record{c.at, c.m})
-		c.m = 0
-	}
-	c.at = now
-	c.n += hits
-	c.m += hits
 }
 
 // refundWindow takes a hit, made under r, out of the record that holds it.
@@ -82,7 +92,7 @@ func (c *counter) refundWindow(r *Rule, now int64, h Hit) {
 			continue
 		}
 		if c.n > 0 {
-			c.log.push(record{c.at, c.m})
+			c.closeRecord()
 		}
 		c.at, c.n, c.m = rec.at, c.n+rec.hits, rec.hits
 	}
