@@ -12,5 +12,5 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(limits.Registry().MustSelect("login")[0].Status().Rate)
+	fmt.Println(limits.Registry().MustGet("login").Status().Rate)
 }
