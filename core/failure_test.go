@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -154,4 +155,35 @@ func TestAnOutageFreesNobody(t *testing.T) {
 	}
 	clock.Advance(59 * time.Minute)
 	equal(t, "when its time is up", admitted(t, l.Key("refused"), 9), 3)
+}
+
+// A halfStore fails one client, as a cluster that has lost a master does. Its
+// first three calls fail together.
+type halfStore struct {
+	weirtest.Store
+	together sync.WaitGroup
+	calls    atomic.Int32
+}
+
+func (s *halfStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
+	if args.Key.Client == [16]byte{} {
+		return s.Store.Take(ctx, args)
+	}
+	if s.calls.Add(1) <= 3 {
+		s.together.Done()
+		s.together.Wait()
+	}
+	return weir.StoreResult{}, errDown
+}
+
+func TestAnOutageLastsWhileTheFailedKeyFails(t *testing.T) {
+	t.Parallel()
+	var log logbook
+	store := new(halfStore)
+	store.together.Add(3)
+	l, _ := replica(t, store, log.option())
+	inParallel(3, func(int) { _, _ = l.Key("k").Take(t.Context(), 1) })
+	eventually(t, "the key is probed twice", func() bool { return store.calls.Load() >= 5 })
+	equal(t, "BreakerOpen", l.Status().BreakerOpen, true)
+	equal(t, "log lines", log.count("\n"), 1)
 }

@@ -2,6 +2,7 @@ package weir
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -112,7 +113,7 @@ func (sh *shared) clear(ctx context.Context) error {
 
 func (sh *shared) call(ctx context.Context, k StoreKey, call breaker.Call) error {
 	err := sh.breaker.Do(ctx, call)
-	if err != nil && !sh.breaker.Open() {
+	if err != nil && !errors.Is(err, breaker.ErrOpen) {
 		failed := k
 		sh.lastFailed.Store(&failed)
 	}
