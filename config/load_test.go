@@ -130,6 +130,15 @@ func TestKeysChooseTheClient(t *testing.T) {
 	}
 }
 
+func TestNoProxiesAndNetworksOverrideEachOther(t *testing.T) {
+	const none, networks = "trusted_proxies: 0", "trusted_networks: 192.0.2.1"
+	r := weir.NewRequest(request("X-Forwarded-For", "198.51.100.1"), nil)
+	for _, c := range [][3]string{{none, networks, "198.51.100.1"}, {networks, none, "192.0.2.1"}} {
+		s := start(t, "defaults: {"+c[0]+"}\nlimiters: {a: {rate: 1/s, "+c[1]+"}}", everything())
+		equal(t, c[1]+" over "+c[0], s.limiter("a").ClientIP(r).String(), c[2])
+	}
+}
+
 type withValue struct{ context.Context }
 
 func (c withValue) Value(key any) any {

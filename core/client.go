@@ -24,7 +24,7 @@ type client struct {
 // An attempt is the question behind one decision, and how the store took it.
 type attempt struct {
 	quota.Query
-	quiet bool // tell no observer
+	quiet bool // only a look: no observer hears of it, and nothing is remembered
 
 	// storeErr is the failure that degraded the decision. If it is set
 	// beforehand, the store has just failed and is not waited for again.

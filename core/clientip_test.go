@@ -32,7 +32,7 @@ func TestClientIP(t *testing.T) {
 		want string
 	}{
 		{"headers are ignored by default", nil, request(private, xff, "1.1.1.1"), "10.0.0.1"},
-		{"and with a count of zero", opts{weir.WithTrustedProxies(0), inside}, request(private, xff, "1.1.1.1"), "10.0.0.1"},
+		{"and with a count of zero", opts{weir.WithTrustedProxies(0)}, request(private, xff, "1.1.1.1"), "10.0.0.1"},
 		{"a zone is dropped", nil, request("[fe80::1%eth0]:80"), "fe80::1"},
 		{"IPv4 inside IPv6 is IPv4", nil, request("[::ffff:1.2.3.4]:80"), "1.2.3.4"},
 		{"a unix peer has no address", nil, request("@"), "invalid IP"},
@@ -149,4 +149,17 @@ func FuzzRemoteAddr(f *testing.F) {
 			t.Errorf("read %v", got)
 		}
 	})
+}
+
+func TestNoProxiesAndTrustedNetworks(t *testing.T) {
+	none, r := weir.WithTrustedProxies(0), request(private, xff, "1.1.1.1, 10.0.0.7")
+	_, err := weir.New(weir.Window(1, time.Minute), none, inside)
+	mentions(t, err, "WithTrustedProxies(0)", "WithTrustedNetworks")
+	over := func(base, own weir.Option) string {
+		return weir.NewRegistry(base).For("api").With(own).MustRegister().ClientIP(r).String()
+	}
+	equal(t, "networks over none", over(none, inside), "1.1.1.1")
+	equal(t, "none over networks", over(inside, none), "10.0.0.1")
+	equal(t, "a count joins networks", over(inside, oneProxy), "10.0.0.7")
+	equal(t, "networks join a count", over(oneProxy, inside), "10.0.0.7")
 }

@@ -99,8 +99,8 @@ func (d *doctor) reconfigured() {
 	d.mu.Lock()
 	d.live = chart{}
 	d.known.Store(0)
-	d.user.misses.Store(0)
-	d.route.misses.Store(0)
+	d.user.forget()
+	d.route.forget()
 	d.mu.Unlock()
 	d.logSettings()
 }
@@ -124,12 +124,17 @@ func (d *doctor) logOnce(c code, a *advice) {
 const patience = 50
 
 // An absence is a finding that something is never there. One sight of it
-// withdraws the finding for good.
+// withdraws the finding.
 type absence struct {
 	code   code
 	advice *advice
 	seen   atomic.Bool
 	misses atomic.Int32
+}
+
+func (a *absence) forget() {
+	a.seen.Store(false)
+	a.misses.Store(0)
 }
 
 func (a *absence) saw(d *doctor, present bool) {

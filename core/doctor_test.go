@@ -114,6 +114,11 @@ func TestFindingsAreWithdrawn(t *testing.T) {
 	equal(t, "once a user is seen", codes(l.Doctor()), "proxy-ignored")
 	check(t, l.Reconfigure(rate, oneProxy))
 	equal(t, "once reconfigured", codes(l.Doctor()), "")
+	check(t, l.Reconfigure(rate, weir.ByUser(), weir.WithUserKey("typo"), weir.WithProduction(false), quiet))
+	for range 100 {
+		l.Actor(withUser("ann"))
+	}
+	equal(t, "after a new mistake", codes(l.Doctor()), "user-never-found")
 }
 
 func TestNeverRegistered(t *testing.T) {

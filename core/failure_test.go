@@ -187,3 +187,42 @@ func TestAnOutageLastsWhileTheFailedKeyFails(t *testing.T) {
 	equal(t, "BreakerOpen", l.Status().BreakerOpen, true)
 	equal(t, "log lines", log.count("\n"), 1)
 }
+
+func TestLaterQuestionsLoseNoRefusal(t *testing.T) {
+	for name, ask := range map[string]func(*weir.Limiter, weir.Actor){
+		"a dearer request":     func(_ *weir.Limiter, a weir.Actor) { take(t, a, 2); take(t, a, 3) },
+		"a look at other plan": func(_ *weir.Limiter, a weir.Actor) { peek(t, a.At(weir.Window(99, time.Hour))) },
+		"a lower limit":        func(l *weir.Limiter, _ weir.Actor) { check(t, l.Reconfigure(weir.Window(2, time.Hour), quiet)) },
+	} {
+		store := new(weirtest.Store)
+		l, clock := replica(t, store)
+		spent, blocked := l.Key("spent"), l.Key("blocked")
+		admitted(t, spent, 4)
+		check(t, blocked.Block(t.Context(), day))
+		admitted(t, blocked, 1)
+		ask(l, spent)
+		ask(l, blocked)
+		store.Fail(errDown)
+		clock.Advance(time.Minute)
+		equal(t, name, take(t, spent, 1).RetryAfter, 59*time.Minute)
+		equal(t, name, take(t, blocked.At(weir.Window(50, time.Hour)), 1).RetryAfter, day-time.Minute)
+		equal(t, name+", then a better plan", take(t, spent.At(weir.Window(50, time.Hour)), 1).Allowed, true)
+	}
+}
+
+func TestAFloodThroughSeveralLimitersSparesTheStore(t *testing.T) {
+	store := new(watchedStore)
+	tight, _ := replica(t, store)
+	loose, _ := limiter(t, weir.Window(100, time.Hour), weir.WithName("loose"), weir.WithStore(store), weir.WithStoreTimeout(time.Minute))
+	r := request(public)
+	take(t, tight.Actor(r), 3)
+	for range 300 {
+		for _, limiters := range [][]*weir.Limiter{{loose, tight}, {tight, loose}, {tight.Costing(2)}} {
+			weirtest.AssertRefused(t, serve(r, http.StatusOK, limiters...).Result(), time.Hour)
+		}
+	}
+	if n := store.takes.Load(); n > 90 {
+		t.Errorf("the store was asked %d times for 900 requests", n)
+	}
+	equal(t, "the other limiter", peek(t, loose.Actor(r)).Remaining, 100)
+}

@@ -2,12 +2,8 @@ package weir
 
 import (
 	"errors"
-	"math"
 	"net/http"
 	"slices"
-	"time"
-
-	"github.com/weir/weir/core/internal/breaker"
 )
 
 // A Gate applies limiters to HTTP requests. It is what adapters are built on;
@@ -17,10 +13,15 @@ type Gate struct {
 }
 
 // NewGate returns a gate that admits a request only if all the limiters do. It
-// panics if there are none or one is nil.
+// panics if there are none, one is nil, or two spend the same budget.
 func NewGate(limiters ...*Limiter) *Gate {
 	if len(limiters) == 0 || slices.Contains(limiters, nil) {
 		panic(errors.New("weir: middleware needs at least one limiter, and none may be nil"))
+	}
+	for i, l := range limiters {
+		if slices.ContainsFunc(limiters[:i], func(other *Limiter) bool { return other.budget == l.budget }) {
+			panic(named(l.Name(), errors.New("one middleware has the limiter twice; give it once, with Costing for the whole cost")))
+		}
 	}
 	return &Gate{slices.Clone(limiters)}
 }
@@ -43,11 +44,18 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 	default:
 		charges = make([]charge, n)
 	}
-	var refusing *charge
 	for i, l := range g.limiters {
+		charges[i].prepare(l, r)
+		// Asked first, it spares the store a charge and a refund for each of the others.
+		if i > 0 && charges[i].likelyRefused() {
+			charges[0], charges[i] = charges[i], charges[0]
+		}
+	}
+	var refusing *charge
+	for i := range charges {
 		// After a refusal, the rest are asked only for their waits.
 		c := &charges[i]
-		c.make(l, r, refusing != nil, charges[:i])
+		c.decide(r.Context(), refusing != nil, charges[:i])
 		if !c.decision.Allowed && (refusing == nil || c.wait() > refusing.wait()) {
 			refusing = c
 		}
@@ -74,55 +82,4 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 		}
 	}
 	return pending, nil
-}
-
-// A charge is one limiter's decision on one request.
-type charge struct {
-	client   client
-	settings *settings
-	decision Decision
-	err      error
-	storeErr error
-}
-
-// make decides r under l, after the earlier charges of the same request.
-func (c *charge) make(l *Limiter, r Request, peek bool, earlier []charge) {
-	s := l.budget.settings.Load()
-	c.settings, r.settings = s, s
-	if l.budget.identify(r, &c.client); c.client.skipped {
-		c.decision.Allowed = true
-		return
-	}
-	cost := l.costOf(r)
-	if p := s.shortcut(c.client.plan, cost); p != nil && !peek {
-		if v, at, done := l.budget.table.TakeKnown(c.client.key.hash(), &p.rules[0], int64(cost)); done {
-			c.decision.fill(p, 0, v, at, int64(cost))
-			return
-		}
-	}
-	var try attempt
-	try.Cost, try.BlockFor, try.Peek = int64(cost), s.blockOnRefusal(), peek
-	try.storeErr = c.storeFailure(earlier)
-	c.err = c.client.decide(r.Context(), s, &try, &c.decision)
-	c.storeErr = try.storeErr
-}
-
-// storeFailure returns how c's store has already failed this request, which
-// should wait for it once however many limiters use it.
-func (c *charge) storeFailure(others []charge) error {
-	for i := range others {
-		o := &others[i]
-		if o.storeErr != nil && !errors.Is(o.storeErr, breaker.ErrOpen) && sameStore(o.settings.store, c.settings.store) {
-			return o.storeErr
-		}
-	}
-	return nil
-}
-
-// wait ranks refusals. A 503 has no wait, so any 429 outranks it.
-func (c *charge) wait() time.Duration {
-	if c.err != nil && errors.Is(c.err, ErrCostTooHigh) {
-		return math.MaxInt64
-	}
-	return c.decision.RetryAfter
 }

@@ -183,3 +183,13 @@ func TestExactlyTheLimitPassesAtOnce(t *testing.T) {
 		equal(t, rate.String(), passed.Load(), 100)
 	}
 }
+
+func TestAFloodIsLightUnderJoinedRates(t *testing.T) {
+	l, clock := limiter(t, weir.Window(1, time.Minute).And(weir.Window(10, day)), weir.WithMaxKeys(100))
+	for range 2 {
+		take(t, l.User("regular"), 1)
+		clock.Advance(time.Minute)
+	}
+	flood(t, l, "", 1000)
+	equal(t, "left for the day", peek(t, l.User("regular").At(weir.Window(10, day))).Remaining, 8)
+}

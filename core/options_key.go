@@ -37,7 +37,8 @@ func ByHeader(name string) Option {
 }
 
 // By gives each result of fn a budget, and a request for which it returns ""
-// that of its address.
+// that of its address. It runs for refused requests too, so if it reads the
+// body, cap the body first.
 func By(fn func(Request) string) Option {
 	return func(s *settings) error {
 		s.kind, s.keyFunc = kindCustom, fn
@@ -77,7 +78,8 @@ func WithUser(fn func(Request) string) Option {
 
 // WithPerRoute gives each client a budget for each method and route pattern.
 // HEAD counts as GET. Non-standard methods share one budget, and so do
-// requests that match no route.
+// requests that match no route. An [Actor] found by id has no route: it reaches
+// none of these budgets, and its Reset and Block are errors.
 func WithPerRoute() Option {
 	return func(s *settings) error {
 		s.perRoute = true

@@ -47,7 +47,8 @@ func WithCountOnly(counts func(status int) bool) Option {
 
 // WithBlockFor makes a client's first refusal start a block of d, which later
 // refusals do not extend. With [WithCountOnly], the block starts instead when a
-// counted response uses up the limit, so that parallel successes block nobody.
+// counted response leaves too little for another like it, so that parallel
+// successes block nobody; [Actor.Take], which has no response, starts none.
 func WithBlockFor(d time.Duration) Option {
 	return func(s *settings) error {
 		if err := checkBlock(d); err != nil {

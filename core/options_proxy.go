@@ -9,7 +9,7 @@ import (
 // WithTrustedProxies declares that n proxies, up to 64, stand in front of this
 // server, each adding an entry to X-Forwarded-For. The client is the nth entry
 // from the right; if that is missing or junk, it is the socket's address. Zero
-// declares that there are none.
+// declares that there are none, and cannot be joined by [WithTrustedNetworks].
 //
 // It is safe only if clients cannot reach the server around the proxies. Too
 // low a count keys on a proxy, and too high a count on what the client wrote.

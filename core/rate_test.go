@@ -158,6 +158,7 @@ func TestNewNamesABadOption(t *testing.T) {
 	}
 	l, _ := limiter(t, weir.Window(1, time.Second))
 	mentions(t, panicOf(func() { l.Costing(0) }), "Costing(0)")
+	mentions(t, panicOf(func() { weir.NewGate(l, l.Costing(2)) }), "twice")
 	mentions(t, panicOf(func() { weir.NewGate() }), "at least one limiter")
 	mentions(t, panicOf(func() { serve(request(""), http.StatusOK, l, nil) }), "nil")
 }

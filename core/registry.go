@@ -78,20 +78,25 @@ func (r *Registry) Limiters() []*Limiter {
 }
 
 // TooManyAttempts records a hit for req on the named limiter, and reports
-// whether it was refused. It is true with any error.
+// whether it was refused. It is true with any error. There is no response to
+// judge, so the hit counts even under [WithCountOnly].
 func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 	l, err := r.Get(name)
 	if err != nil {
 		return true, err
 	}
 	var c charge
-	c.make(l, req, false, nil)
+	c.prepare(l, req)
+	if c.decide(req.Context(), false, nil); c.decision.charged > 0 && c.settings.blockOnCount() {
+		c.client.confirm(req.Context(), c.settings, &c.decision)
+	}
 	return !c.decision.Allowed, c.err
 }
 
 // ResetFor clears the hits and any block of req's client on the named limiter.
 // After a sign-in, reset the account and never the address: a guesser could
-// clear an address by signing in to an account of their own.
+// clear an address by signing in to an account of their own. The key is found
+// afresh, so a key function must give the same result after the handler's work.
 func (r *Registry) ResetFor(name string, req Request) error {
 	l, err := r.Get(name)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
 )
 
 func TestDefinitions(t *testing.T) {
@@ -77,4 +78,15 @@ func TestAttempts(t *testing.T) {
 	equal(t, "after Clear", attempts("login"), 2)
 	equal(t, "on another limiter", attempts("before"), 3)
 	equal(t, "events", observed, 12)
+}
+
+func TestAttemptsStartABlockUnderCountOnly(t *testing.T) {
+	reg := weir.NewRegistry(weir.WithClock(weirtest.NewClock().Now))
+	l := reg.For("login").Limit(2).With(failures, weir.WithBlockFor(time.Hour)).MustRegister()
+	for range 2 {
+		tooMany, err := reg.TooManyAttempts("login", request(public))
+		check(t, err)
+		equal(t, "too many", tooMany, false)
+	}
+	equal(t, "the wait", peek(t, l.Actor(request(public))).RetryAfter, time.Hour)
 }

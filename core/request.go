@@ -23,6 +23,7 @@ type Request struct {
 }
 
 // A Router tells the core what only an adapter can know about a request.
+// This interface gains no methods.
 type Router interface {
 	// Route returns the pattern of the route that r matches, or "" if there is
 	// none. It must never be the raw path, which the client chooses.

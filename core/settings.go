@@ -60,22 +60,15 @@ type settings struct {
 // newSettings returns settings even with an error, for their name.
 func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 	s := &settings{ipv6Bits: 64, styles: XRateLimit, storeTimeout: 100 * time.Millisecond, maxKeys: 1 << 20}
-	defaultsErr := s.apply(defaults)
-	// A registry's known keys are for whichever of its limiters have a header key.
-	inherited := s.knownKey
-	s.knownKey = nil
-	if err := errors.Join(defaultsErr, s.apply(opts)); err != nil {
+	if err := s.applyOver(defaults, opts); err != nil {
 		return s, err
 	}
-	if s.knownKey == nil {
-		s.knownKey = inherited
-	} else if s.kind != kindHeader {
-		return s, errors.New("WithKnownKeys checks header values, so it needs ByHeader")
-	}
-
 	var err error
 	if s.plan, err = planFor(&rate); err != nil {
 		return s, err
+	}
+	if s.proxy.DeclaresNone() && s.proxy.Networks != nil {
+		return s, errors.New("WithTrustedProxies(0) says that there are no proxies, but WithTrustedNetworks names some; drop one")
 	}
 	if !s.proxy.Declared() {
 		const fix = "WithTrustedProxies or WithTrustedNetworks; WithTrustedProxies(0) declares that there are no proxies"
@@ -91,6 +84,33 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 		s.inUserFunc = &settings{proxy: s.proxy}
 	}
 	return s, nil
+}
+
+// applyOver applies a registry's defaults and then a limiter's own options,
+// where those need more than that the later wins.
+func (s *settings) applyOver(defaults, opts []Option) error {
+	defaultsErr := s.apply(defaults)
+	knownKey, proxy := s.knownKey, s.proxy
+	s.knownKey, s.proxy = nil, clientip.Resolver{Header: proxy.Header}
+	if err := errors.Join(defaultsErr, s.apply(opts)); err != nil {
+		return err
+	}
+	// "No proxies" and trusted networks each override the other.
+	if s.proxy.Networks == nil && !s.proxy.DeclaresNone() {
+		s.proxy.Networks = proxy.Networks
+	} else if proxy.DeclaresNone() {
+		proxy.HasCount = false
+	}
+	if !s.proxy.HasCount {
+		s.proxy.Count, s.proxy.HasCount = proxy.Count, proxy.HasCount
+	}
+	// Default known keys are for whichever limiters have a header key.
+	if s.knownKey == nil {
+		s.knownKey = knownKey
+	} else if s.kind != kindHeader {
+		return errors.New("WithKnownKeys checks header values, so it needs ByHeader")
+	}
+	return nil
 }
 
 func (s *settings) apply(opts []Option) error {

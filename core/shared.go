@@ -45,7 +45,7 @@ func (sh *shared) now() time.Time {
 // take reports false, with try.storeErr set, if the store gave no answer.
 func (sh *shared) take(ctx context.Context, k *key, hash uint64, p *plan, try *attempt, res *quota.Result) bool {
 	clock, q := sh.budget.clock, &try.Query
-	if sh.refused.Repeat(hash, q, clock.Now(), res) {
+	if !try.quiet && sh.refused.Repeat(hash, q, clock.Now(), res) {
 		return true
 	}
 	if sh.breaker.Open() {
@@ -71,7 +71,10 @@ func (sh *shared) take(ctx context.Context, k *key, hash uint64, p *plan, try *a
 	}
 	res.Rule, res.At = answer.Rule, answer.At.UnixNano()
 	res.Verdict = quota.Verdict{
-		Left: int64(answer.Remaining), Wait: int64(answer.RetryAfter), Reset: int64(answer.ResetAfter), Backlog: int64(answer.Backlog),
+		Left: int64(answer.Remaining), Wait: int64(answer.RetryAfter), Reset: int64(answer.NextChange), Backlog: int64(answer.Backlog),
+	}
+	if try.quiet {
+		return true // a look-up, perhaps at a rate that is not the client's
 	}
 	arrived := args.Now.UnixNano()
 	if args.Now.IsZero() {
@@ -79,6 +82,12 @@ func (sh *shared) take(ctx context.Context, k *key, hash uint64, p *plan, try *a
 	}
 	sh.refused.Learn(hash, ticket, q, arrived, *res)
 	return true
+}
+
+// likelyRefuses reports whether the store, when last asked, had a client waiting.
+func (sh *shared) likelyRefuses(k *key, p *plan, cost int, blockFor int64) bool {
+	q := quota.Query{Rules: p.rules, Cost: int64(cost), BlockFor: blockFor}
+	return sh.refused.Recall(k.hash(), &q, sh.budget.clock.Now(), new(quota.Result))
 }
 
 func (sh *shared) refund(ctx context.Context, k *key, d *Decision) error {

@@ -71,10 +71,10 @@ type StoreResult struct {
 	Rule int
 	// Remaining is what that rule has left after the call; 0 during a block.
 	Remaining int
-	// ResetAfter, if the call passed, is the time until that rule has more left,
+	// NextChange, if the call passed, is the time until that rule has more left,
 	// or 0 if it is full. In a refusal it is how long the answer stands: until
 	// any rule has more left or the block ends.
-	ResetAfter time.Duration
+	NextChange time.Duration
 	// At is the time of the decision.
 	At time.Time
 	// Backlog, in a charge to buckets, is how long the tokens spent before it

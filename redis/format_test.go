@@ -200,7 +200,7 @@ func FuzzValue(f *testing.F) {
 			must(t, err)
 			rule := args.Rules[res.Rule]
 			if res.Remaining >= max(rule.Limit, rule.Burst) && res.RetryAfter == 0 || res.Remaining > max(rule.Limit, rule.Burst) ||
-				min(res.RetryAfter, res.ResetAfter, res.Backlog) < 0 || max(res.RetryAfter, res.ResetAfter) > century+12*366*day ||
+				min(res.RetryAfter, res.NextChange, res.Backlog) < 0 || max(res.RetryAfter, res.NextChange) > century+12*366*day ||
 				res.At.Before(args.Now) {
 				t.Fatalf("the answer is %+v", res)
 			}

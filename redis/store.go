@@ -25,13 +25,18 @@ type Store struct {
 var _ weir.Store = (*Store)(nil)
 
 // An Option is a setting for [New].
-type Option func(*Store)
+type Option func(*settings)
+
+type settings struct {
+	prefix string
+	oneKey bool
+}
 
 // WithPrefix starts every key with prefix instead of "weir:". Stores share a
 // budget only if their prefixes are equal. Braces and percent signs in it are
 // percent-encoded, so it cannot pick a cluster slot.
 func WithPrefix(prefix string) Option {
-	return func(s *Store) { s.prefix = escapePrefix(prefix) }
+	return func(s *settings) { s.prefix = escapePrefix(prefix) }
 }
 
 // WithShardingProxy says that the client's one address is a proxy that spreads
@@ -39,7 +44,7 @@ func WithPrefix(prefix string) Option {
 // Without it, a proxy that routes a script by its first key would split a
 // client's budget among the servers.
 func WithShardingProxy() Option {
-	return func(s *Store) { s.oneKey.Store(true) }
+	return func(s *settings) { s.oneKey = true }
 }
 
 // New returns a Store that uses client, which stays the caller's to close. It
@@ -48,16 +53,21 @@ func New(client redis.UniversalClient, opts ...Option) *Store {
 	if v := reflect.ValueOf(client); client == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 		panic("weirredis: New: the client is nil")
 	}
-	s := &Store{client: client, prefix: "weir:"}
-	s.queues = queues{send: s.send, active: map[*redis.Client]*queue{}}
+	set := settings{prefix: "weir:"}
 	switch client.(type) {
 	case *redis.Client, *redis.Ring:
 	default:
-		s.oneKey.Store(true)
+		set.oneKey = true
 	}
 	for _, opt := range opts {
-		opt(s)
+		if opt == nil {
+			panic("weirredis: New: an Option is nil")
+		}
+		opt(&set)
 	}
+	s := &Store{client: client, prefix: set.prefix}
+	s.queues = queues{send: s.send, active: map[*redis.Client]*queue{}}
+	s.oneKey.Store(set.oneKey)
 	return s
 }
 

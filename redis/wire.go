@@ -97,7 +97,7 @@ func decodeAnswer(answer string) weir.StoreResult {
 		Rule:       int(answer[0]),
 		Remaining:  int(number(answer[1:5])),
 		RetryAfter: time.Duration(stamp(answer[5:])),
-		ResetAfter: time.Duration(stamp(answer[5+stampSize:])),
+		NextChange: time.Duration(stamp(answer[5+stampSize:])),
 		Backlog:    time.Duration(stamp(answer[5+2*stampSize:])),
 		At:         time.Unix(0, stamp(answer[5+3*stampSize:])),
 	}

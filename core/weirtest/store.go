@@ -38,7 +38,7 @@ func (s *Store) Take(_ context.Context, args weir.StoreTake) (weir.StoreResult, 
 	err := s.update(args.Key, args.Now, func(c *storedClient) { c.state.Take(&q, c.now, &res) })
 	return weir.StoreResult{
 		RetryAfter: time.Duration(res.Wait), Rule: res.Rule, Remaining: int(res.Left),
-		ResetAfter: time.Duration(res.Reset), At: time.Unix(0, res.At), Backlog: time.Duration(res.Backlog),
+		NextChange: time.Duration(res.Reset), At: time.Unix(0, res.At), Backlog: time.Duration(res.Backlog),
 	}, err
 }
 

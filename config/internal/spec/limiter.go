@@ -78,7 +78,7 @@ func (l *Limiter) Options() (opts []weir.Option) {
 	return append(opts, l.fixed...)
 }
 
-// check finds the mistakes that take more than one setting to make.
+// check settles, or reports, what takes more than one setting to get wrong.
 func (l *Limiter) check() error {
 	if l.Rate() == (weir.Rate{}) {
 		return errors.New("no rate is given; add one such as rate: 5/min")
@@ -86,6 +86,17 @@ func (l *Limiter) check() error {
 	// Among the defaults, it is for whichever limiters have a header key.
 	if s := l.settings["known_keys"]; s.Text == "true" && !s.inherited && !strings.HasPrefix(l.settings["key"].Text, "header:") {
 		return &yamltree.Error{Line: s.Line, Message: `known_keys checks header values, so it needs key: "header:NAME"`}
+	}
+	// As in a registry, a limiter's "no proxies" or networks override the other's default.
+	if count, networks := l.settings["trusted_proxies"], l.settings["trusted_networks"]; count.Text == "0" && networks.option != nil {
+		switch {
+		case count.inherited == networks.inherited:
+			return &yamltree.Error{Line: networks.Line, Message: "trusted_networks names proxies, but trusted_proxies: 0 says that there are none; drop one"}
+		case count.inherited:
+			delete(l.settings, "trusted_proxies")
+		default:
+			delete(l.settings, "trusted_networks")
+		}
 	}
 	if l.settings["trusted_proxies"].option != nil || l.settings["trusted_networks"].option != nil {
 		return nil

@@ -137,7 +137,7 @@ var anyRate = weir.Window(1, time.Second)
 
 // try lets the core judge a rate and an option, so that its rules stand in one place.
 func try(rate weir.Rate, option weir.Option) error {
-	_, err := weir.New(rate, weir.WithTrustedProxies(0), option, weir.WithProduction(false))
+	_, err := weir.New(rate, weir.WithTrustedProxies(1), option, weir.WithProduction(false))
 	return err
 }
 

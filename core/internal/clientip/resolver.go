@@ -34,6 +34,9 @@ type Resolver struct {
 // Declared reports whether anything was said about proxies, even "none".
 func (p *Resolver) Declared() bool { return p.HasCount || p.Networks != nil }
 
+// DeclaresNone reports whether the count is a deliberate zero.
+func (p *Resolver) DeclaresNone() bool { return p.HasCount && p.Count == 0 }
+
 // Resolve returns the client's address, or the zero Addr if it has none.
 func (p *Resolver) Resolve(r *http.Request) (netip.Addr, Doubt) {
 	peer, hasPort := parse(r.RemoteAddr)
@@ -55,7 +58,7 @@ func (p *Resolver) Resolve(r *http.Request) (netip.Addr, Doubt) {
 }
 
 func (p *Resolver) believes(peer netip.Addr, remoteAddr string) bool {
-	if p.HasCount && p.Count == 0 {
+	if p.DeclaresNone() {
 		return false
 	}
 	if p.Networks == nil {

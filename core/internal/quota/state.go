@@ -91,8 +91,12 @@ func (s *State) makeRoom(keep []Rule, now int64) {
 // Weigh drops the counters that have expired, and reports when the last will
 // and the largest share of a rule that is spent: 0 if s is empty, up to 1 for
 // a client with nothing left, or Blocked.
+//
+// A single hit weighs only what it does under the largest rule. Otherwise, under
+// "1/min, 10/day", a flood of new keys would outweigh all but the throttled.
 func (s *State) Weigh(now int64) (share float64, expiry int64) {
 	s.removeIf(func(c *counter) bool { return c.expiry() <= now })
+	var largest int64
 	for c := s.head(); c != nil; c = c.next {
 		expiry = max(expiry, c.expiry())
 		if c.rule == blockRule {
@@ -100,8 +104,13 @@ func (s *State) Weigh(now int64) (share float64, expiry int64) {
 			continue
 		}
 		capacity := c.rule.Capacity
-		spent := capacity - c.rule.try(c, c.rule, now, 1, false).Left
-		share = max(share, float64(max(spent, 1))/float64(capacity))
+		largest = max(largest, capacity)
+		if spent := capacity - c.rule.try(c, c.rule, now, 1, false).Left; spent > 1 {
+			share = max(share, float64(spent)/float64(capacity))
+		}
+	}
+	if largest > 0 {
+		share = max(share, 1/float64(largest))
 	}
 	return share, expiry
 }

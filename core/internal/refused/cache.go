@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// A cache holds at most sets*ways = 65,536 clients, in about 8 MB.
+	// A cache holds at most sets*ways = 65,536 clients, in about 12 MB.
 	sets = 8192
 	ways = 8
 
@@ -28,17 +28,48 @@ type Cache struct {
 	versions [256]atomic.Uint32
 }
 
-// A note says that a client is refused until result.At + result.Wait.
+// A note is what is known of one client. It never changes once stored.
 type note struct {
-	key      uint64
-	rule     *quota.Rule // the first of the rules it holds for; nil for all
-	cost     int64
-	blockFor int64
-	result   quota.Result
-	asked    time.Time // in real time; zero if the note is only for an outage
+	key     uint64
+	answers [2]*answer // newest first; two, since routes may differ in cost
+	spent   spent
 }
 
-func (n *note) end() int64 { return n.result.At + n.result.Wait }
+// An answer is the store's reply to a query that charged nothing.
+type answer struct {
+	query  quota.Query
+	result quota.Result
+	asked  time.Time // in real time
+}
+
+func (a *answer) end() int64 { return a.result.At + a.result.Wait }
+
+// matches leaves out Peek: a refusal is the same with it or without.
+func (a *answer) matches(q *quota.Query) bool {
+	return a != nil && &a.query.Rules[0] == &q.Rules[0] && a.query.Cost == q.Cost && a.query.BlockFor == q.BlockFor
+}
+
+// spent says that a client has nothing left, at any cost, until a time. It holds
+// for rates no larger than the one it was learned under; in a block, for all.
+type spent struct {
+	until    int64
+	capacity int64
+}
+
+func capacity(q *quota.Query) int64 {
+	least := int64(math.MaxInt64)
+	for i := range q.Rules {
+		least = min(least, q.Rules[i].Capacity)
+	}
+	return least
+}
+
+func (n *note) end() int64 {
+	if n.answers[0] == nil {
+		return n.spent.until
+	}
+	return max(n.spent.until, n.answers[0].end())
+}
 
 // A Ticket is taken before the store is asked, and handed in with its answer.
 type Ticket struct {
@@ -53,16 +84,33 @@ func (c *Cache) Ticket(key uint64) Ticket {
 
 // Learn notes the store's answer to q, which arrived at now.
 func (c *Cache) Learn(key uint64, t Ticket, q *quota.Query, now int64, res quota.Result) {
-	if res.Wait == 0 && (q.Peek || res.Left > 0) {
+	charged := res.Wait == 0 && !q.Peek
+	if charged && res.Left > 0 {
 		c.drop(key)
 		return
 	}
-	n := &note{key: key, rule: &q.Rules[0], cost: q.Cost, blockFor: q.BlockFor, result: res}
-	n.result.At = now
-	if res.Wait == 0 {
-		n.cost, n.result.Wait = 1, res.Reset // allowed, with nothing left
-	} else if !q.Peek {
-		n.asked = t.asked
+	n, old := &note{key: key}, c.get(key)
+	if res.Left == 0 {
+		n.spent = spent{now + res.Reset, capacity(q)}
+		if !charged && q.Cost == 1 {
+			n.spent.until = now + res.Wait
+		}
+		if !charged && q.BlockFor > 0 {
+			n.spent.capacity = math.MaxInt64
+		}
+		if !charged && old != nil && old.spent.until >= n.spent.until {
+			n.spent = old.spent
+		}
+	}
+	if !charged {
+		res.At = now
+		n.answers[0] = &answer{*q, res, t.asked}
+		// Only another cost is kept: other rules or a new block may outdate an answer.
+		for i := 0; old != nil && i < len(old.answers) && n.answers[1] == nil; i++ {
+			if a := old.answers[i]; a != nil && !a.matches(q) && &a.query.Rules[0] == &q.Rules[0] && q.BlockFor == a.query.BlockFor {
+				n.answers[1] = a
+			}
+		}
 	}
 	c.put(n)
 	if c.version(key).Load() != t.version {
@@ -73,40 +121,57 @@ func (c *Cache) Learn(key uint64, t Ticket, q *quota.Query, now int64, res quota
 // LearnBlock notes a block that the store has accepted.
 func (c *Cache) LearnBlock(key uint64, now, span int64) {
 	c.version(key).Add(1)
+	n := &note{key: key, spent: spent{now + span, math.MaxInt64}}
 	if old := c.get(key); old != nil {
-		span = max(span, old.end()-now)
+		n.spent.until = max(n.spent.until, old.spent.until)
 	}
-	c.put(&note{key: key, result: quota.Result{At: now, Verdict: quota.Verdict{Wait: span}}})
+	c.put(n)
 }
 
-// Repeat fills res if the store recently refused this very query, and its
-// answer cannot have changed except through another replica.
+// Repeat fills res if the store has just answered this query without a charge,
+// and only another replica can have changed that. A peek's answer serves only peeks.
 func (c *Cache) Repeat(key uint64, q *quota.Query, now int64, res *quota.Result) bool {
 	n := c.get(key)
-	if n == nil || n.asked.IsZero() || n.rule != &q.Rules[0] || n.cost != q.Cost || n.blockFor != q.BlockFor {
+	if n == nil {
 		return false
 	}
-	if now-n.result.At >= min(n.result.Reset, int64(trustFor)) || time.Since(n.asked) >= trustFor {
-		return false
+	for _, a := range n.answers {
+		if !a.matches(q) || a.query.Peek && !q.Peek {
+			continue
+		}
+		stands := int64(trustFor)
+		if a.result.Wait > 0 {
+			stands = min(stands, a.result.Reset, a.result.Wait)
+		}
+		if now-a.result.At < stands && time.Since(a.asked) < trustFor {
+			a.replay(now, res)
+			return true
+		}
 	}
-	return n.answer(now, res)
+	return false
+}
+
+func (a *answer) replay(now int64, res *quota.Result) {
+	now = max(now, a.result.At) // another goroutine may have learned it since
+	res.Rule, res.At, res.Verdict = a.result.Rule, now, quota.Verdict{Left: a.result.Left, Wait: max(0, a.end()-now)}
 }
 
 // Recall fills res if, when last heard of, the client could not pass q yet.
 func (c *Cache) Recall(key uint64, q *quota.Query, now int64, res *quota.Result) bool {
 	n := c.get(key)
-	if n == nil || n.cost > q.Cost || n.rule != nil && n.rule != &q.Rules[0] {
+	if n == nil {
 		return false
 	}
-	return n.answer(now, res)
-}
-
-func (n *note) answer(now int64, res *quota.Result) bool {
-	now = max(now, n.result.At) // another goroutine may have made the note since
-	if now >= n.end() {
+	for _, a := range n.answers {
+		if a.matches(q) && max(now, a.result.At) < a.end() {
+			a.replay(now, res)
+			return true
+		}
+	}
+	if now >= n.spent.until || capacity(q) > n.spent.capacity {
 		return false
 	}
-	res.Rule, res.At, res.Verdict = n.result.Rule, now, quota.Verdict{Left: n.result.Left, Wait: n.end() - now}
+	res.Rule, res.At, res.Verdict = 0, now, quota.Verdict{Wait: n.spent.until - now}
 	return true
 }
 
