@@ -30,7 +30,7 @@ func hold(room *[1]string, value string) []string {
 // earlier limiter has not filled with a tighter quota.
 func (c *charge) setHeadersIfTighter(h http.Header) {
 	if c.settings.styles&XRateLimit != 0 {
-		if reset := c.resetTime(); h[remainingHeader] == nil || c.tighterThan(h.Get(remainingHeader), h.Get(resetHeader), reset) {
+		if reset := c.resetTime(); len(h) == 0 || h[remainingHeader] == nil || c.tighterThan(h.Get(remainingHeader), h.Get(resetHeader), reset) {
 			new(quotaValues).set(h, &c.decision, reset)
 		}
 	}

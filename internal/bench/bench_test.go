@@ -86,11 +86,12 @@ func TestAWrongAnswerEndsTheRun(t *testing.T) {
 func TestFloorsAreHeldAgainstTheFastestPeersMedian(t *testing.T) {
 	b := &bench{out: io.Discard}
 	b.printRace("Work", "", []result{
-		{noLimiter, []sample{{ns: 1}}},
-		{weirBucket, []sample{{ns: 40, allocs: 2}}},
-		{weirWindow, []sample{{ns: 50, allocs: 1}}},
-		{"steady", []sample{{ns: 90}, {ns: 900}, {ns: 100}}},
-		{"lucky once", []sample{{ns: 10}, {ns: 200}, {ns: 300}}},
+		// The machine is three times slower in the second round.
+		{noLimiter, []sample{{ns: 1}, {ns: 3}, {ns: 1}}},
+		{weirBucket, []sample{{ns: 40, allocs: 2}, {ns: 120, allocs: 2}, {ns: 90, allocs: 2}}},
+		{weirWindow, []sample{{ns: 50, allocs: 1}, {ns: 150, allocs: 1}, {ns: 50, allocs: 1}}},
+		{"steady", []sample{{ns: 100}, {ns: 300}, {ns: 100}}},
+		{"lucky once", []sample{{ns: 10}, {ns: 600}, {ns: 200}}},
 	}, floor{bucket: 2.5, window: 2.5, limitsAllocs: true, allocs: 1})
 	var got []string
 	for _, row := range b.floors {

@@ -75,8 +75,8 @@ func run(args []string, out io.Writer) error {
 	flags := flag.NewFlagSet("bench", flag.ContinueOnError)
 	flags.TextVar(picked, "run", picked, "run the sections that match `regexp`: "+strings.Join(names, ", "))
 	flags.TextVar(b.only, "only", b.only, "measure only the contenders whose name matches `regexp`")
-	flags.DurationVar(&b.turn, "time", 100*time.Millisecond, "length of one timed sample")
-	flags.IntVar(&b.repeats, "repeats", 5, "samples of each contender; at most 3 where each needs a large table or wrk")
+	flags.DurationVar(&b.turn, "time", 20*time.Millisecond, "length of one timed sample")
+	flags.IntVar(&b.repeats, "repeats", 31, "samples of each contender; at most 3 where each needs a large table or wrk")
 	flags.IntVar(&b.million, "clients", 1_000_000, "size of the large tables; scale also uses a tenth of it and ten times it")
 	profile := flags.String("cpuprofile", "", "leave the peers out and write a CPU profile of Weir to `file`")
 	if err := flags.Parse(args); err != nil {

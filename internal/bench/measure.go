@@ -40,17 +40,27 @@ func (r result) allocs() float64 {
 }
 func (r result) bytes() float64 { return median(r.samples, func(s sample) float64 { return s.bytes }) }
 
+// speedOver is the median, over the rounds, of other's time divided by r's. A
+// shared machine's speed drifts, but little within one round.
+func (r result) speedOver(other result) float64 {
+	ratios := make([]float64, len(r.samples))
+	for round, s := range r.samples {
+		ratios[round] = other.samples[round].ns / s.ns
+	}
+	return median(ratios, func(ratio float64) float64 { return ratio })
+}
+
 func (r result) extremes() (fastest, slowest float64) {
 	byTime := func(a, b sample) int { return cmp.Compare(a.ns, b.ns) }
 	return slices.MinFunc(r.samples, byTime).ns, slices.MaxFunc(r.samples, byTime).ns
 }
 
-// race gives the jobs turns, each round starting with a different one.
+// race gives each job a turn in each round, in a shuffled order.
 func (b *bench) race(jobs []job, l load) ([]result, error) {
 	results := make([]result, len(jobs))
-	for round := range b.repeats {
-		for turn := range jobs {
-			i := (round + turn) % len(jobs)
+	order := rand.New(rand.NewPCG(1, 2))
+	for range b.repeats {
+		for _, i := range order.Perm(len(jobs)) {
 			runtime.GC() // so that no job pays for another's garbage
 			s, err := l.time(jobs[i])
 			if err != nil {
@@ -70,6 +80,12 @@ func (l load) time(j job) (sample, error) {
 		workers       sync.WaitGroup
 		before, after runtime.MemStats
 	)
+	// While others ran, a job's clients may have left the cache or been swept.
+	if l.clients <= manyClients && l.goroutines <= 2 {
+		for client := range l.clients {
+			j.do(client)
+		}
+	}
 	runtime.ReadMemStats(&before)
 	start := time.Now()
 	for worker := range l.goroutines {
@@ -122,5 +138,5 @@ func fastestPeer(results []result) (result, bool) {
 	if len(peers) == 0 {
 		return result{}, false
 	}
-	return slices.MinFunc(peers, func(a, b result) int { return cmp.Compare(a.ns(), b.ns()) }), true
+	return slices.MinFunc(peers, func(a, b result) int { return cmp.Compare(1, a.speedOver(b)) }), true
 }

@@ -65,7 +65,7 @@ func (b *bench) raceRedis(title string, o outcome, f floor) error {
 			return err == nil && allowed == want
 		}})
 	}
-	l := load{manyClients, redisCallers, 3 * b.turn} // a round trip is long beside a turn
+	l := load{manyClients, redisCallers, 5 * b.turn} // a round trip is long beside a turn
 	results, err := b.race(jobs, l)
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func (b *bench) printSetting() {
 	fmt.Fprintf(b.out, "# Weir beside its peers\n\n%s, GOMAXPROCS %d, %s/%s, %s.\n",
 		cpu, runtime.GOMAXPROCS(0), runtime.GOOS, runtime.GOARCH, runtime.Version())
 	fmt.Fprintf(b.out, "Times are medians of %d interleaved samples of %v, unless a table says otherwise.\n", b.repeats, b.turn)
-	fmt.Fprintln(b.out, "Speed is the fastest peer's time over the row's, so more is better.")
+	fmt.Fprintln(b.out, "Speed is the fastest peer's time over the row's, the median of the rounds, so more is better.")
 	if build, ok := debug.ReadBuildInfo(); ok {
 		var versions []string
 		for _, m := range build.Deps {
@@ -75,7 +75,7 @@ func (b *bench) printRace(title, note string, results []result, f floor) {
 		})
 		want := map[string]float64{weirBucket: f.bucket, weirWindow: f.window}[r.name]
 		if peer, ok := fastestPeer(results); ok && want > 0 {
-			b.check(title, r.name, speed(r, results)+" "+peer.name, fmt.Sprintf("%.1fx", want), peer.ns()/r.ns() >= want)
+			b.check(title, r.name, speed(r, results)+" "+peer.name, fmt.Sprintf("%.1fx", want), r.speedOver(peer) >= want)
 		}
 		if isWeir(r.name) && f.limitsAllocs {
 			b.check(title, r.name, fmt.Sprintf("%.2f allocs/op", r.allocs()), fmt.Sprintf("at most %.0f", f.allocs), r.allocs() <= f.allocs+allocNoise)
@@ -89,7 +89,7 @@ func speed(r result, among []result) string {
 	if !ok || r.name == noLimiter {
 		return ""
 	}
-	return fmt.Sprintf("%.2fx", peer.ns()/r.ns())
+	return fmt.Sprintf("%.2fx", r.speedOver(peer))
 }
 
 // check adds a row to the table of floors.

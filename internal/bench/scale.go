@@ -30,7 +30,7 @@ func (b *bench) raceFilled(field []contender, n, fillings int, note string) ([]r
 			err := c.filled(n, func(l limiter, perClient float64) error {
 				heaps[i] = perClient
 				for range b.rounds() {
-					s, err := load{n, 1, b.turn}.time(takeJob(c.name, l, keys))
+					s, err := load{n, 1, 5 * b.turn}.time(takeJob(c.name, l, keys))
 					if err != nil {
 						return err
 					}

@@ -30,7 +30,7 @@ func (b *bench) wrk() error {
 		{app{weirWindow + ", refusing", newWeir(scarce, scarce.window()).wrap(okHandler)}, true},
 	}, func(s server) bool { return b.includes(s.name) })
 
-	seconds := int(math.Ceil((20 * b.turn).Seconds())) // wrk takes whole seconds
+	seconds := int(math.Ceil((100 * b.turn).Seconds())) // wrk takes whole seconds
 	rates := make([][]float64, len(servers))
 	for range b.rounds() {
 		for i, s := range servers {

@@ -12,8 +12,8 @@ const (
 	maxPause = time.Minute
 	// pausePerKey holds sweeping to a few percent of one core.
 	pausePerKey = 5 * time.Microsecond
-	// sweepBatch entries are swept for each hold of the table's lock.
-	sweepBatch = 64
+	// sweepBatch entries are swept for each hold of the table's lock, which newcomers wait for.
+	sweepBatch = 16
 )
 
 // scheduleSweep sets a timer that does not keep t alive. Sweeps go on until
