@@ -51,13 +51,14 @@ func (c *charge) tighterThan(remaining, reset string, ownReset int64) bool {
 	return ownReset > at
 }
 
-// setRefusalHeaders replaces every earlier limiter's account with c's.
-func (c *charge) setRefusalHeaders(h http.Header, v *quotaValues) {
-	if len(h) > 0 {
-		for _, name := range [...]string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader} {
-			delete(h, name)
-		}
+// deleteQuotaHeaders drops earlier limiters' accounts, which a refusal outdates.
+func deleteQuotaHeaders(h http.Header) {
+	for _, name := range [...]string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader} {
+		delete(h, name)
 	}
+}
+
+func (c *charge) setHeaders(h http.Header, v *quotaValues) {
 	if c.decision.plan == nil {
 		return
 	}

@@ -28,9 +28,10 @@ func (b *budget) identify(r Request, c *client) {
 
 func (b *budget) keyAndRate(r Request, c *client) {
 	s := r.settings
-	if text := b.keyText(r); text != "" {
-		c.key.kind, c.key.text = s.kind, text
-	} else {
+	if s.kind != kindAddress {
+		c.key.kind, c.key.text = s.kind, b.keyText(r)
+	}
+	if c.key.text == "" {
 		addr, _ := b.address(r)
 		c.key.setAddress(addr, s.ipv6Bits)
 	}

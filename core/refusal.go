@@ -29,8 +29,12 @@ func (f *Refusal) begin(h http.Header, r Request, c *charge) {
 	v := new(refusalValues)
 	f.request, f.request.settings = r, c.settings
 	f.cause, f.decision, f.values = c.err, c.decision, v
-	vary := h["Vary"]
-	c.setRefusalHeaders(h, &v.quota)
+	var vary []string
+	if len(h) > 0 {
+		vary = h["Vary"]
+		deleteQuotaHeaders(h)
+	}
+	c.setHeaders(h, &v.quota)
 	if seconds := f.seconds(); seconds > 0 {
 		h["Retry-After"] = hold(&v.retryAfter, v.seconds.format(seconds))
 	}

@@ -1,6 +1,7 @@
 package clientip
 
 import (
+	"encoding/binary"
 	"net/netip"
 	"strings"
 )
@@ -9,7 +10,9 @@ import (
 // brackets and zone. It returns the zero Addr for junk.
 func parse(s string) (addr netip.Addr, hasPort bool) {
 	if ip, rest, ok := cutIPv4(s); ok && (rest == "" || isPort(rest)) {
-		return netip.AddrFrom4([4]byte{byte(ip >> 24), byte(ip >> 16), byte(ip >> 8), byte(ip)}), rest != ""
+		var octets [4]byte
+		binary.BigEndian.PutUint32(octets[:], ip)
+		return netip.AddrFrom4(octets), rest != ""
 	}
 	host, port := s, ""
 	if rest, bracketed := strings.CutPrefix(s, "["); bracketed {

@@ -1,5 +1,7 @@
 package quota
 
+import "cmp"
+
 // A level is what a bucket has spent: whole + part/Per tokens.
 //
 // Hidden tokens were spent under a larger burst. They do not count against the
@@ -41,22 +43,20 @@ func (r *Rule) timeToRefill(whole, part int64) int64 {
 }
 
 func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) Verdict {
-	// The usual charge is of one token, with none hidden. Adding its refill time
-	// gives the same as the general way below, with half the divisions.
-	if charge && cost == 1 && c.m == 0 {
-		backlog, rem := c.at-now, int64(c.n)
-		if backlog < 0 {
-			backlog, rem = 0, 0
+	// Usually one token is asked for, it refills in whole nanoseconds and none
+	// are hidden. Then one division gives what the general way below does.
+	if charge && cost == 1 && r.tokenRem == 0 && c.n == 0 && c.m == 0 {
+		backlog := max(c.at-now, 0)
+		whole, part := int64(uint64(backlog)/uint64(r.token)), int64(uint64(backlog)%uint64(r.token))
+		left, reset := r.Burst-whole, r.token
+		if part > 0 {
+			left, reset = left-1, part
 		}
-		span := backlog + r.token
-		if rem += r.tokenRem; rem >= r.Limit {
-			span, rem = span+1, rem-r.Limit
+		if left == 0 {
+			return Verdict{Wait: reset, Reset: reset}
 		}
-		whole, part := mulDiv(span, r.Limit, rem, r.Per)
-		if left := r.Burst - whole - min(part, 1); left >= 0 {
-			c.at, c.n = now+span, uint32(rem)
-			return Verdict{Left: left, Reset: r.timeToToken(part), Backlog: backlog}
-		}
+		c.at = now + backlog + r.token
+		return Verdict{Left: left - 1, Reset: reset, Backlog: backlog}
 	}
 
 	l := c.level(r, now)
@@ -70,17 +70,9 @@ func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) Verdict {
 		c.setLevel(r, now, l)
 	}
 	if l.used() > 0 {
-		v.Reset = r.timeToToken(l.part)
+		v.Reset = r.timeToRefill(0, cmp.Or(l.part, r.Per))
 	}
 	return v
-}
-
-// timeToToken is how long a bucket that is not full takes to gain a whole token.
-func (r *Rule) timeToToken(part int64) int64 {
-	if part == 0 {
-		part = r.Per
-	}
-	return int64(uint64(part+r.Limit-1) / uint64(r.Limit))
 }
 
 // refundBucket returns the part of a hit that has not been refilled. Tokens
