@@ -3,9 +3,6 @@ package weir
 import (
 	"net/http"
 	"net/netip"
-	"reflect"
-	"strconv"
-	"strings"
 
 	"github.com/weir/weir/core/internal/clientip"
 )
@@ -59,7 +56,8 @@ func (r Request) Value(key any) any {
 	return r.Context().Value(key)
 }
 
-// ClientIP returns the client's address, or the zero Addr if it has none.
+// ClientIP returns the client's address, or the zero Addr if it has none. An
+// IPv4 client that arrives over IPv6, as through NAT64, has its IPv4 address.
 func (r Request) ClientIP() netip.Addr {
 	proxy := new(clientip.Resolver)
 	if r.settings != nil {
@@ -70,8 +68,8 @@ func (r Request) ClientIP() netip.Addr {
 }
 
 // User returns the id of the signed-in user, or "". By default it is the one
-// given to the adapter's SetUser, else a string or integer under "user" in the
-// router's context.
+// given to the adapter's SetUser, else a string, whole number or UUID under
+// "user" in the router's context.
 func (r Request) User() string {
 	id, _ := r.user()
 	return id
@@ -100,23 +98,4 @@ func (r Request) user() (id string, stray any) {
 		return "", stray
 	}
 	return asID(r.router.Value(r.Request, "user"))
-}
-
-// asID takes strings and integers, of named types too.
-func asID(value any) (id string, stray any) {
-	switch v := reflect.ValueOf(value); {
-	case v.CanInt():
-		return strconv.FormatInt(v.Int(), 10), nil
-	case v.CanUint():
-		return strconv.FormatUint(v.Uint(), 10), nil
-	case v.Kind() == reflect.String && !looksLikeJWT(v.String()):
-		return v.String(), nil
-	}
-	return "", value
-}
-
-// looksLikeJWT spots a token, which is no id: a client can get or make a new one at will.
-func looksLikeJWT(s string) bool {
-	s = strings.TrimPrefix(s, "Bearer ")
-	return strings.HasPrefix(s, "eyJ") && strings.Count(s, ".") == 2
 }
