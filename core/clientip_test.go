@@ -8,6 +8,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/internal/clientip"
 )
 
 const (
@@ -24,7 +25,7 @@ var (
 
 func TestClientIP(t *testing.T) {
 	type opts = []weir.Option
-	two := weir.WithTrustedProxies(2)
+	two, cloudFront := weir.WithTrustedProxies(2), weir.WithProxyHeader("CloudFront-Viewer-Address")
 	for _, tt := range []struct {
 		rule string
 		opts opts
@@ -41,6 +42,15 @@ func TestClientIP(t *testing.T) {
 		{"a port is dropped", opts{oneProxy}, request(private, xff, " 1.1.1.1:5678\t"), "1.1.1.1"},
 		{"so are brackets", opts{oneProxy}, request(private, xff, "[2001:db8::1]"), "2001:db8::1"},
 		{"bare IPv6 has no port", opts{oneProxy}, request(private, xff, "2001:db8::1:80"), "2001:db8::1:80"},
+		{"unless it has a group too many", opts{oneProxy}, request(private, xff, "2001:db8:1:2:3:4:5:6:443"), "2001:db8:1:2:3:4:5:6"},
+		{"or one too long", opts{oneProxy}, request(private, xff, "2001:db8::1:54321"), "2001:db8::1"},
+		{"or ends in IPv4", opts{oneProxy}, request(private, xff, "::ffff:1.1.1.1:80"), "1.1.1.1"},
+		{"which must be a port", opts{oneProxy}, request(private, xff, "2001:db8::1:65536"), "10.0.0.1"},
+		{"CloudFront always writes one", opts{oneProxy, cloudFront}, request(private, "CloudFront-Viewer-Address", "2001:db8::1:2:3:4:443"), "2001:db8::1:2:3:4"},
+		{"for IPv4 too", opts{oneProxy, cloudFront}, request(private, "CloudFront-Viewer-Address", "1.1.1.1:443"), "1.1.1.1"},
+		{"a tunnel is no trusted peer", opts{weir.WithTrustedNetworks("192.0.2.0/24")}, request("[2002:c000:201::1]:80", xff, "1.1.1.1"), "192.0.2.1"},
+		{"nor is a translated address a trusted hop", opts{inside}, request(private, xff, "1.1.1.1, 64:ff9b::10.0.0.7"), "10.0.0.7"},
+		{"unless it is listed so", opts{weir.WithTrustedNetworks("64:ff9b::a00:0/104")}, request("[64:ff9b::a00:1]:80", xff, "1.1.1.1"), "1.1.1.1"},
 		{"a short chain gives the socket", opts{two}, request(private, xff, "1.1.1.1"), "10.0.0.1"},
 		{"so does junk", opts{oneProxy}, request(private, xff, "1.1.1.1, unknown"), "10.0.0.1"},
 		{"a bad port is junk", opts{oneProxy}, request(private, xff, "1.1.1.1:65536"), "10.0.0.1"},
@@ -59,6 +69,10 @@ func TestClientIP(t *testing.T) {
 		{"another header", opts{oneProxy, weir.WithProxyHeader("x-real-ip")}, request(private, xff, "1.1.1.1", "X-Real-IP", "2.2.2.2"), "2.2.2.2"},
 		{"nothing is guessed", opts{oneProxy, forwarded}, request(private, xff, "1.1.1.1"), "10.0.0.1"},
 		{"Forwarded", opts{oneProxy, forwarded}, request(private, "Forwarded", `for=1.1.1.1, by=_a; For="[2001:db8::1]:_p";proto=https`), "2001:db8::1"},
+		{"an empty element is no hop", opts{two, forwarded}, request(private, "Forwarded", "for=1.1.1.1,, for=2.2.2.2, ", "Forwarded", ""), "1.1.1.1"},
+		{"nor the end of a trusted chain", opts{inside, forwarded}, request(private, "Forwarded", ", for=10.0.0.7,"), "10.0.0.7"},
+		{"but it counts as read", opts{oneProxy, forwarded}, request(private, "Forwarded", "for=1.1.1.1"+strings.Repeat(",", 64)), "10.0.0.1"},
+		{"an element with no node is junk", opts{oneProxy, forwarded}, request(private, "Forwarded", "for=1.1.1.1, proto=https"), "10.0.0.1"},
 		{"a hidden node is junk", opts{oneProxy, forwarded}, request(private, "Forwarded", "for=1.1.1.1, for=_name"), "10.0.0.1"},
 		{"so are two nodes", opts{oneProxy, forwarded}, request(private, "Forwarded", "for=1.1.1.1;for=2.2.2.2"), "10.0.0.1"},
 		{"an open quote swallows nothing", opts{oneProxy, forwarded}, request(private, "Forwarded", `for=1.1.1.1;a=", for=2.2.2.2`), "2.2.2.2"},
@@ -84,6 +98,35 @@ func TestIPv6IsGrouped(t *testing.T) {
 	l, _ = limiter(t, weir.Window(1, time.Minute), weir.WithIPv6Prefix(48))
 	equal(t, "/48", l.Actor(request("[2001:db8:0:1:2::3]:80")).String(), "ip:2001:db8::/48")
 	equal(t, "IPv4 is not", l.Actor(request(public)).String(), "ip:203.0.113.9")
+}
+
+func TestIPv4InsideIPv6(t *testing.T) {
+	l, _ := limiter(t, weir.Window(1, time.Minute), oneProxy)
+	for addr, want := range map[string]string{
+		"64:ff9b::c000:201":                    "192.0.2.1",
+		"64:ff9b:1::c000:201":                  "192.0.2.1",
+		"64:ff9b:1:abcd::c000:201":             "192.0.2.1",
+		"64:ff9b:1:abcd:c0:2:100:0":            "192.0.2.1", // under a /64
+		"64:ff9b:1:0:c0:2::":                   "192.0.2.0",
+		"64:ff9b:1:abc0:0:201::":               "192.0.2.1", // a /56
+		"64:ff9b:1:c000:2:100::":               "192.0.2.1", // a /48
+		"::192.0.2.1":                          "192.0.2.1",
+		"::ffff:0:192.0.2.1":                   "192.0.2.1",
+		"2002:c000:201::1":                     "192.0.2.1",
+		"2002:c000:201:ffff::2":                "192.0.2.1",
+		"2001:0:4136:e378:8000:63bf:3fff:fdfe": "192.0.2.1",
+		"2001:0:1:2:3:4:3fff:fdfe":             "192.0.2.1",
+
+		"::1":                         "::/64",
+		"2001:db8::5efe:192.0.2.1":    "2001:db8::/64", // ISATAP, whose low bits anyone can choose
+		"2001:db8::200:5efe:c000:201": "2001:db8::/64",
+		"2001:db8::ffff:192.0.2.1":    "2001:db8::/64",
+		"2002:a00:1::1":               "2002:a00:1::/64", // no tunnel ends at 10.0.0.1
+		"2001:0:1:2:3:4:80ff:fffe":    "2001:0:1:2::/64", // or 127.0.0.1
+	} {
+		equal(t, addr+" as the peer", l.Actor(request("["+addr+"]:80")).String(), "ip:"+want)
+		equal(t, addr+" behind a proxy", l.Actor(request(private, xff, addr)).String(), "ip:"+want)
+	}
 }
 
 func TestOnlyACertainAddressIsExempt(t *testing.T) {
@@ -144,8 +187,8 @@ func FuzzRemoteAddr(f *testing.F) {
 			want = withPort.Addr()
 		}
 		if want.IsValid() && !strings.ContainsAny(want.Zone(), "[]") {
-			equal(t, "address", got, want.WithZone("").Unmap())
-		} else if got.Is4() && !strings.Contains(remoteAddr, got.String()) && !strings.Contains(strings.ToLower(remoteAddr), "ffff") {
+			equal(t, "address", got, clientip.Client(want))
+		} else if got.Is4() && !strings.Contains(remoteAddr, got.String()) && strings.Count(remoteAddr, ":") < 2 {
 			t.Errorf("read %v", got)
 		}
 	})

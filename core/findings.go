@@ -115,6 +115,11 @@ func (d *doctor) proxyIgnored() {
 
 func (d *doctor) doubtfulAddress(doubt clientip.Doubt, proxy *clientip.Resolver) {
 	switch {
+	case doubt == clientip.Untrusted && d.wants(proxyIgnored):
+		d.note(proxyIgnored, &advice{
+			"forwarding headers arrive from a local peer outside the trusted networks; if that peer is your proxy, all its clients share one budget",
+			`if it is your proxy, add its range to weir.WithTrustedNetworks; if not, add weir.WithoutFindings("proxy-ignored")`,
+		})
 	case doubt == clientip.Short && d.wants(chainShort):
 		d.note(chainShort, &advice{
 			fmt.Sprintf("a request had fewer %s entries than the %d expected, so it was keyed on the socket's address", proxy.Header, max(proxy.Count, 1)),
@@ -143,7 +148,7 @@ func (d *doctor) userNotAnID(stray any) {
 		what = "a JWT"
 	}
 	d.note(userNotAnID, &advice{
-		fmt.Sprintf("ByUser found %s where it expects a string or integer id, so the client was limited by address", what),
+		fmt.Sprintf("ByUser found %s where it expects a string, whole number or UUID, so the client was limited by address", what),
 		"add weir.WithUser(fn) to return the id from the verified value, or call the adapter's SetUser after authentication",
 	})
 }

@@ -27,8 +27,25 @@ func parse(s string) (addr netip.Addr, hasPort bool) {
 		return netip.Addr{}, false
 	}
 	host, _, _ = strings.Cut(host, "%")
-	addr, _ = netip.ParseAddr(host)
+	addr, err := netip.ParseAddr(host)
+	if err != nil && host == s {
+		addr = beforeBarePort(s)
+		return addr, addr.IsValid()
+	}
 	return addr.Unmap(), port != ""
+}
+
+// beforeBarePort reads IPv6 that has a port and no brackets. It is only for
+// text that is no address as it stands, since a short port looks like a group.
+func beforeBarePort(s string) netip.Addr {
+	i := strings.LastIndexByte(s, ':')
+	if i < 0 || !isPort(s[i:]) {
+		return netip.Addr{}
+	}
+	if addr, _ := netip.ParseAddr(s[:i]); !addr.IsUnspecified() {
+		return addr.Unmap()
+	}
+	return netip.Addr{}
 }
 
 // cutIPv4 reads the IPv4 address that starts s, as strictly as net/netip does.

@@ -8,6 +8,9 @@ import (
 // maxEntry is the longest entry read; a longer one is junk.
 const maxEntry = 512
 
+// cloudFrontHeader always ends in a port, and puts no brackets around IPv6.
+const cloudFrontHeader = "Cloudfront-Viewer-Address"
+
 // A chain reads a forwarding header from the right, the end that proxies
 // write, so nothing that a client puts on the left is even looked at.
 type chain struct {
@@ -15,6 +18,7 @@ type chain struct {
 	rest      string   // of the line being read
 	inLine    bool
 	forwarded bool // RFC 7239 syntax
+	hasPorts  bool // so a last group is never part of the address
 }
 
 func (c *chain) done() bool { return !c.inLine && len(c.lines) == 0 }
@@ -34,10 +38,18 @@ func (c *chain) next() (entry string, ok bool) {
 	return entry, true
 }
 
+// ignores reports whether entry is an empty element, which HTTP's lists allow.
+// The other headers have no such rule: there it may be a proxy's blank for its
+// peer, and to pass over it would be to believe what the client wrote.
+func (c *chain) ignores(entry string) bool { return c.forwarded && strings.TrimSpace(entry) == "" }
+
 // address returns the address in an entry, or the zero Addr.
 func (c *chain) address(entry string) netip.Addr {
 	if c.forwarded {
 		entry = forParam(entry)
+	}
+	if c.hasPorts {
+		entry = entry[:max(0, strings.LastIndexByte(entry, ':'))]
 	}
 	addr, _ := parse(strings.TrimSpace(entry))
 	return addr

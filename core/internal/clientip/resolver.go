@@ -9,12 +9,15 @@ import (
 // MaxHops is the most entries of a forwarding header that are read.
 const MaxHops = 64
 
-// A Doubt is a reason not to rely on a resolved address.
+// A Doubt is a reason not to rely on a resolved address. The graver is the greater.
 type Doubt uint8
 
 const (
 	// None means that the address was found as the settings describe.
 	None Doubt = iota
+	// Untrusted means that the peer looks like a proxy but is outside the
+	// trusted networks; the address is the socket's.
+	Untrusted
 	// Short means too few entries in the header; the address is the socket's.
 	Short
 	// Junk means no address where one was due; the address is the socket's.
@@ -37,24 +40,54 @@ func (p *Resolver) Declared() bool { return p.HasCount || p.Networks != nil }
 // DeclaresNone reports whether the count is a deliberate zero.
 func (p *Resolver) DeclaresNone() bool { return p.HasCount && p.Count == 0 }
 
-// Resolve returns the client's address, or the zero Addr if it has none.
-func (p *Resolver) Resolve(r *http.Request) (netip.Addr, Doubt) {
-	peer, hasPort := parse(r.RemoteAddr)
-	doubt := None
-	if peer.IsValid() && !hasPort {
+// Resolve returns the client's address, as [Client] gives it, or the zero Addr
+// if it has none.
+func (p *Resolver) Resolve(r *http.Request) (netip.Addr, Doubt) { return p.find(r, false) }
+
+// Exempts reports whether the client is certainly inside networks. A range of
+// IPv4 also covers its public addresses behind the server's own translator,
+// but never a tunnel, whose relays are strangers.
+func (p *Resolver) Exempts(r *http.Request, networks Networks) bool {
+	addr, doubt := p.find(r, true)
+	if doubt > Untrusted { // an untrusted peer is at least the one that was listed
+		return false
+	}
+	if networks.Contains(addr) {
+		return true
+	}
+	ipv4 := beforeTranslation(addr)
+	return isPublic(ipv4) && networks.Contains(ipv4)
+}
+
+// find trusts a proxy by its address as written, never by an IPv4 address inside
+// it. It applies Client itself, since a further call would slow every request.
+func (p *Resolver) find(r *http.Request, asWritten bool) (addr netip.Addr, doubt Doubt) {
+	addr, hasPort := parse(r.RemoteAddr)
+	if addr.IsValid() && !hasPort {
 		doubt = Rewritten
 	}
-	if !p.believes(peer, r.RemoteAddr) {
-		return peer, doubt
+	if p.believes(addr, r.RemoteAddr) {
+		client, chainDoubt := p.walk(&chain{lines: r.Header[p.Header], forwarded: p.Header == "Forwarded", hasPorts: p.Header == cloudFrontHeader})
+		switch {
+		case chainDoubt != None:
+			doubt = max(doubt, chainDoubt)
+		case p.Networks == nil:
+			addr, doubt = client, None // the peer played no part
+		default:
+			addr = client
+		}
+	} else if p.Networks != nil && p.overlooks(r, addr) {
+		doubt = max(doubt, Untrusted)
 	}
-	client, chainDoubt := p.walk(chain{lines: r.Header[p.Header], forwarded: p.Header == "Forwarded"})
-	if chainDoubt != None {
-		return peer, max(doubt, chainDoubt)
+	if asWritten {
+		return addr, doubt
 	}
-	if p.Networks == nil {
-		return client, None // the peer played no part
-	}
-	return client, doubt
+	return Client(addr), doubt
+}
+
+// overlooks reports whether a peer that is not believed may be a proxy all the same.
+func (p *Resolver) overlooks(r *http.Request, peer netip.Addr) bool {
+	return !p.DeclaresNone() && mayBeProxy(peer) && (r.Header[p.Header] != nil || hasForwardingHeader(r))
 }
 
 func (p *Resolver) believes(peer netip.Addr, remoteAddr string) bool {
@@ -67,37 +100,35 @@ func (p *Resolver) believes(peer netip.Addr, remoteAddr string) bool {
 	return p.Networks.Contains(peer) || isUnix(remoteAddr)
 }
 
-func (p *Resolver) walk(c chain) (netip.Addr, Doubt) {
-	for hop := 1; !c.done(); hop++ {
+func (p *Resolver) walk(c *chain) (netip.Addr, Doubt) {
+	var leftmost netip.Addr
+	for read, hop := 1, 0; !c.done(); read++ {
 		entry, ok := c.next()
-		if !ok || hop > MaxHops {
+		if !ok || read > MaxHops {
 			return netip.Addr{}, Junk
 		}
-		if hop < p.Count {
+		if c.ignores(entry) {
+			continue
+		}
+		if hop++; hop < p.Count {
 			continue
 		}
 		addr := c.address(entry)
 		if !addr.IsValid() {
 			return addr, Junk
 		}
-		if p.HasCount || c.done() || !p.Networks.Contains(addr) {
+		if p.HasCount || !p.Networks.Contains(addr) {
 			return addr, None
 		}
+		leftmost = addr
 	}
-	return netip.Addr{}, Short
+	if !leftmost.IsValid() {
+		return leftmost, Short
+	}
+	return leftmost, None
 }
 
 // isUnix reports whether remoteAddr names the peer of a unix socket.
 func isUnix(remoteAddr string) bool {
 	return remoteAddr == "" || remoteAddr[0] == '@' || remoteAddr[0] == '/'
-}
-
-// LooksProxied reports whether r has a forwarding header and its peer is on a
-// local network, where a proxy would be and an outsider cannot.
-func LooksProxied(r *http.Request, peer netip.Addr) bool {
-	if len(r.Header) == 0 || peer.IsValid() && !peer.IsPrivate() && !peer.IsLoopback() && !peer.IsLinkLocalUnicast() {
-		return false
-	}
-	h := r.Header
-	return h["X-Forwarded-For"] != nil || h["Forwarded"] != nil || h["X-Real-Ip"] != nil || h["Cf-Connecting-Ip"] != nil
 }
