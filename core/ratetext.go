@@ -1,10 +1,12 @@
 package weir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math/big"
+	"math/bits"
 	"regexp"
-	"strconv"
 	"strings"
 	"time"
 )
@@ -12,41 +14,57 @@ import (
 // maxRateText is several times the longest that String writes.
 const maxRateText = 4096
 
-var (
-	rulePattern   = regexp.MustCompile(`^(\d+)(?: ?/ ?| per )(.+?)(?: burst (\d+))?$`)
-	periodPattern = regexp.MustCompile(`^(\d*) ?([a-z]+)$`)
-	groupedDigits = regexp.MustCompile(`(^|[^\d])\d{1,3}[,._' ]\d{3}([,._' ]\d{3})*( ?/| per |$)`)
+const (
+	decimalSyntax = `\d+(?:\.\d+)?|\.\d+`
+	amountSyntax  = `(?:` + decimalSyntax + `)[km]?`
+	periodSyntax  = `(?: ?(?:r|reqs?|requests?|calls?|hits?))?(?: ?/ ?| (?:per|an?|every) )(.+?)` + // 10r/s, 5 a minute
+		`|-([smhd])| ?[rq]p([smhd])` // 100-M, 10 rps
+)
 
+var (
+	ruleSeparator  = regexp.MustCompile(`(?i)[,;]| and `)
+	countedPattern = regexp.MustCompile(`^(` + amountSyntax + `)(?:` + periodSyntax + `)(?: burst(?: | ?= ?)(` + amountSyntax + `)(?: nodelay)?)?$`)
+	periodPattern  = regexp.MustCompile(`^(` + decimalSyntax + `)? ?([a-z]+)$`)
+	groupedDigits  = regexp.MustCompile(`(?i)(^|[^\d])\d{1,3}[,._' ]\d{3}([,._' ]\d{3})*( ?[/-]| ?r| per |$)`)
+	// pointedThousand is a thousand in much of the world, so it is not read as a fraction.
+	pointedThousand = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
+
+	multipliers = map[byte]int64{'k': 1e3, 'm': 1e6}
 	periodUnits = map[string]time.Duration{
 		"ms": time.Millisecond, "millisecond": time.Millisecond, "milliseconds": time.Millisecond,
 		"s": time.Second, "sec": time.Second, "secs": time.Second, "second": time.Second, "seconds": time.Second,
 		"m": time.Minute, "min": time.Minute, "mins": time.Minute, "minute": time.Minute, "minutes": time.Minute,
 		"h": time.Hour, "hr": time.Hour, "hrs": time.Hour, "hour": time.Hour, "hours": time.Hour,
 		"d": day, "day": day, "days": day,
-		"w": 7 * day, "week": 7 * day, "weeks": 7 * day,
+		"w": 7 * day, "wk": 7 * day, "week": 7 * day, "weeks": 7 * day,
 	}
+
+	errNotARate  = errors.New(`want a whole number and a period, as in "5/min" or "10/s burst 20, 1000/h"`)
+	errSeparator = errors.New("write numbers without separators, as in 1000/h")
 )
 
-// ParseRate reads a rate as people write it, in any letter case:
+// ParseRate reads a rate as people and other limiters write it, in any letter case:
 //
-//	5/min                  a window; also 5/m and 5 per minute
+//	5/min                  a window; also 5/m, 5 per minute, 5r/m, 5 rpm and 5-M
 //	100/15m                a window of 15 minutes; also 100 per 15 minutes
-//	10/s burst 20          a bucket
-//	10/s burst 20, 1000/h  both
+//	1k/h                   1000/h, as 2M/day is two million
+//	0.5/s                  1/2s, the least whole count at that pace
+//	10/s burst 20          a bucket; also 10r/s burst=20
+//	10/s burst 20, 1000/h  both; also with a semicolon or "and"
 //
-// The units are ms, s, m, h, d and w, or their names. A period may also be
-// anything that [time.ParseDuration] reads.
+// The units are ms, s, m, h, d and w, or their names; M is a minute, never a
+// month. A period may also be anything that [time.ParseDuration] reads.
 func ParseRate(s string) (Rate, error) {
 	if len(s) > maxRateText {
 		return Rate{}, fmt.Errorf("weir: a rate of %d bytes is over the limit of %d", len(s), maxRateText)
 	}
-	text := strings.Join(strings.Fields(strings.ToLower(s)), " ")
+	text := strings.Join(strings.Fields(s), " ")
 	var rate Rate
-	for part := range strings.SplitSeq(text, ",") {
+	for _, part := range ruleSeparator.Split(text, -1) {
 		one, err := parseRule(strings.TrimSpace(part))
 		if err != nil {
-			if groupedDigits.MatchString(text) {
-				err = errors.New("write numbers without separators, as in 1000/h")
+			if errors.Is(err, errNotARate) && groupedDigits.MatchString(text) {
+				err = errSeparator
 			}
 			return Rate{}, fmt.Errorf("weir: rate %q: %w", s, err)
 		}
@@ -58,41 +76,70 @@ func ParseRate(s string) (Rate, error) {
 	return rate, nil
 }
 
+// parseRule reads one of the joined rates. Its text has single spaces, and the
+// letter case in which it was written.
 func parseRule(text string) (Rate, error) {
-	m := rulePattern.FindStringSubmatch(text)
-	if m == nil {
-		return Rate{}, errors.New(`want a whole number and a period, as in "5/min" or "10/s burst 20, 1000/h"`)
+	if m := countedPattern.FindStringSubmatch(strings.ToLower(text)); m != nil {
+		return parseCounted(m[1], cmp.Or(m[2], m[3], m[4]), m[5])
 	}
-	limit, err := strconv.Atoi(m[1])
-	if err != nil {
-		return Rate{}, fmt.Errorf("count %s is too large", m[1])
-	}
-	per, err := parsePeriod(m[2])
+	return Rate{}, errNotARate
+}
+
+// parseCounted reads a window, or with a burst a bucket.
+func parseCounted(countText, periodText, burstText string) (Rate, error) {
+	limit, periods, err := parseAmount("count", countText)
 	if err != nil {
 		return Rate{}, err
 	}
-	if m[3] == "" {
+	per, err := parsePeriod(periodText)
+	if err != nil {
+		return Rate{}, err
+	}
+	if int64(periods) > int64(maxPeriod/per) {
+		return Rate{}, fmt.Errorf("count %s takes over 366 days to come to a whole number", countText)
+	}
+	per *= time.Duration(periods)
+	if burstText == "" {
 		return Window(limit, per), nil
 	}
-	burst, err := strconv.Atoi(m[3])
-	if err != nil {
-		return Rate{}, fmt.Errorf("burst %s is too large", m[3])
+	burst, parts, err := parseAmount("burst", burstText)
+	if err == nil && parts != 1 {
+		err = fmt.Errorf("burst %s is not a whole number", burstText)
 	}
-	return Bucket(limit, per, burst), nil
+	return Bucket(limit, per, burst), err
+}
+
+// parseAmount reads text, which matches amountSyntax, as a fraction in its lowest terms.
+func parseAmount(what, text string) (numerator, denominator int, err error) {
+	if pointedThousand.MatchString(text) {
+		return 0, 0, errSeparator
+	}
+	amount := scaled(strings.TrimRight(text, "km"), cmp.Or(multipliers[text[len(text)-1]], 1))
+	switch {
+	case amount.Denom().BitLen() >= bits.UintSize || amount.Num().BitLen() >= bits.UintSize && !amount.IsInt():
+		return 0, 0, fmt.Errorf("%s %s has too many digits", what, text)
+	case amount.Num().BitLen() >= bits.UintSize:
+		return 0, 0, fmt.Errorf("%s %s is too large", what, text)
+	}
+	return int(amount.Num().Int64()), int(amount.Denom().Int64()), nil
+}
+
+// scaled multiplies a decimal exactly, as a float would not.
+func scaled(decimal string, factor int64) *big.Rat {
+	product, _ := new(big.Rat).SetString(decimal) // it matches decimalSyntax
+	return product.Mul(product, big.NewRat(factor, 1))
 }
 
 func parsePeriod(text string) (time.Duration, error) {
-	var per time.Duration
-	if m := periodPattern.FindStringSubmatch(text); m != nil && periodUnits[m[2]] != 0 {
-		unit, n := periodUnits[m[2]], int64(1)
-		if m[1] != "" {
-			n, _ = strconv.ParseInt(m[1], 10, 64) // saturates
-		}
-		per = time.Duration(min(n, int64(maxPeriod/unit)+1)) * unit
-	} else {
-		var err error
-		if per, err = time.ParseDuration(text); err != nil {
+	per, err := time.ParseDuration(text)
+	if err != nil {
+		m := periodPattern.FindStringSubmatch(text)
+		if m == nil || periodUnits[m[2]] == 0 {
 			return 0, fmt.Errorf("period %q is not one such as s, min, h, day, 15m or 30d", text)
+		}
+		length := scaled(cmp.Or(m[1], "1"), int64(periodUnits[m[2]]))
+		if whole := new(big.Int).Quo(length.Num(), length.Denom()); whole.IsInt64() {
+			per = time.Duration(whole.Int64())
 		}
 	}
 	if per < minPeriod || per > maxPeriod {
