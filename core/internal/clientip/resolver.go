@@ -62,22 +62,18 @@ func (p *Resolver) Exempts(r *http.Request, networks Networks) bool {
 // find trusts a proxy by its address as written, never by an IPv4 address inside
 // it. It applies Client itself, since a further call would slow every request.
 func (p *Resolver) find(r *http.Request, asWritten bool) (addr netip.Addr, doubt Doubt) {
-	addr, hasPort := parse(r.RemoteAddr)
-	if addr.IsValid() && !hasPort {
-		doubt = Rewritten
+	if p.Count > 0 && p.Networks == nil {
+		addr, doubt = p.walk(r) // if that finds the client, the peer plays no part
 	}
-	if p.believes(addr, r.RemoteAddr) {
-		client, chainDoubt := p.walk(&chain{lines: r.Header[p.Header], forwarded: p.Header == "Forwarded", hasPorts: p.Header == cloudFrontHeader})
-		switch {
-		case chainDoubt != None:
-			doubt = max(doubt, chainDoubt)
-		case p.Networks == nil:
-			addr, doubt = client, None // the peer played no part
-		default:
-			addr = client
+	if !addr.IsValid() {
+		var hasPort bool
+		if addr, hasPort = parse(r.RemoteAddr); addr.IsValid() && !hasPort {
+			doubt = Rewritten
 		}
-	} else if p.Networks != nil && p.overlooks(r, addr) {
-		doubt = max(doubt, Untrusted)
+		if p.Networks != nil && !p.DeclaresNone() {
+			client, chainDoubt := p.behind(r, addr)
+			addr, doubt = client, max(doubt, chainDoubt)
+		}
 	}
 	if asWritten {
 		return addr, doubt
@@ -85,22 +81,24 @@ func (p *Resolver) find(r *http.Request, asWritten bool) (addr netip.Addr, doubt
 	return Client(addr), doubt
 }
 
-// overlooks reports whether a peer that is not believed may be a proxy all the same.
-func (p *Resolver) overlooks(r *http.Request, peer netip.Addr) bool {
-	return !p.DeclaresNone() && mayBeProxy(peer) && (r.Header[p.Header] != nil || hasForwardingHeader(r))
+// behind returns the client behind a peer in the trusted networks, else the peer.
+func (p *Resolver) behind(r *http.Request, peer netip.Addr) (netip.Addr, Doubt) {
+	switch {
+	case p.Networks.Contains(peer) || isUnix(r.RemoteAddr):
+		client, doubt := p.walk(r)
+		if doubt != None {
+			return peer, doubt
+		}
+		return client, None
+	case mayBeProxy(peer) && (r.Header[p.Header] != nil || hasForwardingHeader(r)):
+		return peer, Untrusted
+	}
+	return peer, None
 }
 
-func (p *Resolver) believes(peer netip.Addr, remoteAddr string) bool {
-	if p.DeclaresNone() {
-		return false
-	}
-	if p.Networks == nil {
-		return p.HasCount
-	}
-	return p.Networks.Contains(peer) || isUnix(remoteAddr)
-}
-
-func (p *Resolver) walk(c *chain) (netip.Addr, Doubt) {
+// walk returns the client in the forwarding header, or the zero Addr and why.
+func (p *Resolver) walk(r *http.Request) (netip.Addr, Doubt) {
+	c := chain{lines: r.Header[p.Header], forwarded: p.Header == "Forwarded", hasPorts: p.Header == cloudFrontHeader}
 	var leftmost netip.Addr
 	for read, hop := 1, 0; !c.done(); read++ {
 		entry, ok := c.next()
