@@ -1,12 +1,13 @@
 // Package weirecho limits request rates in Echo v4.
 //
-// The user is the one given to [SetUser], else a string or integer under the
+// The user is the one given to [SetUser], else a string, number or UUID under the
 // context key "user". The route is c.Path(), which is known in Use but not in
 // Pre. Echo's own RealIP and IPExtractor play no part; use [weir.WithTrustedProxies].
 //
 // A refusal returns an [*echo.HTTPError] that wraps a [*weir.RefusedError].
 // What an error handler writes afterwards is dropped, unless the limiter has
-// [weir.WithErrorHandlerBody].
+// [weir.WithErrorHandlerBody]. Echo's Timeout middleware would discard the
+// response for an error, so beneath it the error goes straight to c.Error.
 package weirecho
 
 import (

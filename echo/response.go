@@ -35,13 +35,19 @@ func statusOf(err error) int {
 }
 
 func refuse(c echo.Context, refusal *weir.Refusal) error {
-	if res := c.Response(); refusal.LeavesBody() {
-		res.Status = refusal.Status()
+	res, err := c.Response(), echo.NewHTTPError(refusal.Status()).SetInternal(refusal.Err())
+	target, losesIt := timeoutTarget(res.Writer), ofTimeout
+	if refusal.LeavesBody() {
+		res.Status, losesIt = refusal.Status(), ofWrapMiddleware
 	} else {
 		refusal.Write(res)
 		seal(c, refusal)
 	}
-	return echo.NewHTTPError(refusal.Status()).SetInternal(refusal.Err())
+	if target == losesIt { // if the error were returned, the client would get a 200
+		c.Error(err)
+		return nil
+	}
+	return err
 }
 
 // seal drops whatever is written from now on. It replaces both the writer and

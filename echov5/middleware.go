@@ -1,6 +1,6 @@
 // Package weirecho limits request rates in Echo v5.
 //
-// The user is the one given to [SetUser], else a string or integer under the
+// The user is the one given to [SetUser], else a string, number or UUID under the
 // context key "user". The route is c.Path(), which is known in Use but not in
 // Pre. Echo's own RealIP and IPExtractor play no part; use [weir.WithTrustedProxies].
 //

@@ -32,10 +32,15 @@ func nextAndSettle(next echo.HandlerFunc, c *echo.Context, pending *weir.Pending
 type watcher struct{ *echo.Response }
 
 func refuse(c *echo.Context, refusal *weir.Refusal) error {
+	err := echo.NewHTTPError(refusal.Status(), http.StatusText(refusal.Status())).Wrap(refusal.Err())
 	switch res, _ := echo.UnwrapResponse(c.Response()); {
 	case refusal.LeavesBody():
 		if res != nil {
 			res.Status = refusal.Status()
+		}
+		if underWrappedTimeout(c.Response()) {
+			c.Echo().HTTPErrorHandler(c, err)
+			return nil
 		}
 	case res != nil:
 		// Wrappers such as gzip write as they unwind, when their bytes cannot be told
@@ -47,5 +52,5 @@ func refuse(c *echo.Context, refusal *weir.Refusal) error {
 		refusal.Write(c.Response())
 		c.SetResponse(refusal.Sealed(c.Response()))
 	}
-	return echo.NewHTTPError(refusal.Status(), http.StatusText(refusal.Status())).Wrap(refusal.Err())
+	return err
 }

@@ -1,6 +1,6 @@
 // Package weirgin limits request rates in Gin.
 //
-// The user is the one given to [SetUser], else a string or integer under the
+// The user is the one given to [SetUser], else a string, number or UUID under the
 // context key "user". The route is [gin.Context.FullPath]. Gin's own ClientIP
 // and trusted proxies play no part; use [weir.WithTrustedProxies].
 //
