@@ -5,12 +5,17 @@
 // other middleware rewrites paths, as CleanPath and URLFormat do, mount a
 // per-route limiter after it in the root router, or with With or Group.
 //
+// A router that is wrapped in other middleware before Mount is one route to
+// those outside it. To tell its routes apart, make the limiter the last in that
+// router's Use, or mount it there with With or Group.
+//
 // Do not put chi's RealIP in front: it believes headers that any client can
 // forge. Use [weir.WithTrustedProxies] instead.
 package weirchi
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	weir "github.com/weir/weir/core"
@@ -31,7 +36,9 @@ func Named(reg *weir.Registry, names ...string) func(http.Handler) http.Handler 
 // Limit admits a request if all the limiters do. A refusal charges none of
 // them and gives the longest wait.
 func Limit(limiters ...*weir.Limiter) func(http.Handler) http.Handler {
-	return weirhttp.RouteFunc(route).Limit(limiters...)
+	weir.NewGate(limiters...) // a mistake panics here, not where chi applies the middleware
+	limiters = slices.Clone(limiters)
+	return func(next http.Handler) http.Handler { return routeBefore(next).Limit(limiters...)(next) }
 }
 
 // Request returns r as a limiter or registry takes it, for use in a handler.

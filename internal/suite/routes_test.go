@@ -176,6 +176,30 @@ func TestChiRoutes(t *testing.T) {
 			a.expect("429", "/api/users")
 		})
 	}
+	hide := func(next http.Handler) http.Handler { return http.HandlerFunc(next.ServeHTTP) }
+	for _, place := range []string{"in Use", "in a group", "around it"} {
+		ruleFor(t, "chi", "a wrapped router has a budget for each route, with the limiter "+place, func(a *app) {
+			limit, api, root := weirchi.Limit(a.perRoute()), chi.NewRouter(), a.router.(chiRouter).Mux
+			routes, mounted := chi.Router(api), hide(api)
+			switch place {
+			case "in Use":
+				api.Use(middleware.NoCache, limit)
+			case "in a group":
+				routes = api.With(limit)
+			case "around it":
+				mounted = limit(api)
+			}
+			root.Mount("/orgs/{org}", mounted)
+			patterns := map[string]string{"/users/{id}": "/users/1", "/posts/{id}": "/posts/1", "/files/*": "/files/x/y", "/images/*": "/images/x"}
+			for pattern := range patterns {
+				routes.Get(pattern, show)
+			}
+			for pattern, path := range patterns {
+				a.expect("200", "/orgs/a"+path).says("/orgs/{org}" + pattern)
+				a.expect("429", "/orgs/b"+path+"2")
+			}
+		})
+	}
 	ruleFor(t, "chi", "RealIP in front is a finding", func(a *app) {
 		l := a.guard(a.perMinute(1), middleware.RealIP) //nolint:staticcheck // the mistake under test
 		a.expect("200", "/", xff("203.0.113.1"))
