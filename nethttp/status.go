@@ -21,7 +21,7 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 			status, sent = code, true
 		}
 	}
-	next.ServeHTTP(httpsnoop.Wrap(w, httpsnoop.Hooks{
+	watched := httpsnoop.Wrap(w, httpsnoop.Hooks{
 		WriteHeader: func(writeHeader httpsnoop.WriteHeaderFunc) httpsnoop.WriteHeaderFunc {
 			return func(code int) {
 				if code >= http.StatusOK || code == http.StatusSwitchingProtocols {
@@ -45,6 +45,10 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 		Flush: func(flush httpsnoop.FlushFunc) httpsnoop.FlushFunc {
 			return func() { send(http.StatusOK); flush() }
 		},
-	}), r)
+	})
+	if original, ok := w.(errorFlusher); ok {
+		watched = (&flusher{watched, original, func() { send(http.StatusOK) }}).withOptionalMethods()
+	}
+	next.ServeHTTP(watched, r)
 	final = status
 }
