@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"container/list"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,7 +18,8 @@ type Definition struct {
 	every    time.Duration
 	isWindow bool // Limit or Every was called
 	rate     *Rate
-	opts     []Option // guarded by registry.mu, since Doctor reads them
+	opts     []Option      // guarded by registry.mu, since Doctor reads them
+	place    *list.Element // in registry.pending
 }
 
 // For begins the definition of a limiter. End it with [Definition.Register] or
@@ -26,7 +28,7 @@ func (r *Registry) For(name string) *Definition {
 	d := &Definition{registry: r, name: name, limit: 60, every: time.Minute}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.pending = append(r.pending, d)
+	d.place = r.pending.PushBack(d)
 	return d
 }
 
@@ -76,7 +78,7 @@ func (d *Definition) With(opts ...Option) *Definition {
 func (d *Definition) Register() (*Limiter, error) {
 	r := d.registry
 	r.mu.Lock()
-	r.pending = slices.DeleteFunc(r.pending, func(p *Definition) bool { return p == d })
+	r.pending.Remove(d.place) // harmless a second time
 	r.mu.Unlock()
 
 	s, err := d.settings()

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,7 @@ type Registry struct {
 
 	mu        sync.RWMutex
 	limiters  map[string]*Limiter
-	pending   []*Definition // begun but not registered
+	pending   list.List // of each *Definition begun but not registered
 	observers []func(Event)
 }
 
@@ -137,8 +138,8 @@ func (r *Registry) Doctor() []Finding {
 	}
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	for _, d := range r.pending {
-		if !d.silenced() {
+	for e := r.pending.Front(); e != nil; e = e.Next() {
+		if d := e.Value.(*Definition); !d.silenced() {
 			findings = append(findings, neverRegisteredAdvice.finding(neverRegistered, d.name))
 		}
 	}

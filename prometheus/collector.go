@@ -3,7 +3,6 @@ package weirprom
 import (
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
 
@@ -16,9 +15,9 @@ import (
 type Collector struct {
 	registries []*weir.Registry
 	counters   *counters
-	series     atomic.Pointer[map[string]*series] // replaced, never changed, so that an event takes no lock
+	series     sync.Map // a limiter's name to its *series
 
-	mu      sync.Mutex // guards tracked, and orders replacements of series
+	mu      sync.Mutex // guards tracked
 	tracked []*weir.Limiter
 }
 
@@ -29,7 +28,6 @@ func New(registries ...*weir.Registry) *Collector {
 		panic("weirprom: New: a registry is nil")
 	}
 	c := &Collector{counters: newCounters()}
-	c.series.Store(&map[string]*series{})
 	for _, reg := range registries {
 		if !slices.Contains(c.registries, reg) {
 			c.registries = append(c.registries, reg)

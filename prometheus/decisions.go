@@ -1,7 +1,6 @@
 package weirprom
 
 import (
-	"maps"
 	"strings"
 	"sync"
 
@@ -81,23 +80,19 @@ func (c *Collector) Observe(e weir.Event) {
 }
 
 func (c *Collector) seriesOf(limiter string) *series {
-	if s := (*c.series.Load())[limiter]; s != nil {
-		return s
+	if s, ok := c.series.Load(limiter); ok {
+		return s.(*series)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	name, decisions := label(limiter), c.counters.decisions
-	all := maps.Clone(*c.series.Load())
-	all[limiter] = &series{
+	s, _ := c.series.LoadOrStore(limiter, &series{
 		allowed:     decisions.WithLabelValues(name, "allowed"),
 		refused:     decisions.WithLabelValues(name, "refused"),
 		wouldRefuse: decisions.WithLabelValues(name, "would_refuse"),
 		unavailable: decisions.WithLabelValues(name, "unavailable"),
 		degraded:    c.counters.degraded.WithLabelValues(name),
 		storeTime:   sync.OnceValue(func() prometheus.Observer { return c.counters.storeTime.WithLabelValues(name) }),
-	}
-	c.series.Store(&all)
-	return all[limiter]
+	})
+	return s.(*series)
 }
 
 // label makes a name safe for Prometheus, which panics on invalid UTF-8.

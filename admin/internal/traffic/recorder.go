@@ -3,9 +3,7 @@
 package traffic
 
 import (
-	"maps"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	weir "github.com/weir/weir/core"
@@ -21,8 +19,7 @@ const (
 // A Recorder is an observer of limiters. It is safe for concurrent use.
 type Recorder struct {
 	elapsed func() time.Duration
-	records atomic.Pointer[map[string]*record] // replaced, never changed
-	mu      sync.Mutex                         // orders replacements
+	records sync.Map // a limiter's name to its *record
 }
 
 type record struct {
@@ -32,9 +29,7 @@ type record struct {
 
 // NewRecorder returns a Recorder that tells the time as since(start).
 func NewRecorder(start time.Time, since func(time.Time) time.Duration) *Recorder {
-	r := &Recorder{elapsed: func() time.Duration { return max(since(start), 0) }}
-	r.records.Store(&map[string]*record{})
-	return r
+	return &Recorder{elapsed: func() time.Duration { return max(since(start), 0) }}
 }
 
 // Observe records a decision. Only a refusal takes a lock, its limiter's own.
@@ -56,17 +51,11 @@ func (r *Recorder) Observe(e weir.Event) {
 }
 
 func (r *Recorder) recordOf(limiter string) *record {
-	if rec := (*r.records.Load())[limiter]; rec != nil {
-		return rec
+	rec, ok := r.records.Load(limiter)
+	if !ok {
+		rec, _ = r.records.LoadOrStore(limiter, new(record))
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	records := maps.Clone(*r.records.Load())
-	if records[limiter] == nil {
-		records[limiter] = new(record)
-		r.records.Store(&records)
-	}
-	return records[limiter]
+	return rec.(*record)
 }
 
 // A Summary is one limiter's traffic over the last [Span].
