@@ -68,7 +68,7 @@ func (c *Code) options(f *spec.File, l *spec.Limiter) ([]weir.Option, error) {
 		if planOf == nil {
 			return nil, f.Errorf(l.Setting("plans").Line, "limiter %q: plans needs Code.Plan, which the program does not supply", l.Name)
 		}
-		opts = append(opts, weir.WithRateFor(func(r weir.Request) weir.Rate { return plans[planOf(r)] }))
+		opts = append(opts, weir.WithRateFor(func(r weir.Request) weir.Rate { return plans.Rate(planOf(r)) }))
 	}
 	return opts, nil
 }

@@ -1,6 +1,7 @@
 package weirconfig
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"sync"
@@ -47,13 +48,11 @@ func (l *Limits) Rate(limiter, plan string) (weir.Rate, error) {
 	if def == nil {
 		return weir.Rate{}, f.Errorf(0, "no limiter is named %q%s", limiter, didYouMean(limiter, f.Names()))
 	}
-	if rate, ok := def.Plans()[plan]; ok {
-		return rate, nil
-	}
-	return def.Rate(), nil
+	return cmp.Or(def.Plans().Rate(plan), def.Rate()), nil
 }
 
-// Doctor returns what was ignored in a gateway's node, then the registry's findings.
+// Doctor returns the findings in the file itself, such as what was ignored in a
+// gateway's node, then the registry's.
 func (l *Limits) Doctor() []weir.Finding {
 	return append(l.file.Load().Findings(), l.registry.Doctor()...)
 }

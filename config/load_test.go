@@ -235,6 +235,24 @@ limiters:
 	equal(t, "lines logged", s.log.count("\n"), 1)
 }
 
+func TestACapitalMIsAMinuteAndAFinding(t *testing.T) {
+	s := start(t, `
+limiters:
+  month: {rate: 5000/1M}
+  plans: {rate: 1/s, plans: {pro: "1/s; 9 per M", free: 1/s}}
+  plain: {rate: "1M/day, 100-M, 5/15m, 5/Min, 5/1MS"}
+`, everything())
+	check(t, s.Reload())
+	equal(t, "the rate", s.rate("month"), "5000/min")
+	var found []string
+	for _, f := range s.Doctor() {
+		line, _, _ := strings.Cut(f.Message, ":")
+		found = append(found, f.Code+" "+f.Limiter+" "+line)
+	}
+	equal(t, "findings", strings.Join(found, ", "), "rate-ambiguous month line 3, rate-ambiguous plans line 4")
+	equal(t, "lines logged", s.log.count("rate-ambiguous"), 2)
+}
+
 func TestMergeKeys(t *testing.T) {
 	s := start(t, `
 x-first: &first {rate: 1/s, shadow: true}

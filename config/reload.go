@@ -58,8 +58,9 @@ func (l *Limits) apply(content []byte) error {
 	l.file.Store(next)
 	l.content = content
 
+	logged := running.Findings()
 	for _, f := range next.Findings() {
-		if !slices.Contains(running.Findings(), f) {
+		if !slices.Contains(logged, f) {
 			l.code.log().Warn("weir: "+f.Message, "code", f.Code, "limiter", f.Limiter, "file", l.path, "fix", f.Fix)
 		}
 	}

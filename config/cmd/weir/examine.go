@@ -73,7 +73,7 @@ func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
 func describe(def *spec.Limiter, needs []string) limiter {
 	l := limiter{Name: def.Name, Rate: def.Rate().String(), Key: "ip", Plans: map[string]string{}, Settings: map[string]string{}, Needs: needs}
 	for name, rate := range def.Plans() {
-		l.Plans[name] = rate.String()
+		l.Plans[name] = rate.Value().String()
 	}
 	for _, s := range def.Settings() {
 		switch s.Key {

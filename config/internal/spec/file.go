@@ -59,10 +59,10 @@ func (f *File) Names() (names []string) {
 	return names
 }
 
-// Findings returns what was ignored in a node.
+// Findings returns what was ignored in a node, or may have been misread in other files.
 func (f *File) Findings() []weir.Finding {
 	if f.Node == nil {
-		return nil
+		return f.monthFindings()
 	}
 	return slices.Clone(f.Node.Findings)
 }

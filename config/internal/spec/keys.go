@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unique"
 
 	"github.com/weir/weir/config/internal/yamltree"
 	weir "github.com/weir/weir/core"
@@ -69,7 +70,7 @@ func readRate(v yamltree.Value) (Setting, error) {
 	if err != nil {
 		return Setting{}, v.Errorf("%v: %s%s", v, reason(err), adviseUnit(text))
 	}
-	return Setting{Text: rate.String(), rate: rate}, nil
+	return Setting{Text: rate.String(), rate: rate, months: mayMeanMonths(v, text)}, nil
 }
 
 func readPlans(v yamltree.Value) (Setting, error) {
@@ -77,7 +78,8 @@ func readPlans(v yamltree.Value) (Setting, error) {
 	if err != nil {
 		return Setting{}, err
 	}
-	plans := map[string]weir.Rate{}
+	plans := Plans{}
+	var months []yamltree.Value
 	for _, e := range entries {
 		if e.Repeats != 0 {
 			return Setting{}, duplicate(e)
@@ -92,13 +94,13 @@ func readPlans(v yamltree.Value) (Setting, error) {
 		if err != nil {
 			return Setting{}, err
 		}
-		plans[e.Key] = s.rate
+		plans[e.Key], months = unique.Make(s.rate), append(months, s.months...)
 	}
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(plans)) {
-		parts = append(parts, name+": "+plans[name].String())
+		parts = append(parts, name+": "+plans.Rate(name).String())
 	}
-	return Setting{Text: joined(parts, "; "), plans: plans}, nil
+	return Setting{Text: joined(parts, "; "), plans: plans, months: months}, nil
 }
 
 func readKey(v yamltree.Value) (Setting, error) {

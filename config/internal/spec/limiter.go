@@ -3,6 +3,7 @@ package spec
 import (
 	"errors"
 	"strings"
+	"unique"
 
 	"github.com/weir/weir/config/internal/yamltree"
 	weir "github.com/weir/weir/core"
@@ -25,7 +26,20 @@ type Setting struct {
 	inherited bool        // from the defaults
 	option    weir.Option // nil if the value asks for nothing, or for something from code
 	rate      weir.Rate
-	plans     map[string]weir.Rate
+	plans     Plans
+	months    []yamltree.Value // the rates whose M may have been meant as months
+}
+
+// Plans has a rate for each plan's name. The rates are interned, since a Rate
+// is large and aliases can repeat a few of them a quarter of a million times.
+type Plans map[string]unique.Handle[weir.Rate]
+
+// Rate returns the zero Rate for a plan that is not listed.
+func (p Plans) Rate(plan string) weir.Rate {
+	if rate, ok := p[plan]; ok {
+		return rate.Value()
+	}
+	return weir.Rate{}
 }
 
 // Setting returns the setting for key.
@@ -45,7 +59,7 @@ func (l *Limiter) Settings() (settings []Setting) {
 func (l *Limiter) Rate() weir.Rate { return l.settings["rate"].rate }
 
 // Plans returns each plan's rate. The map must not be changed.
-func (l *Limiter) Plans() map[string]weir.Rate { return l.settings["plans"].plans }
+func (l *Limiter) Plans() Plans { return l.settings["plans"].plans }
 
 // CustomKey returns the name of the key function that code must supply, if any.
 func (l *Limiter) CustomKey() (name string, ok bool) {

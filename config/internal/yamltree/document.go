@@ -19,6 +19,9 @@ const (
 	maxExpanded = 4 << 20
 	// nodeCost is what a value spends besides its text.
 	nodeCost = 4
+	// repeatCost is what a repeated key spends besides: merging drops other keys
+	// that it has seen, but keeps each of these to be reported.
+	repeatCost = 64
 )
 
 // ReadFile returns the content of a file, or as much as shows Parse that it is too large.
@@ -45,6 +48,9 @@ func Parse(data []byte) (Value, error) {
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 	if at := noBreakSpace.FindIndex(data); at != nil {
 		return Value{}, &Error{1 + bytes.Count(data[:at[0]], []byte("\n")), "a no-break space (U+00A0) stands where YAML needs a plain one"}
+	}
+	if err := checkDirectives(data); err != nil {
+		return Value{}, err
 	}
 	docs, err := decode(data)
 	switch {

@@ -130,10 +130,13 @@ func (v Value) entries(depth int) ([]Entry, error) {
 		if key.node.Kind != yaml.ScalarNode {
 			return nil, key.Errorf("want a name for a key, found %v", key)
 		}
-		if err := v.Spend(nodeCost + len(key.node.Value)); err != nil {
+		name, cost := strings.TrimSpace(key.node.Value), nodeCost+len(key.node.Value)
+		if lines[name] != 0 {
+			cost += repeatCost
+		}
+		if err := v.Spend(cost); err != nil {
 			return nil, err
 		}
-		name := strings.TrimSpace(key.node.Value)
 		switch {
 		case key.node.ShortTag() != "!!merge" || lines[name] != 0:
 			entries = append(entries, Entry{name, key.Line, value, lines[name]})
