@@ -81,7 +81,7 @@ func record(ctx context.Context, log *slog.Logger, err error) *problem {
 	}
 	log.WarnContext(ctx, "weiradmin: failed to change a client", "error", err)
 	if errors.Is(err, weir.ErrUnavailable) {
-		return problemf(http.StatusServiceUnavailable, "The shared store did not confirm the change, so try again when it is back (%v).", err)
+		return problemf(http.StatusServiceUnavailable, "The shared store did not confirm the change, so try again when it is back; a block will reach it by itself (%v).", err)
 	}
 	return problemf(http.StatusUnprocessableEntity, "Nothing was changed (%v).", err)
 }

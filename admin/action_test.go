@@ -159,7 +159,7 @@ func TestAnOutageIsNeverPassedOffAsAnAnswer(t *testing.T) {
 		if log := s.log.String(); strings.Count(log, "failed to change") != 2 {
 			t.Errorf("%v: log: %s", policy, log)
 		}
-		take(t, l.User("ann"), 1)
+		take(t, l.User("bob"), 1) // ann's block is kept, and holds here
 		if f := s.figures(t, "shared"); f.Refused != 0 || len(f.MostRefused) > 0 {
 			t.Errorf("%v: the outage was blamed on a client: %+v", policy, f)
 		}

@@ -2,10 +2,11 @@ package weir
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
+	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/quota"
 )
 
@@ -14,30 +15,50 @@ import (
 // not usable.
 type Actor struct {
 	// Four words, the most that the compiler keeps in registers.
-	base *client // all but the rate and the key's text, so it can be shared
-	plan *plan   // nil for the limiter's own
+	base *actorBase
+	rate *preparedRate // nil for the limiter's own
 	text string
 }
 
-func (c *client) actor() Actor { return Actor{c, c.plan, c.key.text} }
+// An actorBase is all of an Actor but its rate and the id that it was found by, so
+// that those found by id can share one. It never changes.
+type actorBase struct {
+	engine *engine
+	// If key is nil, the client is the Actor's text as a key of this kind.
+	key     *clientkey.Key
+	kind    clientkey.Kind
+	skipped bool
+}
 
-// client fills c, rather than return one, to save a copy.
-func (a Actor) client(c *client) *client {
-	*c = *a.base
-	c.plan, c.key.text = a.plan, a.text
-	return c
+// payer fills p, which must be zero, under the settings that are now in force.
+func (a Actor) payer(p *payer) *payer {
+	base := a.base
+	p.engine, p.skipped, p.settings, p.rate = base.engine, base.skipped, base.engine.settings.Load(), a.rate
+	if a.rate == nil {
+		p.rate = p.settings.rate
+	}
+	if base.key == nil {
+		p.key.SetText(base.kind, a.text)
+	} else {
+		p.key = *base.key
+	}
+	return p
 }
 
 // At returns the same client held to rate, for where there is no request to
 // give to [WithRateFor]. The zero Rate means the limiter's own; so does an
 // invalid one, with a finding.
 func (a Actor) At(rate Rate) Actor {
-	a.plan = a.base.budget.planOrOwn(&rate)
+	a.rate = a.base.engine.prepareOrOwn(&rate)
 	return a
 }
 
 // String names the client as [Event.Client] does, with secrets masked.
-func (a Actor) String() string { return a.client(new(client)).key.label().String() }
+func (a Actor) String() string {
+	var label clientkey.Label
+	label.Set(&a.payer(new(payer)).key)
+	return label.String()
+}
 
 // Take charges cost if it fits. A refusal is a Decision, not an error, and
 // costs nothing. The errors are a cost below 1, [ErrCostTooHigh] and, under
@@ -46,25 +67,18 @@ func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
 	if cost < 1 {
 		return d, a.badCost(cost)
 	}
-	b := a.base.budget
-	s := b.settings.Load()
-	if p := s.shortcut(a.plan, cost); p != nil && a.base.textOnly {
-		if v, at, done := b.table.TakeKnown(textHash(a.base.key.kind, a.text), &p.rules[0], int64(cost)); done {
-			d.fill(p, 0, v, at, int64(cost))
-			return d, nil
-		}
-	}
-	var try attempt
-	try.Cost, try.BlockFor = int64(cost), s.blockOnRefusal()
-	err = a.client(new(client)).decide(ctx, s, &try, &d)
+	p := a.payer(new(payer))
+	var call backend.Call
+	call.Op.Cost, call.Op.Span = int64(cost), p.settings.blockOnRefusal()
+	err = p.decide(ctx, &call, &d)
 	return d, err
 }
 
 // Peek reports whether a cost of 1 would pass. It records nothing, starts no
 // block and reaches no observer.
 func (a Actor) Peek(ctx context.Context) (d Decision, err error) {
-	try := attempt{Query: quota.Query{Cost: 1, Peek: true}, quiet: true}
-	err = a.client(new(client)).decide(ctx, a.base.budget.settings.Load(), &try, &d)
+	call := backend.Call{Op: quota.Op{Verb: quota.Peek, Cost: 1}, Quiet: true}
+	err = a.payer(new(payer)).decide(ctx, &call, &d)
 	return d, err
 }
 
@@ -75,15 +89,14 @@ func (a Actor) Wait(ctx context.Context, cost int) error {
 	if cost < 1 {
 		return a.badCost(cost)
 	}
-	c := a.client(new(client))
 	for ctx.Err() == nil {
 		var d Decision
-		try := attempt{Query: quota.Query{Cost: int64(cost)}}
-		if err := c.decide(ctx, c.budget.settings.Load(), &try, &d); err != nil || d.Allowed {
+		call := backend.Call{Op: quota.Op{Verb: quota.Take, Cost: int64(cost)}}
+		if err := a.payer(new(payer)).decide(ctx, &call, &d); err != nil || d.Allowed {
 			return err
 		}
 		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < d.RetryAfter {
-			refused := &RefusedError{Decision: d, Code: refusedCode, Limiter: c.budget.name}
+			refused := &RefusedError{Decision: d, Code: refusedCode, Limiter: a.base.engine.name}
 			return fmt.Errorf("%w, which is too late: %w", refused, context.DeadlineExceeded)
 		}
 		select {
@@ -98,7 +111,7 @@ func (a Actor) Wait(ctx context.Context, cost int) error {
 // Decision. It never lifts quota above the limit, and returns nothing for a
 // refusal or for a hit that has left its window or been refilled.
 func (a Actor) Refund(ctx context.Context, d Decision) error {
-	return a.client(new(client)).refund(ctx, &d)
+	return (&changes{ctx: ctx}).refund(a.payer(new(payer)), &d)
 }
 
 // Reset clears the client's hits and any block. Under [WithPerRoute] the Actor
@@ -107,7 +120,7 @@ func (a Actor) Reset(ctx context.Context) error {
 	if err := a.checkRoute("Reset"); err != nil {
 		return err
 	}
-	return a.client(new(client)).reset(ctx)
+	return (&changes{ctx: ctx}).reset(a.payer(new(payer)))
 }
 
 // Block refuses the client for d, which may be up to 100 years. It does not
@@ -115,29 +128,22 @@ func (a Actor) Reset(ctx context.Context) error {
 // Actor must come from a request, and only that request's route is blocked.
 func (a Actor) Block(ctx context.Context, d time.Duration) error {
 	if err := checkBlock(d); err != nil {
-		return named(a.base.budget.name, fmt.Errorf("Block(%v): %w", d, err))
+		return named(a.base.engine.name, fmt.Errorf("Block(%v): %w", d, err))
 	}
 	if err := a.checkRoute("Block"); err != nil {
 		return err
 	}
-	return a.client(new(client)).block(ctx, d)
-}
-
-func checkBlock(d time.Duration) error {
-	if d <= 0 || int64(d) > quota.MaxSpan {
-		return errors.New("a block must be longer than zero and at most 100 years")
-	}
-	return nil
+	return (&changes{ctx: ctx}).block(a.payer(new(payer)), d)
 }
 
 func (a Actor) checkRoute(verb string) error {
-	if b := a.base.budget; b.settings.Load().perRoute && a.base.key.method == 0 {
-		return named(b.name, fmt.Errorf(
+	if e := a.base.engine; e.settings.Load().perRoute && (a.base.key == nil || !a.base.key.HasRoute()) {
+		return named(e.name, fmt.Errorf(
 			"%s by id cannot reach the budget of each route under WithPerRoute; use Actor with a request for the route, or Clear", verb))
 	}
 	return nil
 }
 
 func (a Actor) badCost(cost int) error {
-	return named(a.base.budget.name, fmt.Errorf("cost %d is below 1", cost))
+	return named(a.base.engine.name, fmt.Errorf("cost %d is below 1", cost))
 }

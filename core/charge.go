@@ -5,67 +5,46 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/weir/weir/core/internal/breaker"
+	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/quota"
 )
 
-// A charge is one limiter's decision on one request.
+// A charge is one limiter's part in one request.
 type charge struct {
-	client   client
-	settings *settings
-	cost     int
+	payer
+	stage    stage
+	call     backend.Call
 	decision Decision
 	err      error
-	storeErr error
 }
+
+// A stage says when a charge is made, among those of one request. Whatever was
+// charged before a refusal must be refunded, so those come last that a charge
+// could harm meanwhile.
+type stage uint8
+
+const (
+	// knownRefusal spares the store a charge and a refund for each of the others.
+	knownRefusal stage = iota
+	ordinary
+	// blocking is for limiters whose refusals start a block.
+	blocking
+	stageCount
+)
 
 // prepare runs l's callbacks on r, to learn who pays and how much.
 func (c *charge) prepare(l *Limiter, r Request) {
-	c.settings = l.budget.settings.Load()
-	r.settings = c.settings
-	if l.budget.identify(r, &c.client); !c.client.skipped {
-		c.cost = l.costOf(r)
+	r.settings = l.engine.settings.Load()
+	if l.engine.identify(r, &c.payer); !c.skipped {
+		c.call.Op.Cost, c.call.Op.Span = int64(l.costOf(r)), c.settings.blockOnRefusal()
 	}
 }
 
-func (c *charge) likelyRefused() bool {
-	shared, s := c.client.budget.shared, c.settings
-	return shared != nil && !c.client.skipped && !s.shadow &&
-		shared.likelyRefuses(&c.client.key, cmp.Or(c.client.plan, s.plan), c.cost, s.blockOnRefusal())
-}
-
-// decide makes the charge, after the earlier ones of the same request.
-func (c *charge) decide(ctx context.Context, peek bool, earlier []charge) {
-	if c.client.skipped {
-		c.decision.Allowed = true
-		return
-	}
-	s, cost := c.settings, int64(c.cost)
-	if p := s.shortcut(c.client.plan, c.cost); p != nil && !peek {
-		if v, at, done := c.client.budget.table.TakeKnown(c.client.key.hash(), &p.rules[0], cost); done {
-			c.decision.fill(p, 0, v, at, cost)
-			return
-		}
-	}
-	var try attempt
-	try.Cost, try.BlockFor, try.Peek = cost, s.blockOnRefusal(), peek
-	try.storeErr = c.storeFailure(earlier)
-	c.err = c.client.decide(ctx, s, &try, &c.decision)
-	c.storeErr = try.storeErr
-}
-
-// storeFailure returns how c's store has already failed this request, which
-// should wait for it once however many limiters use it.
-func (c *charge) storeFailure(others []charge) error {
-	for i := range others {
-		o := &others[i]
-		if o.storeErr != nil && !errors.Is(o.storeErr, breaker.ErrOpen) && sameStore(o.settings.store, c.settings.store) {
-			return o.storeErr
-		}
-	}
-	return nil
-}
+func (c *charge) canRefuse() bool { return !c.skipped && !c.settings.shadow }
 
 // wait ranks refusals. A 503 has no wait, so any 429 outranks it.
 func (c *charge) wait() time.Duration {
@@ -73,4 +52,90 @@ func (c *charge) wait() time.Duration {
 		return math.MaxInt64
 	}
 	return c.decision.RetryAfter
+}
+
+// chargeAll makes all the charges or none. If none, it returns the refusal with
+// the longest wait.
+func chargeAll(ctx context.Context, charges []charge) (refusing *charge) {
+	if c := &charges[0]; len(charges) == 1 {
+		if c.err = c.decide(ctx, &c.call, &c.decision); c.decision.Allowed {
+			return nil
+		}
+		return c
+	}
+	askInStages(ctx, charges)
+	for i := range charges {
+		c := &charges[i]
+		c.err = c.conclude(ctx, &c.call, &c.decision, c.err)
+		if !c.decision.Allowed && (refusing == nil || c.wait() > refusing.wait()) {
+			refusing = c
+		}
+	}
+	return refusing
+}
+
+// askInStages asks for each charge, and refunds them all if one is refused.
+func askInStages(ctx context.Context, charges []charge) {
+	var room [2]*sync.RWMutex
+	for _, lock := range arrange(charges, room[:0]) {
+		lock.RLock()
+		defer lock.RUnlock()
+	}
+
+	request, refused := changes{ctx: ctx}, false
+	for stage := range stageCount {
+		for i := range charges {
+			c := &charges[i]
+			if c.stage != stage {
+				continue
+			}
+			if refused {
+				c.call.Op.Verb = quota.Peek // asked only for its wait
+			}
+			c.joint, c.call.Failures = true, request.failures
+			c.err = c.decide(ctx, &c.call, &c.decision)
+			request.failures, refused = c.call.Failures, refused || !c.decision.Allowed && c.canRefuse()
+		}
+	}
+	for i := 0; refused && i < len(charges); i++ {
+		_ = request.refund(&charges[i].payer, &charges[i].decision) // one that fails is kept
+	}
+}
+
+// arrange gives each charge its stage. It appends to locks those that guard the
+// provisional charges, in the order in which to take them.
+func arrange(charges []charge, locks []*sync.RWMutex) []*sync.RWMutex {
+	var last *charge // of those that can refuse
+	for i := range charges {
+		c := &charges[i]
+		if c.stage = ordinary; c.call.Op.Span > 0 {
+			c.stage = blocking
+		}
+		if c.canRefuse() && (last == nil || c.stage >= last.stage) {
+			last = c
+		}
+	}
+
+	type guarded struct {
+		engine *engine
+		hash   uint64
+	}
+	provisional := make([]guarded, 0, 2)
+	for i := range charges {
+		c := &charges[i]
+		if c.call.Op.Span > 0 && last != nil && c != last {
+			provisional = append(provisional, guarded{c.engine, c.key.Hash()})
+		}
+		if c.call.Op.Plan = c.rate.plan; c.canRefuse() && c.engine.backend.LikelyRefuses(&c.key, &c.call.Op) {
+			c.stage = knownRefusal
+		}
+	}
+	slices.SortFunc(provisional, func(a, b guarded) int { return cmp.Compare(a.engine.serial, b.engine.serial) })
+	for _, c := range provisional {
+		if c.engine.provisional.Load() == nil {
+			c.engine.provisional.CompareAndSwap(nil, new(provisionalCharges))
+		}
+		locks = append(locks, c.engine.provisional.Load().of(c.hash))
+	}
+	return locks
 }

@@ -3,7 +3,7 @@ package weir
 import (
 	"time"
 
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/internal/backend"
 )
 
 // A Decision is a limiter's answer to one request.
@@ -13,8 +13,7 @@ type Decision struct {
 	// Degraded reports that the shared store failed and the [FailurePolicy] decided.
 	Degraded bool
 
-	rule    uint8 // of plan, the one that Limit and Remaining describe
-	charged int32 // what a refund gives back
+	rule uint8 // of rate, the one that Limit and Remaining describe
 
 	// Limit and Remaining describe the joined rate with the longest wait, else
 	// the one with the least left. A bucket's Limit is its burst.
@@ -26,26 +25,39 @@ type Decision struct {
 	// equals RetryAfter.
 	ResetAfter time.Duration
 
-	plan        *plan // nil if nothing was counted
-	at, backlog int64 // see quota.Hit
+	rate    *preparedRate // nil if nothing was counted
+	charged int64         // what a refund gives back
+	// The back end's time of the decision, and the backlog of its quota.Result.
+	at, backlog int64
 }
 
-// fill records the verdict of one of p's rules on a cost, which is 0 for a peek.
-func (d *Decision) fill(p *plan, rule int, v quota.Verdict, at, cost int64) {
-	d.plan, d.rule, d.at, d.backlog = p, uint8(rule), at, v.Backlog
-	d.Limit, d.Remaining = int(p.rules[rule].Capacity), int(v.Left)
-	if v.Wait == 0 {
-		d.Allowed, d.charged, d.ResetAfter = true, int32(cost), time.Duration(v.Reset)
-	} else {
-		d.RetryAfter, d.ResetAfter = time.Duration(v.Wait), time.Duration(v.Wait)
+// fill records the back end's answer.
+func (d *Decision) fill(rate *preparedRate, call *backend.Call) {
+	result := &call.Result
+	d.rate, d.rule, d.at, d.backlog = rate, uint8(result.Rule), result.At, result.Backlog
+	d.Limit, d.Remaining = rate.capacities[result.Rule], int(result.Left)
+	d.Allowed, d.RetryAfter, d.ResetAfter = result.Wait == 0, time.Duration(result.Wait), time.Duration(result.Wait)
+	if d.Allowed {
+		d.ResetAfter, d.charged = time.Duration(result.Reset), call.Op.Charge()
 	}
 }
 
-// uncounted is the Decision for a request that is let through unseen.
-func uncounted(p *plan) Decision {
-	return Decision{Allowed: true, Limit: p.maxCost, Remaining: p.maxCost}
+// fillDegraded records what the failure policy decided, and returns the error for
+// the caller. That leaves out the cause, since error handlers often show errors to clients.
+func (d *Decision) fillDegraded(rate *preparedRate, call *backend.Call, cause error) error {
+	switch d.Degraded = true; {
+	case cause != nil:
+		d.Limit = rate.maxCost()
+		return ErrUnavailable
+	case call.Uncounted:
+		d.letThrough(rate)
+	default:
+		d.fill(rate, call)
+	}
+	return nil
 }
 
-func (d *Decision) hit() quota.Hit {
-	return quota.Hit{Rules: d.plan.rules, Cost: int64(d.charged), At: d.at, Backlog: d.backlog}
+// letThrough makes d the Decision for a request that passes uncounted.
+func (d *Decision) letThrough(rate *preparedRate) {
+	d.Allowed, d.Limit, d.Remaining = true, rate.maxCost(), rate.maxCost()
 }

@@ -89,7 +89,7 @@ func (d *Definition) Register() (*Limiter, error) {
 	if err != nil {
 		return nil, named(d.name, err)
 	}
-	l.budget.doctor.logSettings()
+	l.engine.doctor.logSettings()
 	return l, nil
 }
 

@@ -1,33 +1,39 @@
 package weir
 
-import "unsafe"
+import (
+	"encoding/binary"
+	"math/bits"
+	"unsafe"
+)
 
-// digitPairs is "00", "01", ... "99".
-var digitPairs = func() (pairs [100][2]byte) {
-	for i := range pairs {
-		pairs[i] = [2]byte{byte('0' + i/10), byte('0' + i%10)}
-	}
-	return pairs
-}()
+// A number is room for a header's value inside a larger allocation. Sixteen
+// digits fit any count, and any time or wait in seconds. Formatting in place takes
+// a fraction of the time of strconv.AppendInt.
+type number [16]byte
 
-// A number is room for a header's value inside a larger allocation. Ten digits
-// fit any count, and any time or wait in seconds. Formatting in place takes a
-// fraction of the time of strconv.AppendInt.
-type number [10]byte
-
-// format writes n, which is from 0 to 9,999,999,999. Call it once: the string
-// is b's own memory, which is safe only because b is never written again.
+// format writes n, which is from 0 to 1e16-1. Call it once: the string is b's
+// own memory, which is safe only because b is never written again.
 func (b *number) format(n int64) string {
-	high, low := uint32(uint64(n)/1e4), uint32(uint64(n)%1e4)
-	start := 6
-	*(*[2]byte)(b[6:]), *(*[2]byte)(b[8:]) = digitPairs[low/100], digitPairs[low%100]
-	if high > 0 {
-		start = 0
-		top, middle := high/1e4%100, high%1e4
-		*(*[2]byte)(b[0:]), *(*[2]byte)(b[2:]), *(*[2]byte)(b[4:]) = digitPairs[top], digitPairs[middle/100], digitPairs[middle%100]
+	const zeros = 0x3030303030303030 // "00000000"
+	low := eightDigits(uint64(n) % 1e8)
+	binary.LittleEndian.PutUint64(b[8:], low|zeros)
+	start := 8 + bits.TrailingZeros64(low|1<<56)/8
+	if n >= 1e8 {
+		high := eightDigits(uint64(n) / 1e8)
+		binary.LittleEndian.PutUint64(b[:8], high|zeros)
+		start = bits.TrailingZeros64(high) / 8
 	}
-	for start < len(b)-1 && b[start] == '0' {
-		start++
-	}
-	return unsafe.String(&b[start], len(b)-start)
+	return unsafe.String(&b[start&15], len(b)-start)
+}
+
+// eightDigits returns the decimal digits of n < 1e8, one to a byte, with the
+// first in the lowest. It splits n into two halves, and then all parts at once
+// into two and two again. Each product and shift is an exact division for the
+// numbers that reach it.
+func eightDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	hundreds := fours * 5243 >> 19 & 0x7f_0000007f
+	twos := hundreds | (fours-hundreds*100)<<16
+	tens := twos * 103 >> 10 & 0x000f_000f_000f_000f
+	return tens | (twos-tens*10)<<8
 }

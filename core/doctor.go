@@ -16,10 +16,7 @@ type Finding struct {
 	_ struct{}
 }
 
-// Doctor returns the mistakes seen in l's settings, and in its traffic since
-// it was last configured. Each is also logged, once.
-func (l *Limiter) Doctor() []Finding {
-	d := &l.budget.doctor
+func (d *doctor) findings() []Finding {
 	s := d.settings.Load()
 	found := examine(s)
 	d.mu.Lock()

@@ -3,6 +3,9 @@ package weir
 import (
 	"errors"
 	"fmt"
+	"time"
+
+	"github.com/weir/weir/core/internal/backend"
 )
 
 var (
@@ -12,6 +15,10 @@ var (
 	ErrCostTooHigh = errors.New("weir: the cost can never fit the rate")
 	// ErrUnavailable matches the error for a shared store that did not answer.
 	ErrUnavailable = errors.New("weir: the store is unavailable")
+	// ErrNotApplied is for a [Store] to wrap in its error for a call that certainly
+	// changed nothing, such as one that was never sent. The limiter may then send
+	// it again. After any other error it never repeats a charge or a refund.
+	ErrNotApplied = backend.ErrNotApplied
 )
 
 const refusedCode = "RATE_LIMITED"
@@ -39,6 +46,19 @@ func (e *RefusedError) Is(target error) bool { return target == ErrRateLimited }
 
 // Unwrap returns the reason for a refusal that waiting does not cure, or nil.
 func (e *RefusedError) Unwrap() error { return e.cause }
+
+// unavailable returns the error, if any, for a change that the store did not take.
+func unavailable(cause error) error {
+	if cause == nil {
+		return nil
+	}
+	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
+}
+
+// wholeSeconds rounds nanoseconds up, so that a client that waits so long is not early.
+func wholeSeconds(ns int64) int64 {
+	return (ns + int64(time.Second) - 1) / int64(time.Second)
+}
 
 // named prefixes err with the package and, if it has one, the limiter's name.
 func named(limiter string, err error) error {

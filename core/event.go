@@ -1,8 +1,9 @@
 package weir
 
 import (
-	"errors"
 	"time"
+
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
 // An Outcome is how a decision went.
@@ -32,28 +33,10 @@ type Event struct {
 	// Err is the store's failure, if Degraded.
 	Err error
 
-	client label
+	client clientkey.Label
 }
 
 // Client names the client, as in "ip:203.0.113.9", "ip:2001:db8::/64" or
 // "user:42". Header and custom keys may be secrets, so they are masked, as in
 // "header:#3f9a0c51d2e7". A mask is the same only within one process.
 func (e Event) Client() string { return e.client.String() }
-
-func (c *client) report(s *settings, try *attempt, d *Decision, err error) {
-	e := Event{
-		Limiter: c.budget.name, Outcome: Refused, Shadow: s.shadow, Degraded: d.Degraded,
-		Cost: int(try.Cost), Decision: *d, StoreTime: try.storeTime, client: c.key.label(),
-	}
-	if d.Degraded {
-		e.Err = try.storeErr
-	}
-	if d.Allowed {
-		e.Outcome = Allowed
-	} else if errors.Is(err, ErrUnavailable) {
-		e.Outcome = Unavailable
-	}
-	for _, observe := range s.observers {
-		observe(e)
-	}
-}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/core/internal/clientip"
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
 type code uint8
@@ -68,13 +69,13 @@ func examine(s *settings) (found chart) {
 	if !s.inProduction() {
 		return found
 	}
-	if s.kind != kindCustom && !s.proxy.Declared() {
+	if s.kind != clientkey.Custom && !s.proxy.Declared() {
 		found[proxiesUndeclared] = &advice{
 			"the limiter can key on an address but was not told about proxies; behind one, all clients share its budget",
 			declareProxies,
 		}
 	}
-	if s.kind == kindHeader && s.knownKey == nil {
+	if s.kind == clientkey.Header && s.knownKey == nil {
 		found[keysUnchecked] = &advice{
 			fmt.Sprintf("unless authentication runs first, each made-up value of %s gets a fresh budget", s.header),
 			`add weir.WithKnownKeys(isValidKey); if authentication does run first, add weir.WithoutFindings("keys-unchecked")`,

@@ -19,7 +19,7 @@ func NewGate(limiters ...*Limiter) *Gate {
 		panic(errors.New("weir: middleware needs at least one limiter, and none may be nil"))
 	}
 	for i, l := range limiters {
-		if slices.ContainsFunc(limiters[:i], func(other *Limiter) bool { return other.budget == l.budget }) {
+		if slices.ContainsFunc(limiters[:i], func(other *Limiter) bool { return other.engine == l.engine }) {
 			panic(named(l.Name(), errors.New("one middleware has the limiter twice; give it once, with Costing for the whole cost")))
 		}
 	}
@@ -46,40 +46,11 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 	}
 	for i, l := range g.limiters {
 		charges[i].prepare(l, r)
-		// Asked first, it spares the store a charge and a refund for each of the others.
-		if i > 0 && charges[i].likelyRefused() {
-			charges[0], charges[i] = charges[i], charges[0]
-		}
 	}
-	var refusing *charge
-	for i := range charges {
-		// After a refusal, the rest are asked only for their waits.
-		c := &charges[i]
-		c.decide(r.Context(), refusing != nil, charges[:i])
-		if !c.decision.Allowed && (refusing == nil || c.wait() > refusing.wait()) {
-			refusing = c
-		}
-	}
-	if refusing != nil {
-		for i := range charges {
-			charges[i].refund(r.Context(), charges)
-		}
-		refusal.begin(h, r, refusing)
+	if refusing := chargeAll(r.Context(), charges); refusing != nil {
+		refusal.begin(h, r, refusing, charges)
 		return nil, refusal
 	}
-
-	var pending *Pending
-	for i := range charges {
-		c := &charges[i]
-		if c.decision.plan != nil && !c.settings.shadow {
-			c.setHeadersIfTighter(h)
-		}
-		if c.settings.counts != nil && c.decision.charged > 0 {
-			if pending == nil {
-				pending = &Pending{ctx: r.Context()}
-			}
-			pending.charges = append(pending.charges, *c)
-		}
-	}
-	return pending, nil
+	describeAdmission(h, charges)
+	return newPending(r.Context(), charges), nil
 }

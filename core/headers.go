@@ -15,8 +15,8 @@ const (
 
 // quotaValues holds the X-RateLimit values of one response in one allocation.
 type quotaValues struct {
-	limit, remaining, reset [1]string
-	left, at                number
+	limit, remaining, reset      [1]string
+	remainingDigits, resetDigits number
 }
 
 // hold returns a header's values in room. Their capacity is 1, so an append to
@@ -26,68 +26,110 @@ func hold(room *[1]string, value string) []string {
 	return room[:]
 }
 
-// setHeadersIfTighter describes an allowed request, in each style that an
-// earlier limiter has not filled with a tighter quota.
-func (c *charge) setHeadersIfTighter(h http.Header) {
-	if c.settings.styles&XRateLimit != 0 {
-		if reset := c.resetTime(); len(h) == 0 || h[remainingHeader] == nil || c.tighterThan(h.Get(remainingHeader), h.Get(resetHeader), reset) {
-			new(quotaValues).set(h, &c.decision, reset)
+// A standing is what a style of headers tells of one quota.
+type standing struct {
+	remaining int
+	reset     int64 // in the style's own terms
+}
+
+func (s standing) tighterThan(other standing) bool {
+	return s.remaining < other.remaining || s.remaining == other.remaining && s.reset > other.reset
+}
+
+// yieldsTo reports whether headers that are already there, with the given values,
+// are to stay. The limiters of one middleware are compared by their decisions,
+// but earlier middleware, Weir's or not, has left nothing else behind.
+func (s standing) yieldsTo(remaining, reset string) bool {
+	var earlier standing
+	var err error
+	earlier.remaining, err = strconv.Atoi(remaining)
+	earlier.reset, _ = strconv.ParseInt(reset, 10, 64)
+	return err == nil && !s.tighterThan(earlier)
+}
+
+// shows reports whether c has a quota to describe in style.
+func (c *charge) shows(style HeaderStyle) bool {
+	return c.settings.styles&style != 0 && c.decision.rate != nil && !c.settings.shadow
+}
+
+func (c *charge) standing(style HeaderStyle) standing {
+	d, e := &c.decision, c.engine
+	var from int64 // the IETF fields count from now, and X-RateLimit-Reset from 1970
+	switch {
+	case style == IETFDraft10:
+	case c.settings.store != nil && !e.clock.Given():
+		from = time.Now().UnixNano() // d.at is by the store's clock
+	default:
+		from = e.clock.Wall(d.at)
+	}
+	return standing{d.Remaining, wholeSeconds(from + int64(d.ResetAfter))}
+}
+
+// tightest returns the charge with the least left among those that show style, or nil.
+func tightest(charges []charge, style HeaderStyle) (best *charge, its standing) {
+	for i := range charges {
+		if c := &charges[i]; c.shows(style) {
+			if s := c.standing(style); best == nil || s.tighterThan(its) {
+				best, its = c, s
+			}
 		}
 	}
-	if c.settings.styles&IETFDraft10 != 0 {
-		if remaining, reset := readIETF(h); c.tighterThan(remaining, reset, wholeSeconds(int64(c.decision.ResetAfter))) {
-			setIETF(h, c.settings.name, &c.decision)
-		}
-	}
+	return best, its
 }
 
-// tighterThan compares c with the values of another limiter's headers.
-func (c *charge) tighterThan(remaining, reset string, ownReset int64) bool {
-	left, err := strconv.Atoi(remaining)
-	if err != nil || left != c.decision.Remaining {
-		return err != nil || c.decision.Remaining < left
+// describeAdmission tells of the tightest quota, in each style.
+func describeAdmission(h http.Header, charges []charge) {
+	c, s := tightest(charges, XRateLimit)
+	if c != nil && (len(h) == 0 || h[remainingHeader] == nil || !s.yieldsTo(h.Get(remainingHeader), h.Get(resetHeader))) {
+		new(quotaValues).set(h, &c.decision, s)
 	}
-	at, _ := strconv.ParseInt(reset, 10, 64)
-	return ownReset > at
-}
-
-// deleteQuotaHeaders drops earlier limiters' accounts, which a refusal outdates.
-func deleteQuotaHeaders(h http.Header) {
-	for _, name := range [...]string{limitHeader, remainingHeader, resetHeader, ietfHeader, ietfPolicyHeader} {
-		delete(h, name)
-	}
-}
-
-func (c *charge) setHeaders(h http.Header, v *quotaValues) {
-	if c.decision.plan == nil {
+	if len(charges) == 1 && charges[0].settings.styles&IETFDraft10 == 0 {
 		return
 	}
-	if c.settings.styles&XRateLimit != 0 {
-		v.set(h, &c.decision, c.resetTime())
-	}
-	if c.settings.styles&IETFDraft10 != 0 {
-		setIETF(h, c.settings.name, &c.decision)
+	if c, s = tightest(charges, IETFDraft10); c != nil {
+		if s.yieldsTo(readIETF(h)) {
+			c = nil
+		}
+		describeIETF(h, c, charges)
 	}
 }
 
-// resetTime is when more quota is available, in Unix seconds.
-func (c *charge) resetTime() int64 {
-	b, now := c.client.budget, c.decision.at
-	if b.shared != nil && !b.clock.Given() {
-		now = time.Now().UnixNano() // at is by the store's clock
-	} else {
-		now = b.clock.Wall(now)
+// describeRefusal tells of the quota that refused, which outdates what earlier
+// middleware has said.
+func describeRefusal(h http.Header, values *quotaValues, refusing *charge, charges []charge) {
+	stacked := len(h) > 0
+	if stacked {
+		for _, name := range [...]string{limitHeader, remainingHeader, resetHeader, ietfHeader} {
+			delete(h, name)
+		}
 	}
-	return wholeSeconds(now + int64(c.decision.ResetAfter))
+	if refusing.shows(XRateLimit) {
+		values.set(h, &refusing.decision, refusing.standing(XRateLimit))
+	}
+	if refusing.shows(IETFDraft10) {
+		describeIETF(h, refusing, charges)
+	} else if stacked {
+		delete(h, ietfPolicyHeader)
+	}
 }
 
-func (v *quotaValues) set(h http.Header, d *Decision, reset int64) {
-	h[limitHeader] = hold(&v.limit, d.plan.limits[d.rule])
-	h[remainingHeader] = hold(&v.remaining, v.left.format(int64(d.Remaining)))
-	h[resetHeader] = hold(&v.reset, v.at.format(reset))
+func (v *quotaValues) set(h http.Header, d *Decision, s standing) {
+	h[limitHeader] = hold(&v.limit, d.rate.limits[d.rule])
+	h[remainingHeader] = hold(&v.remaining, v.remainingDigits.format(int64(s.remaining)))
+	h[resetHeader] = hold(&v.reset, v.resetDigits.format(s.reset))
 }
 
-// wholeSeconds rounds nanoseconds up, so that a client that waits so long is not early.
-func wholeSeconds(ns int64) int64 {
-	return (ns + int64(time.Second) - 1) / int64(time.Second)
+// describeIETF lists the policies of all the charges, and unless described is
+// nil, gives the state of that one.
+func describeIETF(h http.Header, described *charge, charges []charge) {
+	policies := readPolicies(h)
+	for i := range charges {
+		if c := &charges[i]; c.shows(IETFDraft10) {
+			policies = policies.add(c.engine.name, c.decision.rate, c == described)
+		}
+	}
+	policies.write(h)
+	if described != nil {
+		writeIETF(h, described.engine.name, &described.decision)
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,49 +15,80 @@ const (
 	ietfPolicyHeader = "Ratelimit-Policy"
 )
 
-// setIETF lists each joined rate as a policy, and gives the state of the one
-// that d describes. A bucket's window is the time it takes to fill.
-func setIETF(h http.Header, limiter string, d *Decision) {
-	var policies []byte
-	for i := range d.plan.rules {
-		if i > 0 {
-			policies = append(policies, ", "...)
+// A policyList is the items of RateLimit-Policy. It has every limiter that the
+// request has met, whichever is the tightest, and no name twice.
+type policyList []policy
+
+type policy struct{ name, parameters string }
+
+var policyItem = regexp.MustCompile(`("(?:[^"\\]|\\.)*")(;[^,]*)`)
+
+// readPolicies returns those of earlier middleware.
+func readPolicies(h http.Header) (list policyList) {
+	for _, line := range h[ietfPolicyHeader] {
+		for _, item := range policyItem.FindAllStringSubmatch(line, -1) {
+			list = append(list, policy{item[1], item[2]})
 		}
-		rule := &d.plan.rules[i]
-		policies = appendPolicyName(policies, limiter, d.plan, i)
-		policies = strconv.AppendInt(append(policies, ";q="...), rule.Capacity, 10)
-		policies = strconv.AppendInt(append(policies, ";w="...), wholeSeconds(rule.Span()), 10)
 	}
-	state := appendPolicyName(nil, limiter, d.plan, int(d.rule))
-	state = strconv.AppendInt(append(state, ";r="...), int64(d.Remaining), 10)
-	state = strconv.AppendInt(append(state, ";t="...), wholeSeconds(int64(d.ResetAfter)), 10)
-	h[ietfPolicyHeader] = []string{string(policies)}
-	h[ietfHeader] = []string{string(state)}
+	return list
 }
 
-// appendPolicyName appends a structured-field string, which holds only printable ASCII.
-func appendPolicyName(b []byte, limiter string, p *plan, rule int) []byte {
-	b = append(b, '"')
+// add lists each of a limiter's joined rates. Where a name is taken, it goes to
+// the limiter that RateLimit describes. A bucket's window is the time it takes to fill.
+func (list policyList) add(limiter string, rate *preparedRate, described bool) policyList {
+	for i := range rate.plan.Rules {
+		item := policy{
+			policyName(limiter, rate, i),
+			";q=" + rate.limits[i] + ";w=" + strconv.FormatInt(wholeSeconds(rate.plan.Rules[i].Span()), 10),
+		}
+		if taken := slices.IndexFunc(list, func(other policy) bool { return other.name == item.name }); taken < 0 {
+			list = append(list, item)
+		} else if described {
+			list[taken] = item
+		}
+	}
+	return list
+}
+
+func (list policyList) write(h http.Header) {
+	var text strings.Builder
+	for i, item := range list {
+		if i > 0 {
+			text.WriteString(", ")
+		}
+		text.WriteString(item.name + item.parameters)
+	}
+	h[ietfPolicyHeader] = []string{text.String()}
+}
+
+// policyName returns a structured-field string, which holds only printable ASCII.
+func policyName(limiter string, rate *preparedRate, rule int) string {
+	name := append(make([]byte, 0, 32), '"')
 	for _, c := range []byte(cmp.Or(limiter, "default")) {
 		switch {
 		case c < ' ' || c > '~':
-			b = fmt.Appendf(b, "%%%02x", c)
+			name = fmt.Appendf(name, "%%%02x", c)
 		case c == '"' || c == '\\':
-			b = append(b, '\\', c)
+			name = append(name, '\\', c)
 		default:
-			b = append(b, c)
+			name = append(name, c)
 		}
 	}
-	if len(p.rules) > 1 {
-		b = strconv.AppendInt(append(b, '-'), int64(rule+1), 10)
+	if len(rate.plan.Rules) > 1 {
+		name = strconv.AppendInt(append(name, '-'), int64(rule+1), 10)
 	}
-	return append(b, '"')
+	return string(append(name, '"'))
 }
 
-// readIETF returns the r and t that an earlier setIETF wrote.
+func writeIETF(h http.Header, limiter string, d *Decision) {
+	h[ietfHeader] = []string{policyName(limiter, d.rate, int(d.rule)) +
+		";r=" + strconv.Itoa(d.Remaining) + ";t=" + strconv.FormatInt(wholeSeconds(int64(d.ResetAfter)), 10)}
+}
+
+// readIETF returns the r and t that earlier middleware wrote.
 func readIETF(h http.Header) (remaining, reset string) {
 	state := h.Get(ietfHeader)
-	params := state[strings.LastIndexByte(state, '"')+1:]
-	remaining, reset, _ = strings.Cut(strings.TrimPrefix(params, ";r="), ";t=")
+	parameters := state[strings.LastIndexByte(state, '"')+1:]
+	remaining, reset, _ = strings.Cut(strings.TrimPrefix(parameters, ";r="), ";t=")
 	return remaining, reset
 }

@@ -1,64 +1,63 @@
 package weir
 
 import (
+	"cmp"
 	"net/netip"
 
 	"github.com/weir/weir/core/internal/clientip"
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
-// identify fills in c, which must be zero, for the client behind r: whether it
+// identify fills in p, which must be zero, for the client behind r: whether it
 // is skipped, its key and its rate. r.settings must be set.
-func (b *budget) identify(r Request, c *client) {
+func (e *engine) identify(r Request, p *payer) {
 	s := r.settings
-	c.budget = b
+	p.engine, p.settings, p.rate = e, s, s.rate
 	for _, skip := range s.skips {
-		if c.skipped = skip(r); c.skipped {
+		if p.skipped = skip(r); p.skipped {
 			return
 		}
 	}
-	if s.exempt != nil {
-		// A doubtful address may be a proxy's, which would exempt all behind it.
-		addr, doubt := b.address(r)
-		if c.skipped = doubt == clientip.None && s.exempt.Contains(addr); c.skipped {
-			return
-		}
+	if p.skipped = s.exempt != nil && s.proxy.Exempts(r.Request, s.exempt); p.skipped {
+		return
 	}
-	b.keyAndRate(r, c)
+	e.keyAndRate(r, p)
 }
 
-func (b *budget) keyAndRate(r Request, c *client) {
+func (e *engine) keyAndRate(r Request, p *payer) {
 	s := r.settings
-	if s.kind != kindAddress {
-		c.key.kind, c.key.text = s.kind, b.keyText(r)
+	var text string
+	if s.kind != clientkey.Address {
+		text = e.keyText(r)
 	}
-	if c.key.text == "" {
-		addr, _ := b.address(r)
-		c.key.setAddress(addr, s.ipv6Bits)
+	if text != "" {
+		p.key.SetText(s.kind, text)
+	} else {
+		addr, _ := e.address(r)
+		p.key.SetAddress(addr, s.ipv6Bits)
 	}
 	if s.perRoute {
-		c.key.route, c.key.method = r.Route(), methodCode(r.Method)
-		b.doctor.route.saw(&b.doctor, c.key.route != "")
-		if c.key.route == "" {
-			c.key.method = methodCode("unmatched")
-		}
+		route := r.Route()
+		p.key.SetRoute(r.Method, route)
+		e.doctor.route.saw(&e.doctor, route != "")
 	}
 	if s.rateFor != nil {
 		rate := s.rateFor(r)
-		c.plan = b.planOrOwn(&rate)
+		p.rate = cmp.Or(e.prepareOrOwn(&rate), s.rate)
 	}
 }
 
 // keyText returns "" for a request that falls back to its address.
-func (b *budget) keyText(r Request) string {
+func (e *engine) keyText(r Request) string {
 	switch s := r.settings; s.kind {
-	case kindUser:
+	case clientkey.User:
 		id, stray := r.user()
 		if stray != nil {
-			b.doctor.userNotAnID(stray)
+			e.doctor.userNotAnID(stray)
 		}
-		b.doctor.user.saw(&b.doctor, id != "" || stray != nil)
+		e.doctor.user.saw(&e.doctor, id != "" || stray != nil)
 		return id
-	case kindHeader:
+	case clientkey.Header:
 		var value string
 		if values := r.Header[s.header]; len(values) > 0 {
 			value = values[0]
@@ -68,41 +67,33 @@ func (b *budget) keyText(r Request) string {
 		if value != "" && (s.knownKey == nil || s.knownKey(value)) {
 			return value
 		}
-	case kindCustom:
+	case clientkey.Custom:
 		return s.keyFunc(r)
 	}
 	return ""
 }
 
-func (b *budget) address(r Request) (netip.Addr, clientip.Doubt) {
+func (e *engine) address(r Request) (netip.Addr, clientip.Doubt) {
 	proxy := &r.settings.proxy
 	addr, doubt := proxy.Resolve(r.Request)
 	if doubt != clientip.None {
-		b.doctor.doubtfulAddress(doubt, proxy)
-	} else if !proxy.Declared() && b.doctor.wants(proxyIgnored) && b.doctor.looks.Load() > 0 {
-		if b.doctor.look(); clientip.LooksProxied(r.Request, addr) {
-			b.doctor.proxyIgnored()
+		e.doctor.doubtfulAddress(doubt, proxy)
+	} else if !proxy.Declared() && e.doctor.wants(proxyIgnored) && e.doctor.looks.Load() > 0 {
+		if e.doctor.look(); clientip.LooksProxied(r.Request, addr) {
+			e.doctor.proxyIgnored()
 		}
 	}
 	return addr, doubt
 }
 
-// planOrOwn returns nil, meaning the limiter's own, for a zero or invalid rate.
-func (b *budget) planOrOwn(rate *Rate) *plan {
-	if rate.n == 0 {
+// prepareOrOwn returns nil, meaning the limiter's own, for a zero or invalid rate.
+func (e *engine) prepareOrOwn(rate *Rate) *preparedRate {
+	if rate.count == 0 {
 		return nil
 	}
-	p, err := planFor(rate)
+	prepared, err := prepare(rate)
 	if err != nil {
-		b.doctor.invalidRate(err)
+		e.doctor.invalidRate(err)
 	}
-	return p
-}
-
-// costOf returns what l charges for r. r.settings must be set.
-func (l *Limiter) costOf(r Request) int {
-	if l.cost == 0 && r.settings.costFunc != nil {
-		return max(r.settings.costFunc(r), 1)
-	}
-	return max(l.cost, 1)
+	return prepared
 }

@@ -2,39 +2,20 @@ package weir
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
-	"reflect"
-	"slices"
-	"sync"
-	"sync/atomic"
 
-	"github.com/weir/weir/core/internal/clock"
-	"github.com/weir/weir/core/internal/table"
+	"github.com/weir/weir/core/internal/clientip"
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
 // A Limiter is one budget for each client: mounted on two routes, they share
 // it. It is safe for concurrent use and needs no Close. The zero Limiter is
 // not usable; call [New].
 type Limiter struct {
-	budget *budget
-	cost   int // from Costing, else 0
-}
-
-// A budget is the state that a Limiter shares with its Costing views.
-type budget struct {
-	settings atomic.Pointer[settings]
-	name     string
-	clock    *clock.Clock
-	table    *table.Table // with a shared store, used only during outages
-	shared   *shared      // nil in memory
-	doctor   doctor
-	bases    [kindCustom + 1]client // for Actors whose key is text
-
-	mu        sync.Mutex // orders changes to settings
-	defaults  []Option   // the registry's
-	observers []func(Event)
+	engine *engine
+	byID   *[clientkey.Custom + 1]actorBase // for each kind of key that is text
+	cost   int                              // from Costing, else 0
 }
 
 // New returns a limiter that holds each client to rate. Its error names the
@@ -48,7 +29,7 @@ func New(rate Rate, opts ...Option) (*Limiter, error) {
 		return nil, named(s.name, err)
 	}
 	l := newLimiter(s, nil)
-	l.budget.doctor.logSettings()
+	l.engine.doctor.logSettings()
 	return l, nil
 }
 
@@ -65,80 +46,21 @@ func must(l *Limiter, err error) *Limiter {
 }
 
 func newLimiter(s *settings, defaults []Option) *Limiter {
-	b := &budget{name: s.name, clock: clock.New(s.now), defaults: defaults}
-	b.publish(s)
-	for kind := kindUser; kind <= kindCustom; kind++ {
-		b.bases[kind] = client{budget: b, key: key{kind: kind}, textOnly: true}
+	l := &Limiter{engine: newEngine(s, defaults), byID: new([clientkey.Custom + 1]actorBase)}
+	for kind := range l.byID {
+		l.byID[kind] = actorBase{engine: l.engine, kind: clientkey.Kind(kind)}
 	}
-	b.doctor.init(&b.settings)
-	b.table = table.New(b.clock, s.maxKeys, b.doctor.evicting)
-	if s.store != nil {
-		b.shared = newShared(b, s.store)
-	}
-	return &Limiter{budget: b}
-}
-
-// publish puts s in force.
-func (b *budget) publish(s *settings) {
-	s.plain = s.store == nil && s.observers == nil && !s.shadow && s.blockOnRefusal() == 0
-	b.settings.Store(s)
+	return l
 }
 
 // Reconfigure swaps the rate and all options at once, over the registry's
 // defaults, and keeps the counters. The name, store and clock stay if they are
 // left out; changing one is an error. After an error nothing has changed.
 func (l *Limiter) Reconfigure(rate Rate, opts ...Option) error {
-	b := l.budget
-	s, err := newSettings(rate, b.defaults, opts)
-	if err == nil {
-		err = b.keepIdentity(s, opts)
+	if err := l.engine.reconfigure(rate, opts); err != nil {
+		return named(l.engine.name, err)
 	}
-	if err != nil {
-		return named(b.name, err)
-	}
-	b.mu.Lock()
-	s.observers = append(s.observers, b.observers...)
-	b.publish(s)
-	b.table.SetMaxKeys(s.maxKeys)
-	b.mu.Unlock()
-	b.doctor.reconfigured()
 	return nil
-}
-
-// keepIdentity gives s what cannot change, unless opts ask for a change.
-func (b *budget) keepIdentity(s *settings, opts []Option) error {
-	var asked settings
-	if err := asked.apply(opts); err != nil {
-		return err
-	}
-	old := b.settings.Load()
-	switch {
-	case asked.name != "" && asked.name != old.name:
-		return fmt.Errorf("Reconfigure cannot change the name to %q", asked.name)
-	case asked.store != nil && !sameStore(asked.store, old.store):
-		return errors.New("Reconfigure cannot change the store")
-	case asked.now != nil && !b.clock.Follows(asked.now):
-		return errors.New("Reconfigure cannot change the clock")
-	}
-	s.name, s.store, s.now = old.name, old.store, old.now
-	return nil
-}
-
-func sameStore(a, b Store) bool {
-	if reflect.ValueOf(a).Comparable() {
-		return a == b
-	}
-	return reflect.TypeOf(a) == reflect.TypeOf(b) // all that can be told without a panic
-}
-
-// observe adds an observer that outlasts Reconfigure.
-func (b *budget) observe(fn func(Event)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.observers = append(b.observers, fn)
-	s := *b.settings.Load()
-	s.observers = append(slices.Clip(s.observers), fn)
-	b.publish(&s)
 }
 
 // Costing returns a view of l that charges each request n, in place of any
@@ -146,58 +68,73 @@ func (b *budget) observe(fn func(Event)) {
 // or the route pays both. It panics if n is below 1.
 func (l *Limiter) Costing(n int) *Limiter {
 	if n < 1 {
-		panic(named(l.budget.name, fmt.Errorf("Costing(%d): the cost must be at least 1", n)))
+		panic(named(l.engine.name, fmt.Errorf("Costing(%d): the cost must be at least 1", n)))
 	}
-	return &Limiter{budget: l.budget, cost: n}
+	return &Limiter{engine: l.engine, byID: l.byID, cost: n}
+}
+
+// costOf returns what l charges for r. r.settings must be set.
+func (l *Limiter) costOf(r Request) int {
+	if l.cost == 0 && r.settings.costFunc != nil {
+		return max(r.settings.costFunc(r), 1)
+	}
+	return max(l.cost, 1)
 }
 
 // Actor returns the client behind r, with its rate. If r is skipped or exempt,
 // the Actor's Take, Peek and Wait always pass.
 func (l *Limiter) Actor(r Request) Actor {
-	c := new(client)
-	r.settings = l.budget.settings.Load()
-	if l.budget.identify(r, c); c.skipped {
-		l.budget.keyAndRate(r, c) // for Reset and Block
+	var p payer
+	r.settings = l.engine.settings.Load()
+	if l.engine.identify(r, &p); p.skipped {
+		l.engine.keyAndRate(r, &p) // for Reset and Block
 	}
-	return c.actor()
+	a := Actor{base: &actorBase{engine: l.engine, key: &p.key, skipped: p.skipped}}
+	if p.rate != r.settings.rate {
+		a.rate = p.rate
+	}
+	return a
 }
 
 // Key returns the client for which the function given to [By] returns key. It
 // also serves jobs, queues and anything else that has no request.
 func (l *Limiter) Key(key string) Actor {
-	return Actor{base: &l.budget.bases[kindCustom], text: key}
+	return Actor{base: &l.byID[clientkey.Custom], text: key}
 }
 
 // User returns the client that [ByUser] knows by id.
 func (l *Limiter) User(id string) Actor {
-	return Actor{base: &l.budget.bases[kindUser], text: id}
+	return Actor{base: &l.byID[clientkey.User], text: id}
 }
 
 // Header returns the client that sends value in the header given to [ByHeader].
 func (l *Limiter) Header(value string) Actor {
-	return Actor{base: &l.budget.bases[kindHeader], text: value}
+	return Actor{base: &l.byID[clientkey.Header], text: value}
 }
 
 // IP returns the client at addr, or for IPv6 the network around it.
 func (l *Limiter) IP(addr netip.Addr) Actor {
-	c := &client{budget: l.budget}
-	c.key.setAddress(addr.Unmap(), l.budget.settings.Load().ipv6Bits)
-	return c.actor()
+	base := &actorBase{engine: l.engine, key: new(clientkey.Key)}
+	base.key.SetAddress(clientip.Client(addr), l.engine.settings.Load().ipv6Bits)
+	return Actor{base: base}
 }
 
 // ClientIP returns the address of the client behind r under l's proxy
 // settings, or the zero Addr if it has none.
 func (l *Limiter) ClientIP(r Request) netip.Addr {
-	r.settings = l.budget.settings.Load()
+	r.settings = l.engine.settings.Load()
 	return r.ClientIP()
 }
 
 // Clear resets every client, on a shared store for all replicas. That may take
 // a scan of the store, so ctx bounds it and the store timeout does not.
 func (l *Limiter) Clear(ctx context.Context) error {
-	l.budget.table.Clear()
-	if l.budget.shared != nil {
-		return l.budget.shared.clear(ctx)
-	}
-	return nil
+	return unavailable(l.engine.backend.Clear(ctx))
+}
+
+// Flush waits until the shared store has all that this process kept for it during
+// an outage. Call it before shutting down. If ctx ends first, the error matches
+// [ErrUnavailable] and says how much is left.
+func (l *Limiter) Flush(ctx context.Context) error {
+	return unavailable(l.engine.backend.Flush(ctx))
 }

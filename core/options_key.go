@@ -5,13 +5,15 @@ import (
 	"net/http"
 	"reflect"
 	"regexp"
+
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
 // ByIP gives each client address a budget. It is the default. Behind a proxy,
 // add [WithTrustedProxies] or [WithTrustedNetworks].
 func ByIP() Option {
 	return func(s *settings) error {
-		s.kind = kindAddress
+		s.kind = clientkey.Address
 		return nil
 	}
 }
@@ -20,7 +22,7 @@ func ByIP() Option {
 // address. Mount the limiter after authentication. See [Request.User].
 func ByUser() Option {
 	return func(s *settings) error {
-		s.kind = kindUser
+		s.kind = clientkey.User
 		return nil
 	}
 }
@@ -30,7 +32,7 @@ func ByUser() Option {
 // first or add [WithKnownKeys].
 func ByHeader(name string) Option {
 	return func(s *settings) (err error) {
-		s.kind = kindHeader
+		s.kind = clientkey.Header
 		s.header, err = headerName("ByHeader", name)
 		return err
 	}
@@ -41,7 +43,7 @@ func ByHeader(name string) Option {
 // body, cap the body first.
 func By(fn func(Request) string) Option {
 	return func(s *settings) error {
-		s.kind, s.keyFunc = kindCustom, fn
+		s.kind, s.keyFunc = clientkey.Custom, fn
 		return nilFunc("By", fn == nil)
 	}
 }
@@ -55,8 +57,8 @@ func WithKnownKeys(known func(string) bool) Option {
 	}
 }
 
-// WithUserKey names the context key that holds the user's id, a string or an
-// integer. Where it holds none, an id given to SetUser still counts.
+// WithUserKey names the context key that holds the user's id, a string, whole
+// number or UUID. Where it holds none, an id given to SetUser still counts.
 func WithUserKey(key any) Option {
 	return func(s *settings) error {
 		if key == nil || !reflect.ValueOf(key).Comparable() {

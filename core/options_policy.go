@@ -1,8 +1,11 @@
 package weir
 
 import (
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/weir/weir/core/internal/quota"
 )
 
 // WithRateFor picks the rate for each request, as by the customer's plan. The
@@ -66,6 +69,13 @@ func WithShadow() Option {
 		s.shadow = true
 		return nil
 	}
+}
+
+func checkBlock(d time.Duration) error {
+	if d <= 0 || int64(d) > quota.MaxSpan {
+		return errors.New("a block must be longer than zero and at most 100 years")
+	}
+	return nil
 }
 
 // checkUnit catches a number that was meant as seconds or milliseconds.

@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"reflect"
 	"time"
+
+	"github.com/weir/weir/core/internal/breaker"
 )
 
 // WithStore keeps quota in a store that other processes share, instead of in
 // memory. The limiter needs a name; those of one name share a budget.
 func WithStore(store Store) Option {
+	panel := breaker.PanelOf(store)
 	return func(s *settings) error {
 		if v := reflect.ValueOf(store); store == nil || v.Kind() == reflect.Pointer && v.IsNil() {
 			return errors.New("WithStore: the store is nil; leave the option out to limit in memory")
 		}
-		s.store = store
+		s.store, s.panel = store, panel
 		return nil
 	}
 }
@@ -31,7 +34,9 @@ func WithFailure(policy FailurePolicy) Option {
 }
 
 // WithStoreTimeout bounds the wait for the store, whatever its client's own
-// settings. The default is 100 ms.
+// settings. The default is 100 ms. It starts again with each step of making a
+// connection, and does not count up to ten times as long in which this process
+// had no processor to read the answer.
 func WithStoreTimeout(d time.Duration) Option {
 	return func(s *settings) error {
 		if d <= 0 {

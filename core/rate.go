@@ -21,7 +21,7 @@ const (
 // Counts run from 1 to 1e9 and periods from 1 ms to 366 days; [New] rejects
 // anything else. The zero Rate is no rate at all, never an unlimited one.
 type Rate struct {
-	n     int // may exceed maxRules, which check reports
+	count int // of rules; it may exceed maxRules, which check reports
 	rules [maxRules]rule
 }
 
@@ -45,7 +45,7 @@ type rule struct {
 // It is exact up to a limit of 100. Above that, quota may return up to 1% of
 // per late, never early, so that a client's memory does not grow with the limit.
 func Window(limit int, per time.Duration) Rate {
-	return Rate{n: 1, rules: [maxRules]rule{{window, limit, per, 0}}}
+	return Rate{count: 1, rules: [maxRules]rule{{window, limit, per, 0}}}
 }
 
 // Bucket returns a token bucket that starts full, gains refill tokens evenly
@@ -54,27 +54,46 @@ func Bucket(refill int, per time.Duration, burst int) Rate {
 	if burst == 0 {
 		burst = refill
 	}
-	return Rate{n: 1, rules: [maxRules]rule{{bucket, refill, per, burst}}}
+	return Rate{count: 1, rules: [maxRules]rule{{bucket, refill, per, burst}}}
 }
 
 // And returns a rate that needs both r and other to allow a request, and
 // charges both or neither. Up to 8 rates can be joined.
 func (r Rate) And(other Rate) Rate {
-	if r.n < maxRules {
-		copy(r.rules[r.n:], other.rules[:])
+	if r.count < maxRules {
+		copy(r.rules[r.count:], other.rules[:])
 	}
-	r.n += other.n
+	r.count += other.count
 	return r
 }
 
-func (r *Rate) list() []rule { return r.rules[:min(r.n, maxRules)] }
+func (r *Rate) list() []rule { return r.rules[:min(r.count, maxRules)] }
+
+// hash is quick, and not secret: rates come from the program, not from clients.
+func (r *Rate) hash() (hash uint64) {
+	const spread = 0x9e3779b97f4a7c15 // 2^64 divided by the golden ratio
+	for _, rule := range r.list() {
+		for _, number := range [...]int64{int64(rule.limit), int64(rule.per), int64(rule.burst)} {
+			hash = (hash ^ hash>>32 ^ uint64(number)) * spread
+		}
+	}
+	return hash
+}
+
+func (r rule) forQuota() quota.Rule {
+	terms := quota.Terms{Kind: quota.Window, Limit: int64(r.limit), Per: int64(r.per), Burst: int64(r.burst)}
+	if r.algorithm == bucket {
+		terms.Kind = quota.Bucket
+	}
+	return quota.Rule{Terms: terms}
+}
 
 func (r *Rate) check() error {
-	if r.n == 0 {
+	if r.count == 0 {
 		return errors.New("the rate is the zero Rate; build one with Window, Bucket or ParseRate")
 	}
-	if r.n > maxRules {
-		return fmt.Errorf("%d rates are joined; the most is %d", r.n, maxRules)
+	if r.count > maxRules {
+		return fmt.Errorf("%d rates are joined; the most is %d", r.count, maxRules)
 	}
 	for _, rule := range r.list() {
 		if err := rule.check(); err != nil {

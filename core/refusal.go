@@ -24,17 +24,17 @@ type refusalValues struct {
 	seconds, length number
 }
 
-// begin sets the headers that do not depend on the body.
-func (f *Refusal) begin(h http.Header, r Request, c *charge) {
+// begin sets the headers that do not depend on the body. Of all the request's
+// charges, c is the one that refused it.
+func (f *Refusal) begin(h http.Header, r Request, c *charge, all []charge) {
 	v := new(refusalValues)
 	f.request, f.request.settings = r, c.settings
 	f.cause, f.decision, f.values = c.err, c.decision, v
 	var vary []string
 	if len(h) > 0 {
 		vary = h["Vary"]
-		deleteQuotaHeaders(h)
 	}
-	c.setHeaders(h, &v.quota)
+	describeRefusal(h, &v.quota, c, all)
 	if seconds := f.seconds(); seconds > 0 {
 		h["Retry-After"] = hold(&v.retryAfter, v.seconds.format(seconds))
 	}

@@ -34,7 +34,7 @@ func (r *Registry) register(d *Definition, s *settings) (*Limiter, error) {
 	}
 	l := newLimiter(s, r.defaults)
 	for _, fn := range r.observers {
-		l.budget.observe(fn)
+		l.engine.observe(fn)
 	}
 	if r.limiters == nil {
 		r.limiters = map[string]*Limiter{}
@@ -88,10 +88,10 @@ func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 	}
 	var c charge
 	c.prepare(l, req)
-	if c.decide(req.Context(), false, nil); c.decision.charged > 0 && c.settings.blockOnCount() {
-		c.client.confirm(req.Context(), c.settings, &c.decision)
-	}
-	return !c.decision.Allowed, c.err
+	err = c.decide(req.Context(), &c.call, &c.decision)
+	after := changes{req.Context(), c.call.Failures}
+	after.confirm(&c.payer, &c.decision)
+	return !c.decision.Allowed, err
 }
 
 // ResetFor clears the hits and any block of req's client on the named limiter.
@@ -115,6 +115,15 @@ func (r *Registry) Clear(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// Flush calls [Limiter.Flush] on every limiter.
+func (r *Registry) Flush(ctx context.Context) error {
+	var errs []error
+	for _, l := range r.Limiters() {
+		errs = append(errs, l.Flush(ctx))
+	}
+	return errors.Join(errs...)
+}
+
 // Observe adds an observer, as [WithObserver] does, to every limiter that is
 // or will be registered. It outlasts [Limiter.Reconfigure].
 func (r *Registry) Observe(fn func(Event)) {
@@ -125,7 +134,7 @@ func (r *Registry) Observe(fn func(Event)) {
 	defer r.mu.Unlock()
 	r.observers = append(r.observers, fn)
 	for _, l := range r.limiters {
-		l.budget.observe(fn)
+		l.engine.observe(fn)
 	}
 }
 

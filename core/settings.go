@@ -7,7 +7,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientip"
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
 // An Option changes a setting of a limiter. A later option replaces an earlier
@@ -18,8 +21,7 @@ type Option func(*settings) error
 // settings are a limiter's rate and options. Once in use they never change, so
 // that a request sees all of a Reconfigure or none of it.
 type settings struct {
-	plan      *plan
-	plain     bool // in memory, with no observer, shadow or block on refusal
+	rate      *preparedRate
 	observers []func(Event)
 	shadow    bool
 	blockFor  time.Duration
@@ -29,7 +31,7 @@ type settings struct {
 	skips     []func(Request) bool
 	exempt    clientip.Networks
 
-	kind     keyKind
+	kind     clientkey.Kind
 	header   string // canonical
 	keyFunc  func(Request) string
 	knownKey func(string) bool
@@ -46,6 +48,7 @@ type settings struct {
 	delegateBody bool
 
 	store        Store
+	panel        *breaker.Panel // the store's
 	failure      FailurePolicy
 	storeTimeout time.Duration
 	maxKeys      int
@@ -64,7 +67,7 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 		return s, err
 	}
 	var err error
-	if s.plan, err = planFor(&rate); err != nil {
+	if s.rate, err = prepare(&rate); err != nil {
 		return s, err
 	}
 	if s.proxy.DeclaresNone() && s.proxy.Networks != nil {
@@ -107,7 +110,7 @@ func (s *settings) applyOver(defaults, opts []Option) error {
 	// Default known keys are for whichever limiters have a header key.
 	if s.knownKey == nil {
 		s.knownKey = knownKey
-	} else if s.kind != kindHeader {
+	} else if s.kind != clientkey.Header {
 		return errors.New("WithKnownKeys checks header values, so it needs ByHeader")
 	}
 	return nil
@@ -148,6 +151,15 @@ func (s *settings) log() *slog.Logger {
 		return slog.Default()
 	}
 	return s.logger
+}
+
+func (s *settings) forBackend() backend.Settings {
+	return backend.Settings{
+		MaxKeys: s.maxKeys, Policy: backend.Policy(s.failure), Timeout: s.storeTimeout, Logger: s.log,
+		Attributes: func() []slog.Attr {
+			return []slog.Attr{slog.String("limiter", s.name), slog.String("policy", s.failure.String())}
+		},
+	}
 }
 
 // nilFunc is the error, if any, of an option that was given a function.

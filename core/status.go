@@ -1,5 +1,7 @@
 package weir
 
+import "github.com/weir/weir/core/internal/clientkey"
+
 // Status describes a limiter at one moment. Its figures are this process's alone.
 type Status struct {
 	Name string
@@ -17,31 +19,39 @@ type Status struct {
 	Evictions uint64
 	// StoreErrors counts the calls to the store that failed or timed out.
 	StoreErrors uint64
-	// BreakerOpen reports that the store is failing and is not being asked.
+	// BreakerOpen reports that the store, or one of its servers, is failing and is
+	// not being asked.
 	BreakerOpen bool
+	// Backlog is the number of changes that wait for the store to recover.
+	Backlog int
+	// BacklogDropped counts the changes for which the backlog had no room.
+	BacklogDropped uint64
 
 	_ struct{}
 }
 
 // Name returns the name from [WithName] or [Registry.For], or "".
-func (l *Limiter) Name() string { return l.budget.name }
+func (l *Limiter) Name() string { return l.engine.name }
 
 // Status returns l's present settings and figures.
 func (l *Limiter) Status() Status {
-	b := l.budget
-	s := b.settings.Load()
-	st := Status{Name: b.name, Rate: s.plan.rate, Key: "ip", PerRoute: s.perRoute, Shadow: s.shadow}
+	s, figures := l.engine.settings.Load(), l.engine.backend.Figures()
+	status := Status{
+		Name: s.name, Rate: s.rate.rate, Key: "ip", PerRoute: s.perRoute, Shadow: s.shadow, Shared: s.store != nil,
+		Keys: figures.Keys, Evictions: figures.Evictions, StoreErrors: figures.StoreErrors, BreakerOpen: figures.BreakerOpen,
+		Backlog: figures.Backlog, BacklogDropped: figures.Dropped,
+	}
 	switch s.kind {
-	case kindUser:
-		st.Key = "user"
-	case kindHeader:
-		st.Key = "header:" + s.header
-	case kindCustom:
-		st.Key = "custom"
+	case clientkey.User:
+		status.Key = "user"
+	case clientkey.Header:
+		status.Key = "header:" + s.header
+	case clientkey.Custom:
+		status.Key = "custom"
 	}
-	st.Keys, st.Evictions = b.table.Size()
-	if b.shared != nil {
-		st.Shared, st.StoreErrors, st.BreakerOpen = true, b.shared.breaker.Failures(), b.shared.breaker.Open()
-	}
-	return st
+	return status
 }
+
+// Doctor returns the mistakes seen in l's settings, and in its traffic since
+// it was last configured. Each is also logged, once.
+func (l *Limiter) Doctor() []Finding { return l.engine.doctor.findings() }

@@ -3,6 +3,8 @@ package weir
 import (
 	"context"
 	"time"
+
+	"github.com/weir/weir/core/internal/breaker"
 )
 
 // A Store holds quota that many processes share. It decides atomically, and
@@ -24,6 +26,20 @@ type Store interface {
 	// Clear forgets all clients of one limiter.
 	Clear(context.Context, StoreClear) error
 }
+
+// A ShardedStore is a [Store] that says where each client is, so that a server's
+// failure degrades only its own clients. Without it the store fails as a whole.
+type ShardedStore interface {
+	Store
+	// Server names the server that holds key. It must not wait for the network.
+	// Names are only compared.
+	Server(key StoreKey) string
+}
+
+// StoreProgress starts the timeout of the call that was given ctx again. A
+// [Store] calls it when its server has answered something that the call had to
+// wait for, such as a step in making a connection.
+func StoreProgress(ctx context.Context) { breaker.Progress(ctx) }
 
 // A StoreKey identifies one client of one limiter.
 type StoreKey struct {
@@ -80,6 +96,9 @@ type StoreResult struct {
 	// Backlog, in a charge to buckets, is how long the tokens spent before it
 	// need to refill, rounded down: the least among the buckets.
 	Backlog time.Duration
+	// Blocked is how long the client's block goes on. A store may leave it 0; the
+	// block then holds during an outage only at the cost that met it.
+	Blocked time.Duration
 
 	_ struct{}
 }

@@ -7,94 +7,87 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/weirstore"
 )
 
 // A Store is a [weir.Store] in this process, for testing replicas and outages
-// without a server. It never frees anything, so it is not for production. The
+// without a server. Nothing in it expires, so it is not for production. The
 // zero Store is empty and ready.
 type Store struct {
-	mu      sync.Mutex
-	clients map[weir.StoreKey]*storedClient
-	err     error
+	values values
 }
 
-type storedClient struct {
-	state quota.State
-	now   int64 // the latest time seen
-}
-
-// Fail makes every call return err, until Fail is called with nil.
+// Fail makes every call return an error that matches err, until Fail is called
+// with nil. The calls change nothing and say so, as if the server could not be reached.
 func (s *Store) Fail(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.err = err
+	s.values.mu.Lock()
+	defer s.values.mu.Unlock()
+	if s.values.err = nil; err != nil {
+		s.values.err = notApplied{err}
+	}
 }
+
+// notApplied has the text of its error.
+type notApplied struct{ error }
+
+func (e notApplied) Unwrap() []error { return []error{e.error, weir.ErrNotApplied} }
+
+func (s *Store) store() *weirstore.Store { return weirstore.New(&s.values) }
 
 // Take implements [weir.Store].
-func (s *Store) Take(_ context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	q := quota.Query{Rules: prepare(args.Rules), Cost: int64(args.Cost), BlockFor: int64(args.BlockFor), Peek: args.Peek}
-	var res quota.Result
-	err := s.update(args.Key, args.Now, func(c *storedClient) { c.state.Take(&q, c.now, &res) })
-	return weir.StoreResult{
-		RetryAfter: time.Duration(res.Wait), Rule: res.Rule, Remaining: int(res.Left),
-		NextChange: time.Duration(res.Reset), At: time.Unix(0, res.At), Backlog: time.Duration(res.Backlog),
-	}, err
+func (s *Store) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
+	return s.store().Take(ctx, args)
 }
 
 // Refund implements [weir.Store].
-func (s *Store) Refund(_ context.Context, args weir.StoreRefund) error {
-	hit := quota.Hit{Rules: prepare(args.Rules), Cost: int64(args.Cost), At: args.At.UnixNano(), Backlog: int64(args.Backlog)}
-	return s.update(args.Key, args.Now, func(c *storedClient) { c.state.Refund(hit, c.now) })
+func (s *Store) Refund(ctx context.Context, args weir.StoreRefund) error {
+	return s.store().Refund(ctx, args)
 }
 
 // Block implements [weir.Store].
-func (s *Store) Block(_ context.Context, args weir.StoreBlock) error {
-	return s.update(args.Key, args.Now, func(c *storedClient) { c.state.Block(c.now, int64(args.For)) })
+func (s *Store) Block(ctx context.Context, args weir.StoreBlock) error {
+	return s.store().Block(ctx, args)
 }
 
 // Reset implements [weir.Store].
-func (s *Store) Reset(_ context.Context, args weir.StoreReset) error {
-	return s.update(args.Key, time.Time{}, func(*storedClient) { delete(s.clients, args.Key) })
+func (s *Store) Reset(ctx context.Context, args weir.StoreReset) error {
+	return s.store().Reset(ctx, args)
 }
 
 // Clear implements [weir.Store].
-func (s *Store) Clear(_ context.Context, args weir.StoreClear) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err == nil {
-		maps.DeleteFunc(s.clients, func(key weir.StoreKey, _ *storedClient) bool { return key.Limiter == args.Limiter })
-	}
-	return s.err
+func (s *Store) Clear(ctx context.Context, args weir.StoreClear) error {
+	return s.store().Clear(ctx, args)
 }
 
-func (s *Store) update(key weir.StoreKey, now time.Time, change func(*storedClient)) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.err != nil {
-		return s.err
+// values is [weirstore.Values] in a map.
+type values struct {
+	mu    sync.Mutex
+	byKey map[weir.StoreKey][]byte
+	err   error
+}
+
+func (v *values) Update(_ context.Context, key weir.StoreKey, change func([]byte, time.Time) weirstore.Write) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.err != nil {
+		return v.err
 	}
-	if s.clients == nil {
-		s.clients = map[weir.StoreKey]*storedClient{}
+	if v.byKey == nil {
+		v.byKey = map[weir.StoreKey][]byte{}
 	}
-	c := s.clients[key]
-	if c == nil {
-		c = new(storedClient)
-		s.clients[key] = c
+	if write := change(v.byKey[key], time.Now()); write.Delete {
+		delete(v.byKey, key)
+	} else if write.Value != nil {
+		v.byKey[key] = write.Value
 	}
-	if now.IsZero() {
-		now = time.Now()
-	}
-	c.now = max(c.now, now.UnixNano())
-	change(c)
 	return nil
 }
 
-func prepare(stored []weir.StoreRule) []quota.Rule {
-	rules := make([]quota.Rule, len(stored))
-	for i, r := range stored {
-		rules[i] = quota.Rule{Limit: int64(r.Limit), Per: int64(r.Per), Burst: int64(r.Burst)}
+func (v *values) Clear(_ context.Context, limiter string) error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.err == nil {
+		maps.DeleteFunc(v.byKey, func(key weir.StoreKey, _ []byte) bool { return key.Limiter == limiter })
 	}
-	quota.Prepare(rules)
-	return rules
+	return v.err
 }

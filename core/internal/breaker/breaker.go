@@ -1,10 +1,15 @@
 // Package breaker bounds the time spent on a store that may be failing.
+//
+// breaker.go knows which of a store's servers are failing, and probes them.
+// wait.go decides how long one call may take.
 package breaker
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
+	"reflect"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,12 +17,12 @@ import (
 )
 
 const (
-	// threshold failures in a row open the breaker; fewer may be one lost connection.
+	// threshold failures in a row open a breaker; fewer may be one lost connection.
 	threshold = 3
-	// probeEvery is the pause between checks on a store that has failed.
+	// probeEvery is the pause between checks on a server that has failed.
 	probeEvery = 250 * time.Millisecond
-	// maxAbandoned bounds the goroutines left in a store that ignores its deadline.
-	maxAbandoned = 4096
+	// maxConnect bounds what a probe is given, on top of the timeout, to connect.
+	maxConnect = 3 * time.Second
 )
 
 // ErrOpen is returned in place of a call that was not made.
@@ -26,139 +31,181 @@ var ErrOpen = errors.New("the store is failing, so it was not asked")
 // A Call is one use of the store.
 type Call func(context.Context) error
 
-// A Breaker guards one store. An outage begins with a failed call and ends
-// when a probe succeeds. Probes run in the background, so no request pays for one.
-type Breaker struct {
-	Timeout func() time.Duration
-	Probe   Call
-	Began   func(cause error)
-	Ended   func(lasted time.Duration)
-
-	open      atomic.Bool
-	streak    atomic.Int64
-	failures  atomic.Uint64
-	abandoned atomic.Int64
-
-	mu    sync.Mutex
-	since time.Time // zero outside an outage
+// A Circuit is what one breaker guards. It includes the timeout, since a server
+// that is too slow for one limiter may be well within that of another.
+type Circuit struct {
+	Server  string
+	Timeout time.Duration
 }
 
-// Open reports whether calls are being turned away.
-func (b *Breaker) Open() bool { return b.open.Load() }
+// A Panel has the breakers of one store, for all limiters that use it. It is
+// safe for concurrent use.
+//
+// A circuit has a breaker from its first failed call until a probe succeeds,
+// and the store's outage lasts while any has. Probes run in the background, so
+// no request pays for one, and their timers do not keep the Panel alive.
+type Panel struct {
+	troubled  atomic.Bool  // there are breakers
+	abandoned atomic.Int64 // calls that outlived their wait and have yet to return
 
-// Failures returns the number of calls that have failed.
-func (b *Breaker) Failures() uint64 { return b.failures.Load() }
-
-// Do makes the call unless the breaker is open. The call keeps ctx's values
-// but not its cancellation: a client that hangs up is still counted, and is no
-// sign of an outage. After an error the call may still be running.
-func (b *Breaker) Do(ctx context.Context, call Call) error {
-	if b.Open() {
-		return ErrOpen
-	}
-	err := b.run(context.WithoutCancel(ctx), call)
-	if err != nil {
-		b.Fail(err)
-	} else if b.streak.Load() != 0 {
-		b.streak.Store(0)
-	}
-	return err
+	mu       sync.Mutex
+	breakers map[Circuit]*breaker
+	since    time.Time
+	cause    error                 // the failure that began the outage
+	told     map[*slog.Logger]bool // who has heard of it
 }
 
-// Fail records a failed call.
-func (b *Breaker) Fail(cause error) {
-	b.failures.Add(1)
-	b.mu.Lock()
-	began := b.since.IsZero()
-	if began {
-		b.since = time.Now()
+type breaker struct {
+	streak int  // failures since the last success
+	open   bool // calls are turned away
+	probe  []Call
+}
+
+var panels = struct {
+	sync.Mutex
+	byStore map[any]weak.Pointer[Panel]
+}{byStore: map[any]weak.Pointer[Panel]{}}
+
+// PanelOf returns the one Panel of store. A store that cannot be compared gets
+// a new one each time.
+func PanelOf(store any) *Panel {
+	if !reflect.ValueOf(store).Comparable() {
+		return new(Panel)
 	}
-	if b.streak.Add(1) >= threshold {
-		b.open.Store(true)
+	panels.Lock()
+	defer panels.Unlock()
+	p := panels.byStore[store].Value()
+	if p == nil {
+		p = new(Panel)
+		panels.byStore[store] = weak.Make(p)
+		runtime.AddCleanup(p, forgetPanel, store)
 	}
-	b.mu.Unlock()
-	if began {
-		b.Began(cause)
-		b.scheduleProbe()
+	return p
+}
+
+func forgetPanel(store any) {
+	panels.Lock()
+	defer panels.Unlock()
+	if panels.byStore[store].Value() == nil {
+		delete(panels.byStore, store)
 	}
 }
 
-// run waits for call no longer than the timeout.
-func (b *Breaker) run(ctx context.Context, call Call) error {
-	timeout := b.Timeout()
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	err := b.await(ctx, call)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no answer from the store in %v: %w", timeout, err)
-	}
-	return err
+// Troubled reports whether any circuit has failed since its last probe. While
+// it is false, there is no need to find out which circuit a call is on.
+func (p *Panel) Troubled() bool { return p.troubled.Load() }
+
+// Open reports whether calls on c are turned away.
+func (p *Panel) Open(c Circuit) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	b := p.breakers[c]
+	return b != nil && b.open
 }
 
-// Await is Do for a call that may rightly be slow: only ctx bounds it, and its
-// failure is no sign of an outage.
-func (b *Breaker) Await(ctx context.Context, call Call) error {
-	if b.Open() {
-		return ErrOpen
-	}
-	return b.await(ctx, call)
-}
-
-// await returns when ctx is done, whether or not call heeds it.
-func (b *Breaker) await(ctx context.Context, call Call) error {
-	if b.abandoned.Load() >= maxAbandoned {
-		return ErrOpen
-	}
-	var settled atomic.Bool // by the call's return or by ctx, whichever is first
-	done := make(chan error, 1)
-	go func() {
-		done <- contain(ctx, call)
-		if settled.Swap(true) {
-			b.abandoned.Add(-1)
+// AnyOpen reports whether calls with the timeout are turned away from any server.
+func (p *Panel) AnyOpen(timeout time.Duration) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for c, b := range p.breakers {
+		if b.open && c.Timeout == timeout {
+			return true
 		}
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
 	}
-	if settled.Swap(true) {
-		return <-done
-	}
-	b.abandoned.Add(1)
-	return ctx.Err()
+	return false
 }
 
-// contain turns a panic into an error: on this goroutine no server would recover it.
-func contain(ctx context.Context, call Call) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("the store panicked: %v", p)
-		}
-	}()
-	return call(ctx)
+// Succeeded notes an answer on c.
+func (p *Panel) Succeeded(c Circuit) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if b := p.breakers[c]; b != nil {
+		b.streak = 0
+	}
 }
 
-// scheduleProbe sets a timer that does not keep b alive.
-func (b *Breaker) scheduleProbe() {
-	breaker := weak.Make(b)
+// Failed notes a failed call on c. The circuit has recovered once each call of
+// the latest probe is answered within the timeout.
+func (p *Panel) Failed(c Circuit, cause error, probe ...Call) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.breakers) == 0 {
+		p.breakers, p.told = map[Circuit]*breaker{}, map[*slog.Logger]bool{}
+		p.since, p.cause = time.Now(), cause
+		p.troubled.Store(true)
+	}
+	b := p.breakers[c]
+	if b == nil {
+		b = new(breaker)
+		p.breakers[c] = b
+		p.scheduleProbe(c)
+	}
+	b.streak++
+	b.open, b.probe = b.open || b.streak >= threshold, probe
+}
+
+// Report logs the outage, with what attributes returns, unless logger has heard
+// of it. The logger will also hear of its end.
+func (p *Panel) Report(logger *slog.Logger, attributes func() []slog.Attr) {
+	p.mu.Lock()
+	first, cause := len(p.breakers) > 0 && !p.told[logger], p.cause
+	if first {
+		p.told[logger] = true
+	}
+	p.mu.Unlock()
+	if first {
+		Log(logger, slog.LevelError, "weir: the store is failing", append(attributes(), slog.Any("error", cause))...)
+	}
+}
+
+// Log logs, and survives a logger that panics: recovery must not depend on it.
+func Log(logger *slog.Logger, level slog.Level, message string, attributes ...slog.Attr) {
+	defer func() { _ = recover() }()
+	logger.LogAttrs(context.Background(), level, message, attributes...)
+}
+
+func (p *Panel) scheduleProbe(c Circuit) {
+	panel := weak.Make(p)
 	time.AfterFunc(probeEvery, func() {
-		if b := breaker.Value(); b != nil {
-			b.probe()
+		if p := panel.Value(); p != nil {
+			p.probe(c)
 		}
 	})
 }
 
-func (b *Breaker) probe() {
-	if b.run(context.Background(), b.Probe) != nil {
-		b.scheduleProbe()
-		return
+func (p *Panel) probe(c Circuit) {
+	p.mu.Lock()
+	probe := p.breakers[c].probe
+	p.mu.Unlock()
+	for _, call := range probe {
+		if !p.answersInTime(c.Timeout, call) {
+			p.scheduleProbe(c)
+			return
+		}
 	}
-	b.mu.Lock()
-	lasted := time.Since(b.since)
-	b.since = time.Time{}
-	b.streak.Store(0)
-	b.open.Store(false)
-	b.mu.Unlock()
-	b.Ended(lasted)
+
+	p.mu.Lock()
+	delete(p.breakers, c)
+	told, lasted := p.told, time.Since(p.since).Round(time.Millisecond)
+	if len(p.breakers) > 0 {
+		told = nil
+	} else {
+		p.told, p.cause = nil, nil
+		p.troubled.Store(false)
+	}
+	p.mu.Unlock()
+	for logger := range told {
+		Log(logger, slog.LevelInfo, "weir: the store has recovered", slog.Duration("outage", lasted))
+	}
+}
+
+// answersInTime gives call longer than the timeout at first. A store that had
+// to connect would otherwise be cut off each time, and never be connected.
+func (p *Panel) answersInTime(timeout time.Duration, call Call) bool {
+	timeout = min(timeout, maxTimeout)
+	start := time.Now()
+	if p.Run(context.Background(), timeout+min(9*timeout, maxConnect), call) != nil {
+		return false
+	}
+	return time.Since(start) <= timeout || p.Run(context.Background(), timeout, call) == nil
 }

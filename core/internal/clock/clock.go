@@ -9,13 +9,14 @@ import (
 )
 
 // A Clock counts from the Unix time at which it was made, so that replicas
-// given the same clock agree.
+// given the same clock agree. It is safe for concurrent use.
 type Clock struct {
-	given  func() time.Time // nil for the system's monotonic clock
-	start  time.Time
-	base   int64        // start in Unix nanoseconds
-	latest atomic.Int64 // the highest reading of given
-	skew   atomic.Int64 // how far the wall clock has moved from this one
+	given   func() time.Time // nil for the system's monotonic clock
+	start   time.Time
+	base    int64        // start in Unix nanoseconds, or 0 if it is out of range
+	undated bool         // start is far out of range, as the zero Time is
+	latest  atomic.Int64 // the highest reading of given
+	skew    atomic.Int64 // how far the wall clock has moved from the monotonic one
 }
 
 // New returns a Clock that follows given, or the system's if that is nil.
@@ -24,19 +25,25 @@ func New(given func() time.Time) *Clock {
 	if given != nil {
 		c.start = given()
 	}
-	// A test's clock may start at the zero Time, which has no Unix nanoseconds.
-	if since := int64(c.start.Sub(time.Unix(0, 0))); since > 0 && since < quota.MaxTime {
-		c.base = since
-	}
+	c.base = unixNanos(c.start)
+	c.undated = c.base == 0 && c.start.Sub(time.Unix(0, 0)).Abs() > 366*24*time.Hour
 	c.latest.Store(c.base)
 	return c
+}
+
+// unixNanos returns 0 for a time before 1970 or after [quota.MaxTime].
+func unixNanos(t time.Time) int64 {
+	if since := int64(t.Sub(time.Unix(0, 0))); since > 0 && since < quota.MaxTime {
+		return since
+	}
+	return 0
 }
 
 // Given reports whether c follows a given clock.
 func (c *Clock) Given() bool { return c.given != nil }
 
 // Now returns the time.
-func (c *Clock) Now() int64 {
+func (c *Clock) Now() quota.Time {
 	c.Poll()
 	return c.Read()
 }
@@ -50,16 +57,22 @@ func (c *Clock) Poll() {
 	}
 }
 
-// Read returns the time; see Poll.
-func (c *Clock) Read() int64 {
-	if c.given != nil {
-		return c.latest.Load()
+// Read returns the time; see Poll. Its Wall is as of the last Calibrate.
+func (c *Clock) Read() quota.Time {
+	now := c.latest.Load()
+	if c.given == nil {
+		now += int64(time.Since(c.start))
 	}
-	return c.base + int64(time.Since(c.start))
+	return quota.Time{Now: now, Wall: c.Wall(now)}
 }
 
 func (c *Clock) pollGiven() {
-	now := c.base + min(max(int64(c.given().Sub(c.start)), 0), quota.MaxTime-c.base)
+	reading := c.given()
+	now := c.base + min(max(int64(reading.Sub(c.start)), 0), quota.MaxTime-c.base)
+	// A test's clock may start at the zero Time, and be set to a real date later.
+	if date := unixNanos(reading); date > 0 && c.undated {
+		now = date
+	}
 	for {
 		latest := c.latest.Load()
 		if now <= latest || c.latest.CompareAndSwap(latest, now) {
@@ -69,14 +82,19 @@ func (c *Clock) pollGiven() {
 }
 
 // Wall converts a time of c to Unix nanoseconds, as of the last Calibrate.
-func (c *Clock) Wall(t int64) int64 { return t + c.skew.Load() }
+func (c *Clock) Wall(now int64) int64 { return now + c.skew.Load() }
 
 // Calibrate notes any step of the wall clock, which spares each request a
 // second clock read.
 func (c *Clock) Calibrate() {
-	if c.given == nil {
-		now := time.Now()
-		c.skew.Store(now.UnixNano() - c.base - int64(now.Sub(c.start)))
+	if c.given != nil {
+		return
+	}
+	now := time.Now()
+	skew := now.UnixNano() - c.base - int64(now.Sub(c.start))
+	// The two clocks are not read at one instant, and that jitter is no step.
+	if time.Duration(skew-c.skew.Load()).Abs() > time.Millisecond {
+		c.skew.Store(skew)
 	}
 }
 

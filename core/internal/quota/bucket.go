@@ -1,6 +1,27 @@
 package quota
 
-import "cmp"
+import (
+	"math/bits"
+)
+
+// Bucket holds up to Burst tokens, and gains Limit of them evenly in each Per.
+//
+// Its counter is the time at which it is full again, Ends and a fraction of a
+// nanosecond, so that it refills without being written.
+const Bucket Kind = 2
+
+// The Values of a bucket.
+const (
+	endsFraction = iota // in parts of 1/Limit
+	hiddenTokens        // see level
+)
+
+// maxHiddenSpan bounds how long a bucket remembers spending above its burst.
+const maxHiddenSpan = MaxSpan / 10
+
+func init() { kinds[Bucket] = bucket{} }
+
+type bucket struct{}
 
 // A level is what a bucket has spent: whole + part/Per tokens.
 //
@@ -14,82 +35,104 @@ type level struct {
 // used rounds the level up to the tokens that cannot be taken.
 func (l level) used() int64 { return l.whole + min(l.part, 1) }
 
-// level reads c as r sees it. Until now, c has refilled under its own rule.
-func (c *counter) level(r *Rule, now int64) level {
-	if c.at < now {
-		return level{}
-	}
-	var l level
-	l.whole, l.part = mulDiv(c.at-now, c.rule.Limit, int64(c.n), r.Per)
-	hidden := int64(c.m)
-	if !r.equals(c.rule) {
-		hidden = max(0, l.used()-r.Burst)
-	}
-	if l.whole < hidden {
+// hiding sets tokens apart from a level that has none hidden.
+func (l level) hiding(tokens int64) level {
+	if l.whole < tokens {
 		return level{hidden: l.whole}
 	}
-	return level{l.whole - hidden, l.part, min(hidden, r.maxHidden)}
+	return level{l.whole - tokens, l.part, tokens}
 }
 
-func (c *counter) setLevel(r *Rule, now int64, l level) {
-	span, rem := mulDiv(l.whole+l.hidden, r.Per, l.part, r.Limit)
-	c.at, c.n, c.m = now+span, uint32(rem), uint32(l.hidden)
+// total is all that c has spent, hidden or not.
+func (bucket) total(c *Counter, now int64) (l level) {
+	if c.Ends >= now {
+		l.whole, l.part = mulDiv(c.Ends-now, c.Limit, c.Values[endsFraction], c.Per)
+	}
+	return l
+}
+
+func (b bucket) level(c *Counter, now int64) level {
+	return b.total(c, now).hiding(c.Values[hiddenTokens])
+}
+
+func (bucket) setLevel(c *Counter, now int64, l level) {
+	span, fraction := mulDiv(l.whole+l.hidden, c.Per, l.part, c.Limit)
+	c.Ends, c.Values[endsFraction], c.Values[hiddenTokens] = now+span, fraction, l.hidden
 }
 
 // timeToRefill is how long whole + part/Per tokens take, rounded up.
-func (r *Rule) timeToRefill(whole, part int64) int64 {
-	span, _ := mulDiv(whole, r.Per, part+r.Limit-1, r.Limit)
+func timeToRefill(terms *Terms, whole, part int64) int64 {
+	span, _ := mulDiv(whole, terms.Per, part+terms.Limit-1, terms.Limit)
 	return span
 }
 
-func (c *counter) tryBucket(r *Rule, now, cost int64, charge bool) Verdict {
-	// Usually one token is asked for, it refills in whole nanoseconds and none
-	// are hidden. Then one division gives what the general way below does.
-	if charge && cost == 1 && r.tokenRem == 0 && c.n == 0 && c.m == 0 {
-		backlog := max(c.at-now, 0)
-		whole, part := int64(uint64(backlog)/uint64(r.token)), int64(uint64(backlog)%uint64(r.token))
-		left, reset := r.Burst-whole, r.token
-		if part > 0 {
-			left, reset = left-1, part
-		}
-		if left == 0 {
-			return Verdict{Wait: reset, Reset: reset}
-		}
-		c.at = now + backlog + r.token
-		return Verdict{Left: left - 1, Reset: reset, Backlog: backlog}
-	}
+// FillsWithin reports whether refill tokens in each per add up to burst within span.
+func FillsWithin(refill, per, burst, span int64) bool {
+	needHigh, needLow := bits.Mul64(uint64(burst), uint64(per))
+	haveHigh, haveLow := bits.Mul64(uint64(refill), uint64(span))
+	return needHigh < haveHigh || needHigh == haveHigh && needLow <= haveLow
+}
 
-	l := c.level(r, now)
-	v := Verdict{Left: r.Burst - l.used()}
-	if cost > v.Left {
-		v.Wait = r.timeToRefill(l.whole+cost-r.Burst, l.part)
-	} else if charge {
-		v.Backlog, _ = mulDiv(l.whole, r.Per, l.part, r.Limit)
-		v.Left -= cost
-		l.whole += cost
-		c.setLevel(r, now, l)
+// maxHidden is the most that a bucket remembers above its burst.
+func maxHidden(terms *Terms) int64 {
+	if FillsWithin(terms.Limit, terms.Per, MaxCount, maxHiddenSpan) {
+		return MaxCount
 	}
-	if l.used() > 0 {
-		v.Reset = r.timeToRefill(0, cmp.Or(l.part, r.Per))
+	tokens, _ := mulDiv(maxHiddenSpan, terms.Limit, 0, terms.Per)
+	return tokens
+}
+
+// adopt keeps what was spent. Until now, the bucket has refilled at the old pace.
+func (b bucket) adopt(c *Counter, terms *Terms, at Time) {
+	l := b.total(c, at.Now)
+	l = l.hiding(max(0, l.used()-terms.Burst))
+	l.hidden = min(l.hidden, maxHidden(terms))
+	c.Terms = *terms
+	b.setLevel(c, at.Now, l)
+}
+
+func (b bucket) try(c *Counter, _ *Rule, at Time, d demand) (v Verdict) {
+	l := b.level(c, at.Now)
+	v.Left = c.Burst - l.used()
+	if d.cost > v.Left {
+		v.Wait = timeToRefill(&c.Terms, l.whole+d.cost-c.Burst, l.part)
+	} else if d.record {
+		if v.Backlog = max(0, c.Ends-at.Now); l.hidden > 0 {
+			v.Backlog, _ = mulDiv(l.whole, c.Per, l.part, c.Limit)
+		}
+		v.Left -= d.cost
+		l.whole += d.cost
+		b.setLevel(c, at.Now, l)
+	}
+	if part := l.part; l.used() > 0 {
+		if part == 0 {
+			part = c.Per
+		}
+		v.Reset = timeToRefill(&c.Terms, 0, part)
 	}
 	return v
 }
 
-// refundBucket returns the part of a hit that has not been refilled. Tokens
-// come back in the order they were spent, so a hit's own start to once the
-// backlog ahead of it has.
-func (c *counter) refundBucket(now int64, h Hit) {
-	r := c.rule
-	cost := min(h.Cost, r.Burst)
-	refilling := max(0, now-h.At-h.Backlog)
-	if refilling >= r.timeToRefill(cost, 0) {
+// refund returns the part of a hit that has not been refilled. Tokens come back
+// in the order they were spent, so a hit's own start to once the backlog ahead
+// of it has.
+func (b bucket) refund(c *Counter, _ *Rule, at Time, h hit) {
+	cost, refilling := min(h.cost, c.Burst), max(0, at.Now-h.at-h.backlog)
+	if refilling >= timeToRefill(&c.Terms, cost, 0) {
 		return
 	}
-	l := c.level(r, now)
-	whole, part := mulDiv(refilling, r.Limit, l.part, r.Per)
-	l.whole, l.part = l.whole+whole-cost, part
-	if l.whole < 0 {
+	l := b.level(c, at.Now)
+	refilled, part := mulDiv(refilling, c.Limit, l.part, c.Per)
+	if l.whole, l.part = l.whole+refilled-cost, part; l.whole < 0 {
 		l.whole, l.part = 0, 0
 	}
-	c.setLevel(r, now, l)
+	b.setLevel(c, at.Now, l)
 }
+
+func (bucket) lasts(c *Counter, at Time) int64 {
+	return c.Ends + min(c.Values[endsFraction], 1) - at.Now
+}
+
+func (b bucket) spent(c *Counter, at Time) int64 { return b.level(c, at.Now).used() }
+
+func (bucket) span(terms *Terms) int64 { return timeToRefill(terms, terms.Burst, 0) }

@@ -1,76 +1,73 @@
 package quota
 
-// A counter is what a client has spent under one rule. It is 24 bytes, so that
-// with its lock the usual client fits one 32-byte allocation.
-//
-//	        at                 n                   m
-//	window  its newest record  hits in the window  hits in the newest record
-//	bucket  full again at      ... plus n/Limit    tokens spent above the burst
-//	block   its end
-type counter struct {
-	*links
-	at   int64
-	n, m uint32
+// A Kind is a way of counting. Its number is stored, so it never changes.
+type Kind uint8
+
+// kinds holds the rule of each Kind, put there by the kind's own file.
+var kinds [256]kind
+
+// A Counter is what one client has spent under the rules that share it. One
+// with only its Terms set has spent nothing.
+type Counter struct {
+	Terms
+	// Ends is when what was spent stops counting.
+	Ends int64
+	// Values are never negative, and the second is below 2^32. Each kind names the
+	// indexes that it uses.
+	Values [3]int64
+	// Log is a list that only the kind can read.
+	Log []byte
 }
 
-// links holds what most counters can share: they point at their rule's bare
-// links until they need a successor or a log, and call own before writing.
-type links struct {
-	rule *Rule
-	next *counter
-	log  hitLog
+// A kind is the rule of one Kind. A method reads and changes nothing but its
+// arguments, and the Counter is always of that Kind.
+type kind interface {
+	// adopt moves the counter to new terms that share it.
+	adopt(c *Counter, terms *Terms, at Time)
+	// try judges a cost under a rule whose terms the counter has adopted, and
+	// records the cost if it fits and the demand says to.
+	try(c *Counter, rule *Rule, at Time, d demand) Verdict
+	// refund gives back as much of a hit as still counts.
+	refund(c *Counter, rule *Rule, at Time, h hit)
+	// lasts is how long the counter must be kept; 0 or less if it holds nothing.
+	lasts(c *Counter, at Time) int64
+	// spent is how much of its capacity the client would gain by losing it.
+	spent(c *Counter, at Time) int64
+	// span is how long the terms take to give back their whole capacity.
+	span(terms *Terms) int64
 }
 
-func (c *counter) own() *links {
-	if c.links == &c.rule.bare {
-		c.links = &links{rule: c.rule}
-	}
-	return c.links
+// A demand is what a request asks of one rule.
+type demand struct {
+	cost   int64 // from 1 to the rule's capacity
+	record bool
+}
+
+// A hit is an earlier charge, as its Result described it.
+type hit struct {
+	cost, at, backlog int64
 }
 
 // A Verdict is one rule's answer to a cost.
 type Verdict struct {
-	Left    int64
-	Wait    int64 // until the cost fits; 0 if it does
-	Reset   int64 // until more is left; 0 if nothing is spent
-	Backlog int64 // bucket: until what was spent before this cost is refilled
+	// Left is what remains afterwards. It is negative above the limit.
+	Left int64
+	// Wait is the time until the cost fits, or 0 if it does.
+	Wait int64
+	// Reset is the time until some of what is spent returns, or 0 if nothing is.
+	Reset int64
+	// Backlog, when a bucket is charged, is how long the tokens spent before
+	// need to refill, rounded down.
+	Backlog int64
 }
 
-// outranks reports whether v rather than w is the one to tell the client.
-func (v Verdict) outranks(w Verdict) bool {
-	if v.Wait != w.Wait {
-		return v.Wait > w.Wait
+// outranks reports whether v rather than other is the one to tell the client.
+func (v Verdict) outranks(other Verdict) bool {
+	if v.Wait != other.Wait {
+		return v.Wait > other.Wait
 	}
-	if v.Left != w.Left {
-		return v.Left < w.Left
+	if v.Left != other.Left {
+		return v.Left < other.Left
 	}
-	return v.Reset > w.Reset
-}
-
-// adopt moves c to r, a rule of the same slot.
-func (c *counter) adopt(r *Rule, now int64) {
-	if c.rule == r {
-		return
-	}
-	if r.isBucket() && !r.equals(c.rule) {
-		c.setLevel(r, now, c.level(r, now))
-	}
-	if c.links == &c.rule.bare {
-		c.links = &r.bare
-	} else {
-		c.rule = r
-	}
-}
-
-// expiry is the time from which c holds nothing.
-func (c *counter) expiry() int64 {
-	switch {
-	case c.rule == blockRule:
-		return c.at
-	case c.rule.isBucket():
-		return c.at + int64(min(c.n, 1))
-	case c.n == 0:
-		return 0
-	}
-	return c.at + c.rule.Per
+	return v.Reset > other.Reset
 }

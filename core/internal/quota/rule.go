@@ -1,101 +1,107 @@
-// Package quota is the arithmetic of rate limiting: what one client has spent
-// under sliding windows, token buckets and blocks. It has no locks and no
-// clock. Times are nanoseconds, given by the caller, and must not step back.
+// Package quota is the arithmetic of rate limiting, with no lock and no clock.
+//
+// A [State] is all that one client has spent. [State.Apply] takes it, an [Op]
+// and a [Time], and from those alone gives a [Result] and the next state. Every
+// back end is a way to keep states and to apply an Op to one atomically.
+//
+// Each [Kind] of counter has a file of its own, which holds its whole rule and
+// registers it. The Redis script has a file of the same name for each.
+//
+// Times and spans are nanoseconds.
 package quota
 
 import (
-	"cmp"
+	"math"
 	"math/bits"
+	"slices"
 	"time"
 )
 
 const (
-	// MaxCount is the largest limit, refill or burst.
+	// MaxCount is the largest limit, refill or burst of a window or a bucket.
 	MaxCount = 1_000_000_000
 	// MaxSpan is 100 years: the longest block, and the longest a bucket takes to fill.
 	MaxSpan = 36525 * int64(24*time.Hour)
-	// MaxTime is in the year 2144, which leaves room in an int64 for MaxSpan and maxHiddenSpan.
+	// MaxTime is in the year 2144, which leaves room in an int64 for any wait.
 	MaxTime = 5_500_000_000_000_000_000
-
-	// maxHiddenSpan bounds how long a bucket remembers spending above its burst.
-	maxHiddenSpan = MaxSpan / 10
-	// maxExact is the largest limit at which a window records each hit apart.
-	maxExact = 100
 )
 
-// A Rule is one window or bucket. Set Limit, Per and Burst, and call [Prepare].
-type Rule struct {
-	Limit int64 // hits in a window, or tokens refilled, in each Per
-	Per   int64
-	Burst int64 // 0 for a window
-
-	Capacity int64 // the most admitted at one instant; set by Prepare
-
-	// try judges cost under the rule. With charge, which needs the counter to
-	// have adopted the rule, it also records a cost that fits.
-	try func(c *counter, r *Rule, now, cost int64, charge bool) Verdict
-
-	slot      int64 // rules with equal slots share a counter
-	grain     int64 // window: hits within one grain share a record
-	token     int64 // bucket: one token takes token + tokenRem/Limit to refill
-	tokenRem  int64
-	maxHidden int64 // bucket: the tokens refilled in maxHiddenSpan
-	bare      links // shared by all counters that need no links of their own
+// A Time is one instant on two clocks.
+type Time struct {
+	// Now never steps back for one State. It is from 0 to MaxTime.
+	Now int64
+	// Wall is Unix time, which may step either way. Only calendars read it.
+	Wall int64
 }
 
-// Prepare readies rules that apply together. They must not be copied afterwards.
-func Prepare(rules []Rule) {
-	for i := range rules {
-		r := &rules[i]
-		r.bare.rule, r.try = r, (*counter).tryWindow
-		r.Capacity, r.slot = cmp.Or(r.Burst, r.Limit), r.Per<<4
-		switch {
-		case r.isBucket():
-			r.slot, r.try = r.slot|8, (*counter).tryBucket
-			r.token, r.tokenRem = r.Per/r.Limit, r.Per%r.Limit
-			r.maxHidden = MaxCount
-			if FillsWithin(r.Limit, r.Per, MaxCount, maxHiddenSpan) {
-				break
-			}
-			r.maxHidden, _ = mulDiv(maxHiddenSpan, r.Limit, 0, r.Per)
-		case r.Limit > maxExact:
-			r.grain = r.Per / 100
-		default:
-			r.grain = 1
-		}
-		// Joined rules of one algorithm and period each need a counter.
-		for j := range i {
-			if rules[j].slot == r.slot {
-				r.slot++
-			}
-		}
+// Terms are what a rule asks for, and what a counter remembers of the rule that
+// it was last used under.
+type Terms struct {
+	Per   int64 // the length of a window or of a refill; a calendar's Period
+	Limit int64
+	Burst int64 // a bucket's
+	Kind  Kind
+	// Ordinal tells apart joined rules of one Kind and Per. [NewPlan] sets it.
+	Ordinal uint8
+}
+
+// sharesCounter reports whether both terms spend from the same counter, which
+// is how spending carries over when a client's rate changes.
+func (t *Terms) sharesCounter(other *Terms) bool {
+	return t.Per == other.Per && t.Kind == other.Kind && t.Ordinal == other.Ordinal
+}
+
+func (t *Terms) equal(other *Terms) bool {
+	return t.sharesCounter(other) && t.Limit == other.Limit && t.Burst == other.Burst
+}
+
+// Capacity is the most that the terms admit at one instant.
+func (t *Terms) Capacity() int64 {
+	if t.Burst != 0 {
+		return t.Burst
 	}
+	return t.Limit
+}
+
+// A Rule is one of the rates that are joined in a [Plan].
+type Rule struct {
+	Terms
 }
 
 // Span is how long r takes to give back its whole capacity.
-func (r *Rule) Span() int64 {
-	if r.isBucket() {
-		return r.timeToRefill(r.Burst, 0)
+func (r *Rule) Span() int64 { return kinds[r.Kind].span(&r.Terms) }
+
+// A Plan is rules that are charged together or not at all. It never changes.
+type Plan struct {
+	Rules []Rule
+	// MaxCost is the most that every rule can admit at once.
+	MaxCost int64
+}
+
+// NewPlan returns the plan of valid rules, and keeps the slice.
+func NewPlan(rules []Rule) *Plan {
+	plan := &Plan{Rules: rules, MaxCost: math.MaxInt64}
+	for i := range rules {
+		rule := &rules[i]
+		rule.Ordinal = 0
+		for _, earlier := range rules[:i] {
+			if earlier.Kind == rule.Kind && earlier.Per == rule.Per {
+				rule.Ordinal++
+			}
+		}
+		plan.MaxCost = min(plan.MaxCost, rule.Capacity())
 	}
-	return r.Per
+	return plan
 }
 
-func (r *Rule) isBucket() bool { return r.Burst != 0 }
+// Equal reports whether both plans give the same answers.
+func (p *Plan) Equal(other *Plan) bool { return p == other || slices.Equal(p.Rules, other.Rules) }
 
-// equals compares r with a rule of the same slot.
-func (r *Rule) equals(other *Rule) bool { return r.Limit == other.Limit && r.Burst == other.Burst }
-
-// FillsWithin reports whether refill tokens each per add up to burst within span.
-func FillsWithin(refill, per, burst, span int64) bool {
-	needHi, needLo := bits.Mul64(uint64(burst), uint64(per))
-	haveHi, haveLo := bits.Mul64(uint64(refill), uint64(span))
-	return needHi < haveHi || needHi == haveHi && needLo <= haveLo
-}
-
-// mulDiv divides a*b+c, which may need 128 bits, by d. The quotient must fit.
-func mulDiv(a, b, c, d int64) (quo, rem int64) {
-	hi, lo := bits.Mul64(uint64(a), uint64(b))
-	lo, carry := bits.Add64(lo, uint64(c), 0)
-	q, r := bits.Div64(hi+carry, lo, uint64(d))
+// mulDiv divides a*b+c, which may need 128 bits, by d. None may be negative,
+// and the quotient must fit.
+func mulDiv(a, b, c, d int64) (quotient, remainder int64) {
+	high, low := bits.Mul64(uint64(a), uint64(b))
+	low, carry := bits.Add64(low, uint64(c), 0)
+	q, r := bits.Div64(high+carry, low, uint64(d))
 	return int64(q), int64(r)
 }

@@ -1,99 +1,177 @@
 package quota
 
-import "slices"
+import "encoding/binary"
 
-func (c *counter) tryWindow(r *Rule, now, cost int64, charge bool) Verdict {
-	cutoff := now - r.Per
-	if c.oldest() <= cutoff {
-		c.dropThrough(cutoff)
+// Window admits Limit in any span of length Per.
+//
+// Its counter is a queue of records, each of hits that leave together. Ends is
+// when the newest leaves. The others are in Log, oldest first, each as two
+// varints: its hits, which are never 0, and how long after it the next leaves.
+// That is 2 to 12 bytes, where a struct would take 16.
+const Window Kind = 1
+
+// The Values of a window.
+const (
+	newestHits = iota // 0 only if the window is empty
+	loggedHits        // the sum over Log
+	logSpan           // how long before the newest record the oldest leaves
+)
+
+// maxExact is the largest limit at which a window records each hit apart.
+const maxExact = 100
+
+func init() { kinds[Window] = window{} }
+
+type window struct{}
+
+// grain is the span within which hits share a record, and so the time of the
+// latest of them. It holds a window to about 100 records whatever its limit.
+func grain(terms *Terms) int64 {
+	if terms.Limit > maxExact {
+		return terms.Per / 100
 	}
-	var v Verdict
-	if over := int64(c.n) + cost - r.Limit; over > 0 {
-		v.Wait = c.timeOfHit(over) - cutoff
-	} else if charge {
-		if c.n > 0 && now-c.at > now%r.grain {
-			c.closeRecord()
-		}
-		c.at, c.n, c.m = now, c.n+uint32(cost), c.m+uint32(cost)
+	return 1
+}
+
+func (window) adopt(c *Counter, terms *Terms, _ Time) { c.Terms = *terms }
+
+func (w window) try(c *Counter, _ *Rule, at Time, d demand) (v Verdict) {
+	if w.oldestEnds(c) <= at.Now {
+		w.expire(c, at.Now)
 	}
-	v.Left = max(0, r.Limit-int64(c.n))
-	if c.n > 0 {
-		v.Reset = c.oldest() - cutoff
+	v.Left = c.Limit - w.hits(c)
+	if d.cost > v.Left {
+		v.Wait = w.endOfHit(c, d.cost-v.Left) - at.Now
+	} else if d.record {
+		w.record(c, at.Now, d.cost)
+		v.Left -= d.cost
+	}
+	if v.Left < c.Limit {
+		v.Reset = w.oldestEnds(c) - at.Now
 	}
 	return v
 }
 
-// logged reports whether c has records older than its newest.
-func (c *counter) logged() bool { return c.n > c.m }
+func (window) hits(c *Counter) int64       { return c.Values[newestHits] + c.Values[loggedHits] }
+func (window) oldestEnds(c *Counter) int64 { return c.Ends - c.Values[logSpan] }
 
-func (c *counter) oldest() int64 {
-	if c.logged() {
-		return c.log.oldest
-	}
-	return c.at
+// readRecord returns the first record of a log, and the rest.
+func readRecord(log []byte) (hits, gap int64, rest []byte) {
+	hits, rest = readNumber(log)
+	gap, rest = readNumber(rest)
+	return hits, gap, rest
 }
 
-// dropThrough forgets the hits made at or before cutoff.
-func (c *counter) dropThrough(cutoff int64) {
-	for c.logged() && c.log.oldest <= cutoff {
-		c.n -= c.log.pop()
-	}
-	if c.at <= cutoff {
-		c.n, c.m = 0, 0
-	}
+func appendRecord(log []byte, hits, gap int64) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(log, uint64(hits)), uint64(gap))
 }
 
-// closeRecord moves the newest record to the log.
-func (c *counter) closeRecord() {
-	c.own().log.push(record{c.at, c.m})
-	c.m = 0
-}
-
-// timeOfHit returns the stamp of the nth oldest hit.
-func (c *counter) timeOfHit(nth int64) int64 {
-	if nth == 1 {
-		return c.oldest()
-	}
-	if nth > int64(c.n-c.m) {
-		return c.at
-	}
-	for rec := range c.log.all {
-		if nth -= int64(rec.hits); nth <= 0 {
-			return rec.at
-		}
-	}
-	return c.at
-}
-
-// refundWindow takes a hit, made under r, out of the record that holds it.
-func (c *counter) refundWindow(r *Rule, now int64, h Hit) {
-	if c.n == 0 || h.At <= now-r.Per {
+// expire forgets the records that have left by now.
+func (w window) expire(c *Counter, now int64) {
+	if c.Ends <= now {
+		c.Values, c.Log = [3]int64{}, c.Log[:0]
 		return
 	}
-	var room [maxExact + 2]record
-	records := room[:0]
-	for rec := range c.log.all {
-		records = append(records, rec)
+	for len(c.Log) > 0 && w.oldestEnds(c) <= now {
+		w.dropOldest(c)
 	}
-	records = append(records, record{c.at, c.m})
+}
 
-	i := slices.IndexFunc(records, func(rec record) bool { return rec.at >= h.At })
-	if i < 0 || records[i].at/r.grain != h.At/r.grain {
-		return // the client was reset or evicted since
-	}
-	records[i].hits -= min(records[i].hits, uint32(h.Cost))
+func (window) dropOldest(c *Counter) {
+	hits, gap, rest := readRecord(c.Log)
+	c.Values[loggedHits] -= hits
+	c.Values[logSpan] -= gap
+	c.Log = rest
+}
 
-	if c.logged() {
-		c.log.clear()
+// record adds hits to the newest record, or to a new one if its grain has passed.
+func (w window) record(c *Counter, now, hits int64) {
+	ends := now + c.Per
+	if uint64(ends-c.Ends) > uint64(now)%uint64(grain(&c.Terms)) {
+		w.push(c, ends, hits)
+		return
 	}
-	c.n, c.m = 0, 0
-	for _, rec := range records {
-		if rec.hits == 0 {
-			continue
-		}
-		if c.n > 0 {
-			c.closeRecord()
-		}
-		c.at, c.n, c.m = rec.at, c.n+rec.hits, rec.hits
+	if len(c.Log) > 0 && ends > c.Ends {
+		w.delayNewest(c, ends-c.Ends)
 	}
+	c.Ends = ends
+	c.Values[newestHits] += hits
+}
+
+// delayNewest widens the gap before the newest record, which ends the log.
+func (window) delayNewest(c *Counter, by int64) {
+	start := len(c.Log) - 1
+	for c.Log[start-1] >= 0x80 { // only the last byte of a varint is below
+		start--
+	}
+	gap, _ := readNumber(c.Log[start:])
+	c.Log = binary.AppendUvarint(c.Log[:start], uint64(gap+by))
+	c.Values[logSpan] += by
+}
+
+// endOfHit returns when the nth oldest hit leaves.
+func (w window) endOfHit(c *Counter, nth int64) int64 {
+	if nth > c.Values[loggedHits] {
+		return c.Ends
+	}
+	ends := w.oldestEnds(c)
+	for hits, gap, rest := readRecord(c.Log); nth > hits; hits, gap, rest = readRecord(rest) {
+		nth, ends = nth-hits, ends+gap
+	}
+	return ends
+}
+
+// refund takes a hit out of the record that holds it: the oldest that is no
+// older than the hit, if that is in the hit's grain. If it is not, the client
+// was reset since.
+func (w window) refund(c *Counter, rule *Rule, at Time, h hit) {
+	hitEnds := h.at + c.Per
+	if hitEnds <= at.Now || hitEnds > c.Ends {
+		return
+	}
+	size := grain(&rule.Terms)
+	grainEnds := hitEnds - h.at%size + size
+
+	// The queue is built again in place. Writing never overtakes reading, since
+	// fewer hits take no more bytes, nor does one gap in the place of two.
+	ends, newest, log := w.oldestEnds(c), c.Values[newestHits], c.Log
+	c.Ends, c.Values, c.Log = 0, [3]int64{}, c.Log[:0]
+	for last := false; !last; {
+		hits, gap := newest, int64(0)
+		if last = len(log) == 0; !last {
+			hits, gap, log = readRecord(log)
+		}
+		if ends >= hitEnds && ends < grainEnds {
+			hits, grainEnds = max(0, hits-h.cost), 0
+		}
+		if hits > 0 {
+			w.push(c, ends, hits)
+		}
+		ends += gap
+	}
+}
+
+// push adds a record that is newer than all others.
+func (window) push(c *Counter, ends, hits int64) {
+	if newest := c.Values[newestHits]; newest > 0 {
+		c.Log = appendRecord(c.Log, newest, ends-c.Ends)
+		c.Values[loggedHits] += newest
+		c.Values[logSpan] += ends - c.Ends
+	}
+	c.Ends, c.Values[newestHits] = ends, hits
+}
+
+func (window) lasts(c *Counter, at Time) int64 { return c.Ends - at.Now }
+
+func (w window) spent(c *Counter, at Time) int64 {
+	w.expire(c, at.Now)
+	return w.hits(c)
+}
+
+func (window) span(terms *Terms) int64 { return terms.Per }
+
+// readNumber returns the varint that starts a log, and the rest.
+func readNumber(log []byte) (number int64, rest []byte) {
+	value, size := binary.Uvarint(log)
+	return int64(value), log[size:]
 }

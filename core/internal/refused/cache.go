@@ -4,238 +4,198 @@ package refused
 
 import (
 	"math"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/weir/weir/core/internal/quota"
 )
 
 const (
-	// A cache holds at most sets*ways = 65,536 clients, in about 12 MB.
-	sets = 8192
-	ways = 8
-
-	// trustFor is how long a refusal is repeated without asking again, and so
-	// how late a reset or refund on another replica takes effect.
-	trustFor = 500 * time.Millisecond
+	// A cache holds at most shardCount*maxNotes = 65,536 clients, in about 25 MB.
+	shardCount, maxNotes = 16, 4096
+	// A new note looks at sampled others for one to replace.
+	sampled = 8
 )
 
-// A Cache is safe for concurrent use. The zero Cache is empty.
+// A Cache is safe for concurrent use. The zero Cache is empty, and its memory
+// grows with the clients that it knows.
 type Cache struct {
-	table atomic.Pointer[[sets][ways]atomic.Pointer[note]] // made on first use
+	shards [shardCount]shard
+}
+
+type shard struct {
+	mu    sync.Mutex
+	notes map[uint64]*note
 	// versions count the changes to groups of keys, so that an answer which was
 	// on its way during a reset is not remembered after it.
-	versions [256]atomic.Uint32
+	versions [16]uint32
 }
 
-// A note is what is known of one client. It never changes once stored.
-type note struct {
-	key     uint64
-	answers [2]*answer // newest first; two, since routes may differ in cost
-	spent   spent
+func (c *Cache) lock(key uint64) *shard {
+	s := &c.shards[key>>60]
+	s.mu.Lock()
+	return s
 }
 
-// An answer is the store's reply to a query that charged nothing.
-type answer struct {
-	query  quota.Query
-	result quota.Result
-	asked  time.Time // in real time
+func (s *shard) version(key uint64) *uint32 { return &s.versions[key>>56&15] }
+
+// A Flight is one goroutine's question to the store, for whose answer others wait.
+type Flight struct {
+	question
+	done chan struct{}
+	err  error
 }
 
-func (a *answer) end() int64 { return a.result.At + a.result.Wait }
-
-// matches leaves out Peek: a refusal is the same with it or without.
-func (a *answer) matches(q *quota.Query) bool {
-	return a != nil && &a.query.Rules[0] == &q.Rules[0] && a.query.Cost == q.Cost && a.query.BlockFor == q.BlockFor
+// Wait returns when the Flight has ended, with the store's error.
+func (f *Flight) Wait() error {
+	<-f.done
+	return f.err
 }
 
-// spent says that a client has nothing left, at any cost, until a time. It holds
-// for rates no larger than the one it was learned under; in a block, for all.
-type spent struct {
-	until    int64
-	capacity int64
-}
-
-func capacity(q *quota.Query) int64 {
-	least := int64(math.MaxInt64)
-	for i := range q.Rules {
-		least = min(least, q.Rules[i].Capacity)
-	}
-	return least
-}
-
-func (n *note) end() int64 {
-	if n.answers[0] == nil {
-		return n.spent.until
-	}
-	return max(n.spent.until, n.answers[0].end())
-}
-
-// A Ticket is taken before the store is asked, and handed in with its answer.
+// A Ticket is leave to ask the store. It must be handed in to [Cache.Answered]
+// or [Cache.Unanswered].
 type Ticket struct {
+	key     uint64
 	version uint32
 	asked   time.Time
+	flight  *Flight // if others may be waiting
 }
 
-// Ticket returns a Ticket for a question about key.
-func (c *Cache) Ticket(key uint64) Ticket {
-	return Ticket{c.version(key).Load(), time.Now()}
+// Ask says how to answer op. If repeated, result has the answer. Otherwise, if
+// join is not nil, another goroutine is asking the same: wait, and Ask again.
+// Otherwise the caller asks the store. With alone, join is always nil.
+func (c *Cache) Ask(key uint64, op *quota.Op, now int64, alone bool, result *quota.Result) (repeated bool, join *Flight, t Ticket) {
+	s := c.lock(key)
+	defer s.mu.Unlock()
+	n := s.notes[key]
+	switch {
+	case n == nil:
+	case n.repeat(op, now, result):
+		return true, nil, t
+	case alone || !n.floodedBy(op):
+	case n.flight != nil:
+		return false, n.flight, t
+	default:
+		n.flight = &Flight{question: questionOf(op), done: make(chan struct{})}
+		t.flight = n.flight
+	}
+	t.key, t.version, t.asked = key, *s.version(key), time.Now()
+	return false, nil, t
 }
 
-// Learn notes the store's answer to q, which arrived at now.
-func (c *Cache) Learn(key uint64, t Ticket, q *quota.Query, now int64, res quota.Result) {
-	charged := res.Wait == 0 && !q.Peek
-	if charged && res.Left > 0 {
-		c.drop(key)
+// Answered notes the store's answer to op, which arrived at now. For a store
+// that does not tell of blocks, it adds to result what is known of one.
+func (c *Cache) Answered(t Ticket, op *quota.Op, now int64, result *quota.Result) {
+	s := c.lock(t.key)
+	defer s.mu.Unlock()
+	defer s.land(t, nil)
+	switch {
+	case *s.version(t.key) != t.version:
+		if result.Blocked == 0 {
+			s.forget(t.key)
+		}
+	case result.Wait == 0 && op.Verb == quota.Take && result.Left > 0:
+		delete(s.notes, t.key)
+	default:
+		n := s.note(t.key, now)
+		n.learn(op, t.asked, now, result)
+		result.Blocked = max(0, n.blockedUntil-now)
+	}
+}
+
+// Unanswered hands in a Ticket for which the store gave no answer.
+func (c *Cache) Unanswered(t Ticket, err error) {
+	s := c.lock(t.key)
+	defer s.mu.Unlock()
+	s.land(t, err)
+}
+
+func (s *shard) land(t Ticket, err error) {
+	if t.flight == nil {
 		return
 	}
-	n, old := &note{key: key}, c.get(key)
-	if res.Left == 0 {
-		n.spent = spent{now + res.Reset, capacity(q)}
-		if !charged && q.Cost == 1 {
-			n.spent.until = now + res.Wait
-		}
-		if !charged && q.BlockFor > 0 {
-			n.spent.capacity = math.MaxInt64
-		}
-		if !charged && old != nil && old.spent.until >= n.spent.until {
-			n.spent = old.spent
-		}
+	if n := s.notes[t.key]; n != nil && n.flight == t.flight {
+		n.flight = nil
 	}
-	if !charged {
-		res.At = now
-		n.answers[0] = &answer{*q, res, t.asked}
-		// Only another cost is kept: other rules or a new block may outdate an answer.
-		for i := 0; old != nil && i < len(old.answers) && n.answers[1] == nil; i++ {
-			if a := old.answers[i]; a != nil && !a.matches(q) && &a.query.Rules[0] == &q.Rules[0] && q.BlockFor == a.query.BlockFor {
-				n.answers[1] = a
-			}
-		}
-	}
-	c.put(n)
-	if c.version(key).Load() != t.version {
-		c.drop(key)
+	t.flight.err = err
+	close(t.flight.done)
+}
+
+// Recall fills result if, when last heard of, the client could not pass op yet.
+func (c *Cache) Recall(key uint64, op *quota.Op, now int64, result *quota.Result) bool {
+	s := c.lock(key)
+	defer s.mu.Unlock()
+	n := s.notes[key]
+	return n != nil && n.recall(op, now, result)
+}
+
+// Blocked notes that the client is blocked for at least span.
+func (c *Cache) Blocked(key uint64, now, span int64) {
+	s := c.lock(key)
+	defer s.mu.Unlock()
+	*s.version(key)++
+	n := s.note(key, now)
+	n.answers, n.blockedUntil = [2]answer{}, max(n.blockedUntil, now+span)
+}
+
+// Changed drops what is known of a client's quota, but not of its block.
+func (c *Cache) Changed(key uint64) {
+	s := c.lock(key)
+	defer s.mu.Unlock()
+	*s.version(key)++
+	s.forget(key)
+}
+
+func (s *shard) forget(key uint64) {
+	if n := s.notes[key]; n != nil {
+		n.answers, n.spentUntil = [2]answer{}, 0
 	}
 }
 
-// LearnBlock notes a block that the store has accepted.
-func (c *Cache) LearnBlock(key uint64, now, span int64) {
-	c.version(key).Add(1)
-	n := &note{key: key, spent: spent{now + span, math.MaxInt64}}
-	if old := c.get(key); old != nil {
-		n.spent.until = max(n.spent.until, old.spent.until)
-	}
-	c.put(n)
+// Reset drops all that is known of a client.
+func (c *Cache) Reset(key uint64) {
+	s := c.lock(key)
+	defer s.mu.Unlock()
+	*s.version(key)++
+	delete(s.notes, key)
 }
 
-// Repeat fills res if the store has just answered this query without a charge,
-// and only another replica can have changed that. A peek's answer serves only peeks.
-func (c *Cache) Repeat(key uint64, q *quota.Query, now int64, res *quota.Result) bool {
-	n := c.get(key)
-	if n == nil {
-		return false
-	}
-	for _, a := range n.answers {
-		if !a.matches(q) || a.query.Peek && !q.Peek {
-			continue
-		}
-		stands := int64(trustFor)
-		if a.result.Wait > 0 {
-			stands = min(stands, a.result.Reset, a.result.Wait)
-		}
-		if now-a.result.At < stands && time.Since(a.asked) < trustFor {
-			a.replay(now, res)
-			return true
-		}
-	}
-	return false
-}
-
-func (a *answer) replay(now int64, res *quota.Result) {
-	now = max(now, a.result.At) // another goroutine may have learned it since
-	res.Rule, res.At, res.Verdict = a.result.Rule, now, quota.Verdict{Left: a.result.Left, Wait: max(0, a.end()-now)}
-}
-
-// Recall fills res if, when last heard of, the client could not pass q yet.
-func (c *Cache) Recall(key uint64, q *quota.Query, now int64, res *quota.Result) bool {
-	n := c.get(key)
-	if n == nil {
-		return false
-	}
-	for _, a := range n.answers {
-		if a.matches(q) && max(now, a.result.At) < a.end() {
-			a.replay(now, res)
-			return true
-		}
-	}
-	if now >= n.spent.until || capacity(q) > n.spent.capacity {
-		return false
-	}
-	res.Rule, res.At, res.Verdict = 0, now, quota.Verdict{Wait: n.spent.until - now}
-	return true
-}
-
-// Forget drops what is known of key, whose quota has changed.
-func (c *Cache) Forget(key uint64) {
-	c.version(key).Add(1)
-	c.drop(key)
-}
-
-// Clear forgets every key.
+// Clear resets every client.
 func (c *Cache) Clear() {
-	for i := range c.versions {
-		c.versions[i].Add(1)
-	}
-	c.table.Store(nil)
-}
-
-func (c *Cache) version(key uint64) *atomic.Uint32 { return &c.versions[key>>56] }
-
-func (c *Cache) set(key uint64) []atomic.Pointer[note] {
-	if table := c.table.Load(); table != nil {
-		return table[key%sets][:]
-	}
-	return nil
-}
-
-func (c *Cache) get(key uint64) *note {
-	set := c.set(key)
-	for i := range set {
-		if n := set[i].Load(); n != nil && n.key == key {
-			return n
+	for i := range c.shards {
+		s := &c.shards[i]
+		s.mu.Lock()
+		for group := range s.versions {
+			s.versions[group]++
 		}
-	}
-	return nil
-}
-
-func (c *Cache) drop(key uint64) {
-	set := c.set(key)
-	for i := range set {
-		if n := set[i].Load(); n != nil && n.key == key {
-			set[i].CompareAndSwap(n, nil)
-		}
+		s.notes = nil
+		s.mu.Unlock()
 	}
 }
 
-// put replaces the key's own note, else the one in its set that ends first.
-func (c *Cache) put(n *note) {
-	set := c.set(n.key)
-	for ; set == nil; set = c.set(n.key) {
-		c.table.CompareAndSwap(nil, new([sets][ways]atomic.Pointer[note]))
+// note returns the client's note. A new one clears away some that have ended
+// and, in a full shard, replaces the one that ends first among those it saw.
+func (s *shard) note(key uint64, now int64) *note {
+	if n := s.notes[key]; n != nil {
+		return n
 	}
-	way, soonest := 0, int64(math.MaxInt64)
-	for i := range set {
-		var end int64
-		if old := set[i].Load(); old != nil {
-			if old.key == n.key {
-				way = i
-				break
-			}
-			end = old.end()
+	seen, victim, soonest := 0, uint64(0), int64(math.MaxInt64)
+	for other, n := range s.notes {
+		if end := n.end(); end <= now {
+			delete(s.notes, other)
+		} else if end < soonest {
+			victim, soonest = other, end
 		}
-		if end < soonest {
-			way, soonest = i, end
+		if seen++; seen == sampled {
+			break
 		}
 	}
-	set[way].Store(n)
+	if len(s.notes) >= maxNotes {
+		delete(s.notes, victim)
+	} else if s.notes == nil {
+		s.notes = map[uint64]*note{}
+	}
+	n := new(note)
+	s.notes[key] = n
+	return n
 }

@@ -6,39 +6,27 @@ const chunkSize = 512
 // A queue holds keys in order of arrival.
 type queue struct {
 	chunks [][]uint64 // none is empty
-	len    int
+	size   int
 }
+
+func (q *queue) len() int { return q.size }
 
 func (q *queue) push(key uint64) {
-	last := len(q.chunks) - 1
-	switch {
-	case last < 0:
-		q.chunks = append(q.chunks, append(make([]uint64, 0, 8), key))
-	case len(q.chunks[last]) == cap(q.chunks[last]):
-		q.chunks = append(q.chunks, append(make([]uint64, 0, min(q.len+8, chunkSize)), key))
-	default:
+	if last := len(q.chunks) - 1; last >= 0 && len(q.chunks[last]) < cap(q.chunks[last]) {
 		q.chunks[last] = append(q.chunks[last], key)
+	} else {
+		q.chunks = append(q.chunks, append(make([]uint64, 0, min(q.size+8, chunkSize)), key))
 	}
-	q.len++
+	q.size++
 }
 
-func (q *queue) popOldest() uint64 {
+// pop returns the oldest key. There must be one.
+func (q *queue) pop() uint64 {
 	key := q.chunks[0][0]
 	if q.chunks[0] = q.chunks[0][1:]; len(q.chunks[0]) == 0 {
 		q.chunks[0] = nil
 		q.chunks = q.chunks[1:]
 	}
-	q.len--
+	q.size--
 	return key
-}
-
-func (q *queue) popNewest() uint64 {
-	last := len(q.chunks) - 1
-	chunk := q.chunks[last]
-	if q.chunks[last] = chunk[:len(chunk)-1]; len(chunk) == 1 {
-		q.chunks[last] = nil
-		q.chunks = q.chunks[:last]
-	}
-	q.len--
-	return chunk[len(chunk)-1]
 }

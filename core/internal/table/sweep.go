@@ -1,96 +1,87 @@
 package table
 
 import (
-	"math"
+	"math/rand/v2"
 	"runtime"
 	"time"
 	"weak"
 )
 
 const (
-	minPause = time.Second
-	maxPause = time.Minute
-	// pausePerKey holds sweeping to a few percent of one core.
+	minPause, maxPause = time.Second, time.Minute
+	// pausePerKey, for each client looked at, holds sweeping to about 1% of a core.
 	pausePerKey = 5 * time.Microsecond
-	// sweepBatch entries are swept for each hold of the table's lock, which newcomers wait for.
-	sweepBatch = 16
 )
 
-// scheduleSweep sets a timer that does not keep t alive. Sweeps go on until
-// the table is empty.
-func (t *Table) scheduleSweep(pause time.Duration) {
-	t.clock.Calibrate()
+// after sets a timer that does not keep t alive.
+func (t *Table) after(pause time.Duration, do func(*Table)) {
 	table := weak.Make(t)
 	time.AfterFunc(pause, func() {
 		if t := table.Value(); t != nil {
-			t.sweepAndReschedule()
+			do(t)
 		}
 	})
 }
 
-func (t *Table) sweepAndReschedule() {
-	nextExpiry := t.sweep()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.sweeping = t.order.len > 0; !t.sweeping {
+// keepSweeping starts the sweeps, which go on until the table is empty.
+func (t *Table) keepSweeping() {
+	if !t.sweeping.Load() && t.sweeping.CompareAndSwap(false, true) {
+		t.clock.Calibrate()
+		t.after(minPause, (*Table).sweep)
+	}
+}
+
+// sweep purges the shards in which something may have expired.
+func (t *Table) sweep() {
+	t.clock.Poll()
+	t.clock.Calibrate()
+	pause, due := minPause, int64(never)
+	for i := range t.shards {
+		s := t.shards[i].Load()
+		if s == nil {
+			continue
+		}
+		if s.due.Load() <= t.clock.Read().Now {
+			_, left := t.purge(s)
+			pause += time.Duration(left) * pausePerKey
+			runtime.Gosched()
+		}
+		due = min(due, s.due.Load())
+	}
+	t.shrinkToCap()
+
+	if t.keys.Load() == 0 && due == never {
+		if t.sweeping.Store(false); t.keys.Load() > 0 { // one came meanwhile
+			t.keepSweeping()
+		}
 		return
 	}
-	pause := minPause + time.Duration(t.order.len)*pausePerKey
 	// A given clock may jump, so only the system's says how long nothing can expire.
-	if !t.clock.Given() && t.order.nursery.len == 0 {
-		pause = max(pause, min(time.Duration(nextExpiry-t.clock.Read()), maxPause))
+	if !t.clock.Given() {
+		pause = max(pause, min(time.Duration(due-t.clock.Read().Now), maxPause))
 	}
-	t.scheduleSweep(pause)
+	t.after(pause, (*Table).sweep)
 }
 
-// sweep frees the entries that hold nothing, files the rest under their
-// present ranks, and returns when the first of those expires.
-func (t *Table) sweep() (nextExpiry int64) {
-	t.clock.Poll()
-	nextExpiry = math.MaxInt64
-	o := &t.order
-	visit := func(q *queue) removal {
-		r, expiry := t.retireOrFile(q.popOldest(), rankEmpty)
-		if r.entry == nil {
-			nextExpiry = min(nextExpiry, expiry)
+// shrinkToCap lets go of the nursery that a table below its cap does not need,
+// and evicts what a lowered cap has no room for.
+func (t *Table) shrinkToCap() {
+	for more, evicted := true, false; more; {
+		if more, evicted = t.shrinkByOne(); evicted {
+			t.onEvict()
 		}
-		return r
 	}
-	for rank := range o.ranks {
-		q := &o.ranks[rank]
-		t.inBatches(func() int { return q.len }, func() removal { return visit(q) })
-	}
-	// A newcomer needs no sparing if a tenth more must arrive before any eviction.
-	t.inBatches(
-		func() int { return o.nursery.len - max(0, o.spared()-max(0, o.maxKeys-o.len)) },
-		func() removal { return visit(&o.nursery) },
-	)
-	t.inBatches(func() int { return o.len - o.maxKeys }, t.evict)
-	return nextExpiry
 }
 
-// inBatches calls step, under the table's lock, as many times as pending
-// reports at the start, or until pending reports none.
-func (t *Table) inBatches(pending func() int, step func() removal) {
-	var room [sweepBatch]removal
-	for left := math.MaxInt; ; runtime.Gosched() {
-		removals := room[:0]
-		t.mu.Lock()
-		for range sweepBatch {
-			if left = min(left, pending()); left <= 0 {
-				break
-			}
-			left--
-			if r := step(); r.entry != nil {
-				removals = append(removals, r)
-			}
-		}
-		t.mu.Unlock()
-		for _, r := range removals {
-			t.unlink(r)
-		}
-		if left <= 0 {
-			return
-		}
+func (t *Table) shrinkByOne() (more, hadSpent bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	keys, maxKeys := t.keys.Load(), t.maxKeys.Load()
+	if spared := max(0, nurserySize(maxKeys)-max(0, maxKeys-keys)); int64(t.evictor.nursery.len()) > spared {
+		t.graduate()
+		return true, false
 	}
+	// Any other excess is newcomers on their way to evict, each with a graduate.
+	t.evictor.lowered = t.evictor.lowered && keys > maxKeys
+	return t.evictor.lowered, t.evictor.lowered && t.evict(candidate{}, rand.Uint64())
 }

@@ -1,178 +1,157 @@
 // Package table keeps each client's quota in memory, under a cap on their number.
 //
-// A known client costs one lock-free lookup and its own lock. Only a client's
-// first request joins the shared eviction order.
+// # Layout
+//
+// A client is known by a 64-bit hash under a secret seed, so keys spread evenly
+// whatever clients send. The top byte picks one of 256 shards, each with a lock
+// of its own. A shard is an array of 24-byte slots, searched by linear probing.
+//
+// The usual client has one counter with no log, and that fits its slot. Any
+// other state is encoded into the shard's arena, and the slot says where.
+// Neither holds a pointer, so the collector never looks inside them.
+//
+// An operation unpacks the client's state, applies itself by the rules of
+// package quota, and packs the state again if it changed.
+//
+// # Files
+//
+// table.go is the way in. It calls sweep.go, which frees what has expired, and
+// evict.go, which holds the table to its cap. Those use shard.go, which packs
+// states, and that uses slots.go and arena.go.
 package table
 
 import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/puzpuzpuz/xsync/v3"
-
 	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/quota"
 )
 
-// A map that grows is copied whole while its writers wait. With 32 maps, a
-// table of a million clients copies some 30,000 at a time.
-const shardBits = 5
+// A shard that grows is copied whole while its clients wait. With 256, a table
+// of a million copies 4,000 at a time, in some tens of microseconds.
+const (
+	shardBits  = 8
+	shardCount = 1 << shardBits
+)
 
-type shard = xsync.MapOf[uint64, *entry]
-
-// A Table maps seeded digests to quota. It is safe for concurrent use.
+// A Table maps hashes to quota. It is safe for concurrent use, and needs no
+// Close: its timer does not keep it alive.
 type Table struct {
 	clock   *clock.Clock
-	shards  [1 << shardBits]atomic.Pointer[shard] // made on first use
-	onEvict func()                                // called when a live entry is evicted
+	onEvict func()                            // called, with no lock held, when a client that had spent is evicted
+	terms   quota.Dictionary                  // those of its clients; a state on further rates carries its own
+	shards  [shardCount]atomic.Pointer[shard] // made on first use, and then kept
 
-	mu       sync.Mutex // guards the rest; taken before any entry's lock
-	order    order
-	sweeping bool // a sweep is scheduled or running
-	evicted  uint64
-}
+	maxKeys  atomic.Int64
+	keys     atomic.Int64 // above maxKeys only until newcomers, or SetMaxKeys, have evicted
+	evicted  atomic.Uint64
+	sweeping atomic.Bool // a sweep is scheduled or running
 
-type entry struct {
-	mu    sync.Mutex
-	state quota.State
+	mu      sync.Mutex // guards evictor; taken before any shard's lock
+	evictor evictor
 }
 
 // New returns an empty table.
 func New(c *clock.Clock, maxKeys int, onEvict func()) *Table {
-	return &Table{clock: c, onEvict: onEvict, order: order{maxKeys: maxKeys}}
+	t := &Table{clock: c, onEvict: onEvict}
+	t.maxKeys.Store(int64(maxKeys))
+	return t
 }
 
-// Take answers q for the client key.
-func (t *Table) Take(key uint64, q *quota.Query, res *quota.Result) {
+// Apply performs op on the client with the given hash, and fills result, which
+// must be zero.
+func (t *Table) Apply(hash uint64, op *quota.Op, result *quota.Result) {
 	t.clock.Poll()
-	e, created := t.lock(key, !q.Peek)
-	if e == nil {
-		new(quota.State).Take(q, t.clock.Read(), res)
-		return
-	}
-	e.state.Take(q, t.clock.Read(), res)
-	e.mu.Unlock()
-	if created {
-		t.enrol(key)
-	}
-}
-
-// TakeKnown is a shorter Take for most requests: one rule, no block to start,
-// and a client already counted under that rule alone. Otherwise it does nothing.
-func (t *Table) TakeKnown(key uint64, r *quota.Rule, cost int64) (v quota.Verdict, now int64, done bool) {
-	t.clock.Poll()
-	s := t.shards[key>>(64-shardBits)].Load()
+	key := hash | 1 // 0 marks a free slot
+	s := t.shards[shardOf(key)].Load()
 	if s == nil {
-		return v, 0, false
+		s = t.newShard(shardOf(key))
 	}
-	e, found := s.Load(key)
-	if !found {
-		return v, 0, false
-	}
-	e.mu.Lock()
-	if done = e.state.HasOnly(r); done {
-		now = t.clock.Read()
-		v = e.state.TakeOnly(r, now, cost)
-	}
-	e.mu.Unlock()
-	return v, now, done
-}
 
-// Refund gives back h.
-func (t *Table) Refund(key uint64, h quota.Hit) {
-	t.clock.Poll()
-	if e, _ := t.lock(key, false); e != nil {
-		e.state.Refund(h, t.clock.Read())
-		e.mu.Unlock()
-	}
-}
-
-// Block refuses the client for span.
-func (t *Table) Block(key uint64, span int64) {
-	t.clock.Poll()
-	e, created := t.lock(key, true)
-	e.state.Block(t.clock.Read(), span)
-	e.mu.Unlock()
-	if created {
-		t.enrol(key)
-	}
-}
-
-// Reset forgets what the client has spent.
-func (t *Table) Reset(key uint64) {
-	if e, _ := t.lock(key, false); e != nil {
-		e.state = quota.State{}
-		e.mu.Unlock()
-	}
-}
-
-// Clear resets every client.
-func (t *Table) Clear() {
-	for i := range t.shards {
-		if s := t.shards[i].Load(); s != nil {
-			s.Range(func(key uint64, _ *entry) bool {
-				t.Reset(key)
-				return true
-			})
+	s.mu.Lock()
+	index, known := s.slots.find(key)
+	at := t.clock.Read()
+	if known && s.slots.all[index].terms != 0 {
+		slot := &s.slots.all[index]
+		if after, done := slot.compact().Take(&t.terms.All()[slot.terms-1], op, at.Now, s.shortLogs[:], result); done {
+			slot.setCompact(after)
+			s.mu.Unlock()
+			return
 		}
 	}
-	t.sweep()
+	t.applyUnpacked(s, key, index, known, op, at, result)
 }
 
-// SetMaxKeys changes the cap. Newcomers and sweeps work off any excess.
+// applyUnpacked is Apply for any Op on any state. It unlocks s.
+func (t *Table) applyUnpacked(s *shard, key uint64, index int, known bool, op *quota.Op, at quota.Time, result *quota.Result) {
+	s.unpack(index, known).Apply(op, at, result)
+	if result.Changed {
+		if !known {
+			index = s.slots.add(key, index)
+		}
+		switch kept := s.pack(index, at); {
+		case kept && !known:
+			t.admit(s, index) // and unlock
+			return
+		case known && !kept:
+			t.keys.Add(-1)
+		}
+	}
+	s.unlock()
+}
+
+// admit counts the client that was just put in s, which it unlocks, and makes
+// room for it.
+func (t *Table) admit(s *shard, index int) {
+	keys, maxKeys := t.keys.Add(1), t.maxKeys.Load()
+	// A newcomer needs no sparing if a tenth more must come before any eviction.
+	spared := keys > maxKeys-nurserySize(maxKeys)
+	newcomer := &s.slots.all[index]
+	newcomer.flags.set(isSpared, spared)
+	key := newcomer.key
+	s.unlock()
+
+	if spared && t.enrol(key, keys > maxKeys) {
+		t.onEvict()
+	}
+	t.keepSweeping()
+}
+
+func shardOf(key uint64) int { return int(key >> (64 - shardBits)) }
+
+func (t *Table) newShard(number int) *shard {
+	t.shards[number].CompareAndSwap(nil, newShard(&t.terms))
+	return t.shards[number].Load()
+}
+
+// Clear forgets every client.
+func (t *Table) Clear() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.evictor = evictor{}
+	for i := range t.shards {
+		if s := t.shards[i].Load(); s != nil {
+			s.mu.Lock()
+			t.keys.Add(-int64(s.slots.used))
+			s.clear()
+			s.unlock()
+		}
+	}
+}
+
+// SetMaxKeys changes the cap. Any excess is evicted in the background.
 func (t *Table) SetMaxKeys(n int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.order.maxKeys = n
-}
-
-// Size returns the number of clients held, and of live ones ever evicted.
-func (t *Table) Size() (keys int, evicted uint64) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.order.len, t.evicted
-}
-
-// lock returns key's entry, locked, or nil if there is none and create is
-// false. Whoever creates an entry must enrol it.
-func (t *Table) lock(key uint64, create bool) (e *entry, created bool) {
-	s := t.shard(key)
-	for {
-		e, found := s.Load(key)
-		if !found {
-			if !create {
-				return nil, false
-			}
-			e, found = s.LoadOrStore(key, new(entry))
-		}
-		e.mu.Lock()
-		if !e.state.Retired() {
-			return e, !found
-		}
-		e.mu.Unlock()
-		t.unlink(removal{key, e})
+	if t.maxKeys.Swap(int64(n)) > int64(n) && t.keys.Load() > int64(n) {
+		t.evictor.lowered = true
+		t.after(0, (*Table).shrinkToCap)
 	}
 }
 
-// A removal is a retired entry that may still be in its map.
-type removal struct {
-	key   uint64
-	entry *entry
-}
+// Keys returns the number of clients held.
+func (t *Table) Keys() int { return int(t.keys.Load()) }
 
-// unlink deletes a retired entry, but not one that has replaced it.
-func (t *Table) unlink(r removal) {
-	t.shard(r.key).Compute(r.key, func(e *entry, found bool) (*entry, bool) {
-		return e, !found || e == r.entry
-	})
-}
-
-func (t *Table) shard(key uint64) *shard {
-	slot := &t.shards[key>>(64-shardBits)]
-	if s := slot.Load(); s != nil {
-		return s
-	}
-	// Keys are seeded digests already.
-	slot.CompareAndSwap(nil, xsync.NewMapOfWithHasher[uint64, *entry](func(key, _ uint64) uint64 { return key }))
-	return slot.Load()
-}
+// Evictions returns the number of clients that the cap has dropped with quota spent.
+func (t *Table) Evictions() uint64 { return t.evicted.Load() }

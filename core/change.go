@@ -1,0 +1,65 @@
+package weir
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/quota"
+)
+
+// changes is what one request, or one call of an Actor, does to quota apart from
+// deciding. However many they are, it waits once for a server that is failing.
+type changes struct {
+	ctx      context.Context
+	failures *backend.Failure
+}
+
+func (c *changes) do(p *payer, call *backend.Call) error {
+	call.Failures = c.failures
+	err := p.engine.backend.Do(c.ctx, &p.key, call)
+	c.failures = call.Failures
+	return unavailable(err)
+}
+
+func (c *changes) refund(p *payer, d *Decision) error {
+	if d.charged == 0 {
+		return nil
+	}
+	op := quota.Op{Verb: quota.Refund, Plan: d.rate.plan, Cost: d.charged, At: d.at, Backlog: d.backlog}
+	return c.do(p, &backend.Call{Op: op, Degraded: d.Degraded})
+}
+
+func (c *changes) block(p *payer, span time.Duration) error {
+	return c.do(p, &backend.Call{Op: quota.Op{Verb: quota.Ban, Span: int64(span)}})
+}
+
+func (c *changes) reset(p *payer) error {
+	err := c.do(p, &backend.Call{Op: quota.Op{Verb: quota.Reset}})
+	if p.settings.blockOnCount() {
+		tally := p.tally()
+		err = cmp.Or(err, c.do(&tally, &backend.Call{Op: quota.Op{Verb: quota.Reset}}))
+	}
+	return err
+}
+
+// confirm notes a counted response, and blocks the client if those use up its
+// limit. The budget itself cannot tell: it also holds requests in flight, here
+// and on other replicas, which may yet succeed.
+func (c *changes) confirm(p *payer, d *Decision) {
+	if d.charged == 0 || !p.settings.blockOnCount() {
+		return
+	}
+	tally, call := p.tally(), backend.Call{Op: quota.Op{Verb: quota.Take, Plan: d.rate.plan, Cost: d.charged}}
+	if c.do(&tally, &call) == nil && !call.Uncounted && (call.Result.Wait > 0 || call.Result.Left < d.charged) {
+		_ = c.block(p, p.settings.blockFor) // one that fails is kept
+	}
+}
+
+// tally returns the payer that holds p's counted responses.
+func (p *payer) tally() payer {
+	tally := *p
+	tally.key = p.key.Tally()
+	return tally
+}

@@ -1,0 +1,99 @@
+package weir
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/clock"
+)
+
+// An engine is the working part of a limiter: its settings and its clients'
+// quota. A Limiter and all its Costing views have the same one.
+type engine struct {
+	// settings is swapped whole, under mu. The name, store and clock in it never change.
+	settings atomic.Pointer[settings]
+	backend  *backend.Backend
+	clock    *clock.Clock
+	name     string
+	serial   uint64 // unique; locks of several engines are taken in this order
+	doctor   doctor
+	// provisional is nil until one of the engine's charges has had to wait for
+	// another limiter's decision while refusals start blocks.
+	provisional atomic.Pointer[provisionalCharges]
+
+	mu        sync.Mutex
+	defaults  []Option      // the registry's
+	observers []func(Event) // those that outlast Reconfigure
+}
+
+var engines atomic.Uint64
+
+func newEngine(s *settings, defaults []Option) *engine {
+	e := &engine{name: s.name, serial: engines.Add(1), clock: clock.New(s.now), defaults: defaults}
+	e.settings.Store(s)
+	e.doctor.init(&e.settings)
+	var remote backend.Remote
+	if s.store != nil {
+		remote = storeCalls{s.store, s.name}
+	}
+	e.backend = backend.New(e.clock, s.forBackend(), remote, s.panel, e.doctor.evicting)
+	return e
+}
+
+func (e *engine) reconfigure(rate Rate, opts []Option) error {
+	s, err := newSettings(rate, e.defaults, opts)
+	if err == nil {
+		err = e.keepIdentity(s, opts)
+	}
+	if err != nil {
+		return err
+	}
+	e.mu.Lock()
+	s.observers = append(s.observers, e.observers...)
+	e.settings.Store(s)
+	e.backend.Configure(s.forBackend())
+	e.mu.Unlock()
+	e.doctor.reconfigured()
+	return nil
+}
+
+// keepIdentity gives s what cannot change, unless opts ask for a change.
+func (e *engine) keepIdentity(s *settings, opts []Option) error {
+	var asked settings
+	if err := asked.apply(opts); err != nil {
+		return err
+	}
+	old := e.settings.Load()
+	switch {
+	case asked.name != "" && asked.name != old.name:
+		return fmt.Errorf("Reconfigure cannot change the name to %q", asked.name)
+	case asked.store != nil && !sameStore(asked.store, old.store):
+		return errors.New("Reconfigure cannot change the store")
+	case asked.now != nil && !e.clock.Follows(asked.now):
+		return errors.New("Reconfigure cannot change the clock")
+	}
+	s.name, s.store, s.panel, s.now = old.name, old.store, old.panel, old.now
+	return nil
+}
+
+func sameStore(a, b Store) bool {
+	if reflect.ValueOf(a).Comparable() {
+		return a == b
+	}
+	return reflect.TypeOf(a) == reflect.TypeOf(b) // all that can be told without a panic
+}
+
+// observe adds an observer that outlasts Reconfigure.
+func (e *engine) observe(fn func(Event)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.observers = append(e.observers, fn)
+	s := *e.settings.Load()
+	s.observers = append(slices.Clip(s.observers), fn)
+	e.settings.Store(&s)
+}

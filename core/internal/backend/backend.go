@@ -1,0 +1,140 @@
+// Package backend is the one seam between a limiter and where its quota is kept.
+// A limiter hands a [Call] to [Backend.Do], and need not know whether memory
+// answered, or a shared store, or the failure policy in that store's place.
+//
+// The files, in the order in which they call each other:
+//
+//	backend.go  the seam
+//	shared.go   what each verb does with a shared store, and without it
+//	deliver.go  changes that could not be sent, and their delivery
+//	link.go     one call to the store, under its timeout and breaker
+package backend
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/weir/weir/core/internal/breaker"
+	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/clock"
+	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/internal/table"
+)
+
+// A Policy says what decides while the store is failing.
+type Policy int
+
+// The policies, which package weir documents.
+const (
+	FailLocal Policy = iota
+	FailOpen
+	FailClosed
+)
+
+// Settings are those of a limiter that may change while it runs.
+type Settings struct {
+	MaxKeys int
+	Policy  Policy
+	Timeout time.Duration
+	// Logger and Attributes are asked for only when there is something to log.
+	Logger     func() *slog.Logger
+	Attributes func() []slog.Attr
+}
+
+// A Call is one operation on one client, and how it went.
+type Call struct {
+	Op     quota.Op
+	Result quota.Result
+
+	// Quiet marks a mere look, perhaps at a rate that is not the client's. It is
+	// neither answered from what the store said lately nor remembered.
+	Quiet bool
+	// Degraded is set when the store failed, and memory or nobody answered. Set it
+	// beforehand to undo a charge that was made so.
+	Degraded bool
+	// Uncounted is set with Degraded when nobody answered, and Result is empty.
+	Uncounted bool
+
+	// Failures are those that the request has met, this Call's first if Degraded.
+	// Set them beforehand, and a server that has just failed is not waited for again.
+	Failures *Failure
+	// StoreTime is the time spent waiting for the store.
+	StoreTime time.Duration
+}
+
+// A Backend keeps the quota of one limiter. It is safe for concurrent use.
+type Backend struct {
+	table  *table.Table // with a shared store, only what outages leave there
+	shared *shared      // nil without one
+}
+
+// New returns a Backend in memory, or if remote is not nil, on that store, whose
+// Panel is given. onEvict is called when the key cap drops a client that had spent.
+func New(c *clock.Clock, settings Settings, remote Remote, panel *breaker.Panel, onEvict func()) *Backend {
+	b := &Backend{table: table.New(c, settings.MaxKeys, onEvict)}
+	if remote != nil {
+		b.shared = &shared{table: b.table}
+		b.shared.clock, b.shared.remote, b.shared.panel = c, remote, panel
+		b.shared.settings.Store(&settings)
+	}
+	return b
+}
+
+// Configure puts new settings in force.
+func (b *Backend) Configure(settings Settings) {
+	b.table.SetMaxKeys(settings.MaxKeys)
+	if b.shared != nil {
+		b.shared.settings.Store(&settings)
+	}
+}
+
+// Do performs call.Op on the client with the given key. Its error is the store's
+// failure. For a Take or a Peek there is one only under FailClosed.
+func (b *Backend) Do(ctx context.Context, key *clientkey.Key, call *Call) error {
+	if b.shared != nil {
+		return b.shared.do(ctx, key, call)
+	}
+	b.table.Apply(key.Hash(), &call.Op, &call.Result)
+	return nil
+}
+
+// LikelyRefuses reports whether op would be refused, if that is known at no
+// cost and would otherwise take a call to the store.
+func (b *Backend) LikelyRefuses(key *clientkey.Key, op *quota.Op) bool {
+	return b.shared != nil && b.shared.refused.Recall(key.Hash(), op, b.shared.clock.Now().Now, new(quota.Result))
+}
+
+// Clear forgets every client. Only ctx bounds it.
+func (b *Backend) Clear(ctx context.Context) error {
+	b.table.Clear()
+	if b.shared == nil {
+		return nil
+	}
+	return b.shared.clear(ctx)
+}
+
+// Flush returns when all that was kept for the store has arrived, or ctx is done.
+func (b *Backend) Flush(ctx context.Context) error {
+	if b.shared == nil {
+		return nil
+	}
+	return b.shared.flush(ctx)
+}
+
+// Figures describe a Backend at one moment.
+type Figures struct {
+	Keys, Backlog                   int
+	Evictions, StoreErrors, Dropped uint64
+	BreakerOpen                     bool
+}
+
+// Figures returns b's present Figures.
+func (b *Backend) Figures() Figures {
+	f := Figures{Keys: b.table.Keys(), Evictions: b.table.Evictions()}
+	if s := b.shared; s != nil {
+		f.Backlog, f.Dropped = s.backlog.Len(), s.backlog.Dropped()
+		f.StoreErrors, f.BreakerOpen = s.errors.Load(), s.panel.AnyOpen(s.settings.Load().Timeout)
+	}
+	return f
+}

@@ -1,0 +1,162 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+	"weak"
+
+	"github.com/weir/weir/core/internal/backlog"
+	"github.com/weir/weir/core/internal/breaker"
+	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/internal/refused"
+)
+
+const (
+	// deliverEvery is the pause between tries to deliver the backlog.
+	deliverEvery = 100 * time.Millisecond
+	// The backlogs of maxCouriers clients are on their way at once.
+	maxCouriers = 64
+	// flushEvery is how often Flush looks whether the backlog is empty.
+	flushEvery = 10 * time.Millisecond
+)
+
+// An outbox is a link that keeps the changes which it cannot send, and delivers
+// them in the background. Its timer does not keep it alive.
+type outbox struct {
+	link
+	refused refused.Cache
+	backlog backlog.Backlog
+
+	scheduled    atomic.Bool   // a delivery is due or running
+	overflowing  atomic.Bool   // drops were logged, and the backlog has not been empty since
+	droppedSoFar atomic.Uint64 // as of the last time it was
+}
+
+// repeatable reports whether op does no harm if it arrives twice.
+func repeatable(op *quota.Op) bool { return op.Verb == quota.Ban }
+
+// change sends call.Op, after the client's backlog. If it does not arrive and
+// can safely be sent later, it is kept.
+func (o *outbox) change(ctx context.Context, client backlog.Client, call *Call) error {
+	if o.catchUp(ctx, client, call) && o.send(ctx, client.Digest, call) {
+		return nil
+	}
+	if call.Failures.unsent || repeatable(&call.Op) {
+		o.keep(client, call.Op)
+	}
+	return call.Failures.Err
+}
+
+func (o *outbox) keep(client backlog.Client, op quota.Op) {
+	if !o.backlog.Add(client, op, o.clock.Now().Now) && !o.overflowing.Swap(true) {
+		o.log("weir: the backlog for the store is full, so its least important changes are being dropped", slog.Int("kept", backlog.MaxItems))
+	}
+	o.schedule()
+}
+
+func (o *outbox) log(message string, attribute slog.Attr) {
+	settings := o.settings.Load()
+	breaker.Log(settings.Logger(), slog.LevelError, message, append(settings.Attributes(), attribute)...)
+}
+
+func (o *outbox) schedule() {
+	if o.scheduled.Swap(true) {
+		return
+	}
+	box := weak.Make(o)
+	time.AfterFunc(deliverEvery, func() {
+		if o := box.Value(); o != nil {
+			o.deliverAll()
+		}
+	})
+}
+
+func (o *outbox) deliverAll() {
+	var couriers sync.WaitGroup
+	busy := make(chan struct{}, maxCouriers)
+	for _, client := range o.backlog.Clients() {
+		if o.open(client.Digest) {
+			continue
+		}
+		busy <- struct{}{}
+		couriers.Add(1)
+		go func() {
+			defer func() { <-busy; couriers.Done() }()
+			for round := o.backlog.Begin(client.Hash); round != nil; round = o.backlog.Begin(client.Hash) {
+				if o.deliver(context.Background(), round, nil) != nil {
+					return
+				}
+			}
+		}()
+	}
+	couriers.Wait()
+
+	if o.scheduled.Store(false); o.backlog.Len() > 0 {
+		o.schedule()
+	} else if o.overflowing.Swap(false) {
+		dropped := o.backlog.Dropped()
+		o.log("weir: the backlog for the store is delivered, but for what was dropped", slog.Uint64("dropped", dropped-o.droppedSoFar.Swap(dropped)))
+	}
+}
+
+// catchUp delivers what was kept for a client, so that the store answers call
+// knowing of it. It reports false, with call.Failures set, if it cannot.
+func (o *outbox) catchUp(ctx context.Context, client backlog.Client, call *Call) bool {
+	if o.backlog.Len() == 0 || o.open(client.Digest) {
+		return true
+	}
+	start := time.Now()
+	round := o.backlog.Begin(client.Hash)
+	if round == nil {
+		return true
+	}
+	failure := o.deliver(ctx, round, call.Failures)
+	if call.StoreTime += time.Since(start); failure != nil {
+		call.Failures = failure
+		o.turnAway(call, failure.Err)
+	}
+	return failure == nil
+}
+
+// deliver sends the items of a round side by side, and returns a failure if any met one.
+func (o *outbox) deliver(ctx context.Context, round *backlog.Round, earlier *Failure) *Failure {
+	keep := make([]bool, len(round.Items))
+	defer o.backlog.Finish(round, keep)
+	defer o.refused.Changed(round.Client.Hash)
+	var failure atomic.Pointer[Failure]
+	var sent sync.WaitGroup
+	now := o.clock.Now().Now
+	for i, item := range round.Items {
+		op, matters := item.OpAt(now)
+		if !matters {
+			continue
+		}
+		sent.Add(1)
+		go func() {
+			defer sent.Done()
+			if call := (Call{Op: op, Failures: earlier}); !o.send(ctx, round.Client.Digest, &call) {
+				keep[i] = call.Failures.unsent || repeatable(&op)
+				failure.Store(call.Failures)
+			}
+		}()
+	}
+	sent.Wait()
+	return failure.Load()
+}
+
+func (o *outbox) flush(ctx context.Context) error {
+	ticker := time.NewTicker(flushEvery)
+	defer ticker.Stop()
+	for o.backlog.Len() > 0 {
+		select {
+		case <-ticker.C:
+		case <-ctx.Done():
+			return fmt.Errorf("%d changes have not reached the store: %w", o.backlog.Len(), ctx.Err())
+		}
+	}
+	return nil
+}

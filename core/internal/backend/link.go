@@ -1,0 +1,175 @@
+package backend
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/core/internal/breaker"
+	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/clock"
+	"github.com/weir/weir/core/internal/quota"
+)
+
+// ErrNotApplied marks a store's error for a call that certainly changed nothing.
+var ErrNotApplied = errors.New("the call was not applied")
+
+// A Remote is one limiter's part of a shared store. It must not refer to the
+// limiter, since the store's probes keep it.
+type Remote interface {
+	// Apply performs op at now, or if that is zero, at the store's own time.
+	Apply(ctx context.Context, client clientkey.Digest, now time.Time, op quota.Op) (quota.Result, error)
+	Clear(ctx context.Context) error
+	// Server names the server that has the client, if the store tells.
+	Server(client clientkey.Digest) (name string, tells bool)
+}
+
+// A Failure is a call that the store did not answer. It never changes.
+type Failure struct {
+	Err error
+	// unsent reports that the call certainly changed nothing, so it may be sent again.
+	unsent bool
+
+	panel   *breaker.Panel // nil if no time was lost on it
+	server  string
+	earlier *Failure // of the same request
+}
+
+// on returns the failure, among f and those before it, of waiting for a server.
+func (f *Failure) on(panel *breaker.Panel, server string) *Failure {
+	for f != nil && (f.panel != panel || f.server != server) {
+		f = f.earlier
+	}
+	return f
+}
+
+// A link is one limiter's way to its store.
+type link struct {
+	remote   Remote
+	panel    *breaker.Panel
+	clock    *clock.Clock
+	settings atomic.Pointer[Settings]
+	errors   atomic.Uint64 // calls that failed, not counting those that were never made
+}
+
+// now is the zero Time unless the limiter was given a clock.
+func (l *link) now() time.Time {
+	if l.clock.Given() {
+		return time.Unix(0, l.clock.Now().Now)
+	}
+	return time.Time{}
+}
+
+func (l *link) circuit(client clientkey.Digest) breaker.Circuit {
+	server, _ := l.remote.Server(client)
+	return breaker.Circuit{Server: server, Timeout: l.settings.Load().Timeout}
+}
+
+// open reports whether calls for the client are being turned away.
+func (l *link) open(client clientkey.Digest) bool {
+	return l.panel.Troubled() && l.panel.Open(l.circuit(client))
+}
+
+// send performs call.Op in the store, unless the client's server is known to
+// be failing. It reports false, with call.Failures set, if there is no answer.
+func (l *link) send(ctx context.Context, client clientkey.Digest, call *Call) bool {
+	if l.open(client) {
+		l.turnAway(call, breaker.ErrOpen)
+		return false
+	}
+	now := l.now()
+	if call.Failures != nil {
+		circuit := l.circuit(client)
+		if earlier := call.Failures.on(l.panel, circuit.Server); earlier != nil {
+			l.fail(circuit, client, now, earlier.Err)
+			l.turnAway(call, earlier.Err)
+			return false
+		}
+	}
+
+	// The store may outlive this call, so it shares no memory with the caller.
+	exchange, start := &exchange{remote: l.remote, client: client, now: now, op: call.Op}, time.Now()
+	err := l.panel.Run(ctx, l.settings.Load().Timeout, exchange.run)
+	call.StoreTime += time.Since(start)
+	if err == nil {
+		if call.Result = exchange.result; l.panel.Troubled() {
+			l.panel.Succeeded(l.circuit(client))
+		}
+		return true
+	}
+	circuit := l.circuit(client)
+	l.fail(circuit, client, now, err)
+	l.turnAway(call, err)
+	call.Failures.panel, call.Failures.server = l.panel, circuit.Server
+	call.Failures.unsent = errors.Is(err, ErrNotApplied) || errors.Is(err, breaker.ErrOpen)
+	return false
+}
+
+type exchange struct {
+	remote Remote
+	client clientkey.Digest
+	now    time.Time
+	op     quota.Op
+	result quota.Result
+}
+
+func (e *exchange) run(ctx context.Context) (err error) {
+	e.result, err = e.remote.Apply(ctx, e.client, e.now, e.op)
+	return err
+}
+
+// turnAway fails a call that was not sent.
+func (l *link) turnAway(call *Call, err error) {
+	call.Failures = &Failure{Err: err, unsent: true, earlier: call.Failures}
+	settings := l.settings.Load()
+	l.panel.Report(settings.Logger(), settings.Attributes)
+}
+
+func (l *link) fail(circuit breaker.Circuit, client clientkey.Digest, now time.Time, err error) {
+	l.errors.Add(1)
+	p := prober{l.remote, circuit.Server, now, time.Now()}
+	if _, tells := l.remote.Server(client); tells {
+		l.panel.Failed(circuit, err, p.write)
+	} else {
+		// Only the key that failed is known to be on whatever has failed.
+		l.panel.Failed(circuit, err, func(ctx context.Context) error { return p.apply(ctx, client, quota.Peek) }, p.write)
+	}
+}
+
+// probePlan never refuses, so that a probe always writes, and soon expires.
+var probePlan = quota.NewPlan([]quota.Rule{{Terms: quota.Terms{Kind: quota.Window, Limit: quota.MaxCount, Per: int64(time.Millisecond)}}})
+
+// maxProbeKeys are enough to meet each server of a store that has hundreds.
+const maxProbeKeys = 4096
+
+// A prober checks on one server.
+type prober struct {
+	remote Remote
+	server string
+	given  time.Time // by a given clock, at the real time failed; or zero
+	failed time.Time
+}
+
+// write charges a key that no client has, since a store may fail only writes.
+// If no key is on the server any more, as after a failover, nobody needs it.
+func (p prober) write(ctx context.Context) error {
+	var client clientkey.Digest
+	for number := range uint32(maxProbeKeys) {
+		binary.BigEndian.PutUint32(client[12:], number)
+		if server, _ := p.remote.Server(client); server == p.server {
+			return p.apply(ctx, client, quota.Take)
+		}
+	}
+	return nil
+}
+
+func (p prober) apply(ctx context.Context, client clientkey.Digest, verb quota.Verb) error {
+	now := p.given
+	if !now.IsZero() && verb == quota.Take {
+		now = now.Add(time.Since(p.failed))
+	}
+	_, err := p.remote.Apply(ctx, client, now, quota.Op{Verb: verb, Plan: probePlan, Cost: 1})
+	return err
+}

@@ -1,0 +1,162 @@
+package table
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weir/weir/core/internal/quota"
+)
+
+const never = math.MaxInt64
+
+// A shard is the clients whose keys begin with one byte.
+type shard struct {
+	mu    sync.Mutex // guards all but due, which is written under it
+	slots slots
+	terms *quota.Dictionary // the table's
+
+	// state is the client in hand. Its first counter and short logs have room here,
+	// so that a decision allocates nothing.
+	state     quota.State
+	first     [1]quota.Counter
+	shortLogs [112]byte
+	longLogs  *[]byte // borrowed until unlock, since they are too large for each shard to keep
+
+	arena   arena
+	blocked int // the slots that are isBlocked
+	// due is a time before which nothing here expires, unless it was refunded.
+	due atomic.Int64
+}
+
+var logBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func newShard(terms *quota.Dictionary) *shard {
+	s := &shard{terms: terms}
+	s.state.Counters = s.first[:0]
+	s.due.Store(never)
+	return s
+}
+
+// roomForLogs returns a buffer for the logs of the client in hand.
+func (s *shard) roomForLogs(size int) []byte {
+	if size <= len(s.shortLogs) {
+		return s.shortLogs[:]
+	}
+	if s.longLogs == nil {
+		s.longLogs = logBuffers.Get().(*[]byte)
+	}
+	*s.longLogs = slices.Grow((*s.longLogs)[:0], size)[:size]
+	return *s.longLogs
+}
+
+func (s *shard) unlock() {
+	if s.longLogs != nil {
+		s.giveBack()
+	}
+	s.mu.Unlock()
+}
+
+func (s *shard) giveBack() {
+	clear(s.state.Counters)
+	logBuffers.Put(s.longLogs)
+	s.longLogs = nil
+}
+
+// unpack makes the client at index, or a new one, the client in hand.
+func (s *shard) unpack(index int, known bool) *quota.State {
+	if !known {
+		s.state.Counters = s.state.Counters[:0]
+	} else if slot := &s.slots.all[index]; slot.terms != 0 {
+		s.state.Expand(slot.compact(), &s.terms.All()[slot.terms-1], s.shortLogs[:])
+	} else {
+		encoded := s.arena.state(slot)
+		_ = s.state.Decode(encoded, s.terms, s.roomForLogs(len(encoded))) // it is as Encode wrote it
+	}
+	return &s.state
+}
+
+// pack saves the client in hand at index. If it holds nothing, pack removes it
+// and reports false.
+func (s *shard) pack(index int, at quota.Time) bool {
+	due, kept := s.review(index, at)
+	if !kept {
+		return false
+	}
+	if due < s.due.Load() {
+		s.due.Store(due)
+	}
+
+	slot := &s.slots.all[index]
+	if compact, fits := s.state.Counters[0].Compact(); fits && len(s.state.Counters) == 1 {
+		if slot.terms = s.terms.Number(&s.state.Counters[0].Terms); slot.terms != 0 {
+			s.arena.release(slot)
+			slot.setCompact(compact)
+			return true
+		}
+	}
+	slot.terms = 0
+	s.state.Encode(s.arena.resize(slot, s.state.Size(s.terms), s.slots.all), s.terms)
+	return true
+}
+
+// review removes the client in hand, which is at index, if it holds nothing.
+// Otherwise it returns when to look again: at the end of its block or of all it holds.
+func (s *shard) review(index int, at quota.Time) (due int64, kept bool) {
+	keep, blockedFor := s.state.Prune(at), s.state.BlockedFor(at)
+	if keep == 0 {
+		s.remove(index)
+		return 0, false
+	}
+	s.setBlocked(&s.slots.all[index], blockedFor > 0)
+	return at.Now + cmp.Or(blockedFor, keep), true
+}
+
+func (s *shard) setBlocked(slot *slot, blocked bool) {
+	if slot.flags&isBlocked != 0 {
+		s.blocked--
+	}
+	if slot.flags.set(isBlocked, blocked); blocked {
+		s.blocked++
+	}
+}
+
+func (s *shard) remove(index int) {
+	slot := &s.slots.all[index]
+	s.setBlocked(slot, false)
+	s.arena.release(slot)
+	if s.slots.remove(index); s.slots.used == 0 && len(s.slots.all) <= 2*minSlots {
+		s.due.Store(never) // a larger array waits for a purge to free it
+	}
+}
+
+// idle reports, without the lock, that s is empty and needs no purge.
+func (s *shard) idle() bool { return s.due.Load() == never }
+
+func (s *shard) clear() {
+	s.slots, s.arena, s.blocked = slots{}, arena{}, 0
+	s.due.Store(never)
+}
+
+// purge removes the clients that hold nothing, gives back the memory that is
+// no longer needed, and returns how many it removed.
+func (s *shard) purge(at quota.Time) (removed int) {
+	due := int64(never)
+	for index := 0; index < len(s.slots.all); index++ {
+		slot := &s.slots.all[index]
+		for slot.key != 0 { // another may move into the slot of one that is removed
+			s.unpack(index, true)
+			if next, kept := s.review(index, at); kept {
+				due = min(due, next)
+				break
+			}
+			removed++
+		}
+	}
+	s.due.Store(due)
+	s.slots.trim()
+	s.arena.trim(s.slots.all)
+	return removed
+}

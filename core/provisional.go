@@ -1,0 +1,13 @@
+package weir
+
+import "sync"
+
+// provisionalCharges keeps a client from being blocked by charges that are about
+// to be refunded, because a later limiter in the same middleware refuses them.
+//
+// A request holds its client's lock for reading while its charge is provisional.
+// A refusal starts no block by itself. It is judged again under the lock for
+// writing, when all that this process has charged the client is there to stay.
+type provisionalCharges [256]sync.RWMutex
+
+func (p *provisionalCharges) of(hash uint64) *sync.RWMutex { return &p[hash%uint64(len(p))] }

@@ -1,0 +1,108 @@
+package weirstore
+
+import (
+	"encoding/binary"
+	"errors"
+	"hash/crc32"
+	"time"
+
+	"github.com/weir/weir/core/internal/quota"
+)
+
+// A value is stored as below, little-endian. Later releases must read it.
+//
+//	1 byte   the version, 1
+//	8 bytes  last
+//	8 bytes  skew
+//	any      the encoded quota.State
+//	4 bytes  the CRC-32 (IEEE) of all that
+//
+// A later version keeps the first byte and the checksum where they are.
+const (
+	version      = 1
+	headerSize   = 17
+	checksumSize = 4
+)
+
+// givenClockKeep is the least that a value is kept under WithClock, since that
+// clock may stand still while the store's runs on.
+const givenClockKeep = 10 * time.Minute
+
+var (
+	errDamaged = errors.New("the value is damaged")
+	errNewer   = errors.New("the value was written by a later release")
+)
+
+// A value is one client as it is stored. The zero value has spent nothing.
+type value struct {
+	last    int64 // the time of the last write, below which the client's never goes
+	skew    int64 // to add to the store's clock, which has stepped back by that much
+	encoded []byte
+}
+
+// decode leaves v zero after an error.
+func (v *value) decode(stored []byte) error {
+	if len(stored) == 0 {
+		return nil
+	}
+	end := len(stored) - checksumSize
+	if end < 1 || crc32.ChecksumIEEE(stored[:end]) != binary.LittleEndian.Uint32(stored[end:]) {
+		return errDamaged
+	}
+	if stored[0] > version {
+		return errNewer
+	}
+	if stored[0] != version || end < headerSize {
+		return errDamaged
+	}
+	if new(quota.State).Decode(stored[headerSize:end], nil, make([]byte, end)) != nil {
+		return errNewer // sound, but with a kind of counter that is unknown here
+	}
+	v.last, v.skew = int64(binary.LittleEndian.Uint64(stored[1:])), int64(binary.LittleEndian.Uint64(stored[9:]))
+	v.encoded = stored[headerSize:end]
+	return nil
+}
+
+// state returns a new copy of the state.
+func (v *value) state() *quota.State {
+	state := new(quota.State)
+	_ = state.Decode(v.encoded, nil, make([]byte, len(v.encoded))) // decode has tried it
+	return state
+}
+
+// time returns the client's time, by given or else by the store's now.
+//
+// When the store's clock steps back, the client's time goes on from where it was:
+// waiting for the clock to catch up would refill nothing meanwhile.
+func (v *value) time(given, now time.Time) (at quota.Time, steppedBack bool) {
+	if !given.IsZero() {
+		at.Now, v.skew = max(given.UnixNano(), v.last), 0
+		return quota.Time{Now: at.Now, Wall: at.Now}, false
+	}
+	wall := now.UnixNano()
+	// Replicas that each bring their own reading differ a little, which is no step.
+	if steppedBack = wall+v.skew < v.last-int64(time.Second); steppedBack {
+		v.skew = v.last - wall
+	}
+	return quota.Time{Now: max(wall+v.skew, v.last), Wall: wall}, steppedBack
+}
+
+// write returns the Write that saves state.
+func (v *value) write(state *quota.State, at quota.Time, now time.Time, givenClock bool) Write {
+	keep := time.Duration(state.Prune(at))
+	if keep == 0 {
+		return Write{Delete: true}
+	}
+	if givenClock {
+		keep = max(keep, givenClockKeep)
+	} else {
+		keep += time.Duration(at.Now - at.Wall - v.skew)
+	}
+	end := headerSize + state.Size(nil)
+	stored := make([]byte, end, end+checksumSize)
+	stored[0] = version
+	binary.LittleEndian.PutUint64(stored[1:], uint64(at.Now))
+	binary.LittleEndian.PutUint64(stored[9:], uint64(v.skew))
+	state.Encode(stored[headerSize:], nil)
+	return Write{Value: binary.LittleEndian.AppendUint32(stored, crc32.ChecksumIEEE(stored)), Expires: now.Add(keep)}
+}

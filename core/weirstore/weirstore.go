@@ -1,0 +1,111 @@
+// Package weirstore turns anything that can update one value atomically into a
+// [weir.Store]: a database, a key-value store, a file under a lock.
+//
+// Implement [Values], which keeps bytes and knows nothing of rates, and give it
+// to [New]. The arithmetic is the core's own, so the store gives the answers of
+// memory and has every feature. docs/extending.md shows a whole one.
+package weirstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/internal/quota"
+)
+
+// Values keeps one value for each key. It must be safe for concurrent use.
+// This interface gains no methods.
+type Values interface {
+	// Update calls change with the key's value, or nil if it has none, and with the
+	// time by a clock that all replicas share, if there is one. Then it does what the
+	// Write says, with no other Update of the key in between. It may call change
+	// again, for a newer value, as long as only the last Write takes effect.
+	//
+	// An error for which nothing was written should match [weir.ErrNotApplied].
+	Update(ctx context.Context, key weir.StoreKey, change func(value []byte, now time.Time) Write) error
+	// Clear deletes the values of all keys with the given Limiter.
+	Clear(ctx context.Context, limiter string) error
+}
+
+// A Write is what to do with a key. The zero Write leaves it as it is.
+type Write struct {
+	// Delete says to remove the key, if it is there.
+	Delete bool
+	// Value, unless it is nil, replaces the key's. It shares no memory with the old one.
+	Value []byte
+	// Expires is when Value holds nothing any more, by the clock that change was
+	// given. Delete it some time after that; until then it does no harm.
+	Expires time.Time
+
+	_ struct{}
+}
+
+// A Store is a [weir.Store] on [Values]. It is safe for concurrent use.
+type Store struct {
+	values Values
+	logger *slog.Logger // nil for the default
+}
+
+// An Option is a setting for [New].
+type Option func(*Store)
+
+// WithLogger sets where damaged values are reported. The default is [slog.Default].
+func WithLogger(logger *slog.Logger) Option {
+	return func(s *Store) { s.logger = logger }
+}
+
+// New returns a Store that keeps its state in values. It panics if values is nil.
+func New(values Values, opts ...Option) *Store {
+	if values == nil {
+		panic("weirstore: New: the Values are nil")
+	}
+	s := &Store{values: values}
+	for _, opt := range opts {
+		opt(s)
+	}
+	return s
+}
+
+// apply performs op at given, or if that is zero, at the time of the Values.
+func (s *Store) apply(ctx context.Context, key weir.StoreKey, given time.Time, op quota.Op) (quota.Result, error) {
+	var last struct {
+		result quota.Result
+		err    error // of reading the value
+	}
+	err := s.values.Update(ctx, key, func(encoded []byte, now time.Time) Write {
+		var v value
+		last.result, last.err = quota.Result{}, v.decode(encoded)
+		if errors.Is(last.err, errNewer) && op.Verb != quota.Reset {
+			return Write{}
+		}
+		at, steppedBack := v.time(given, now)
+		state := v.state()
+		if state.Apply(&op, at, &last.result); last.result.Changed {
+			return v.write(state, at, now, !given.IsZero())
+		}
+		if steppedBack || last.err != nil {
+			return v.write(v.state(), at, now, !given.IsZero())
+		}
+		return Write{}
+	})
+	switch {
+	case err != nil:
+		return quota.Result{}, err
+	case errors.Is(last.err, errNewer) && op.Verb != quota.Reset:
+		return quota.Result{}, fmt.Errorf("weirstore: %w: %w", weir.ErrNotApplied, last.err)
+	case errors.Is(last.err, errDamaged):
+		s.log().Warn("weirstore: a value was damaged, so its client starts afresh", "limiter", key.Limiter)
+	}
+	return last.result, nil
+}
+
+func (s *Store) log() *slog.Logger {
+	if s.logger == nil {
+		return slog.Default()
+	}
+	return s.logger
+}
