@@ -23,13 +23,26 @@ func (c *changes) do(p *payer, call *backend.Call) error {
 	return unavailable(err)
 }
 
-func (c *changes) refund(p *payer, d *Decision) error {
-	if d.charged == 0 {
+// settle turns d's charge into one of actual and, with release, gives back its
+// place, in one call to the back end.
+func (c *changes) settle(p *payer, d *Decision, actual int64, release bool) error {
+	var call backend.Call
+	if release {
+		call.Place = d.place
+	}
+	if actual = min(actual, quota.MaxCharge); d.charged == 0 {
+		actual = 0
+	}
+	if call.Place == nil && actual == d.charged {
 		return nil
 	}
-	op := quota.Op{Verb: quota.Refund, Plan: d.rate.plan, Cost: d.charged, At: d.at, Backlog: d.backlog}
-	return c.do(p, &backend.Call{Op: op, Degraded: d.Degraded})
+	op := &call.Op
+	op.Verb, op.Plan, op.Cost, op.Actual = quota.Settle, d.rate.plan, d.charged, actual
+	op.At, op.Backlog, call.Outage = d.at, d.backlog, d.outage
+	return c.do(p, &call)
 }
+
+func (c *changes) refund(p *payer, d *Decision) error { return c.settle(p, d, 0, false) }
 
 func (c *changes) block(p *payer, span time.Duration) error {
 	return c.do(p, &backend.Call{Op: quota.Op{Verb: quota.Ban, Span: int64(span)}})
@@ -51,8 +64,8 @@ func (c *changes) confirm(p *payer, d *Decision) {
 	if d.charged == 0 || !p.settings.blockOnCount() {
 		return
 	}
-	tally, call := p.tally(), backend.Call{Op: quota.Op{Verb: quota.Take, Plan: d.rate.plan, Cost: d.charged}}
-	if c.do(&tally, &call) == nil && !call.Uncounted && (call.Result.Wait > 0 || call.Result.Left < d.charged) {
+	tally, call := p.tally(), backend.Call{Op: quota.Op{Verb: quota.Take, Plan: d.rate.plan.Costs, Cost: d.charged}}
+	if c.do(&tally, &call) == nil && call.Outage&backend.Uncounted == 0 && (call.Result.Wait > 0 || call.Result.Left < d.charged) {
 		_ = c.block(p, p.settings.blockFor) // one that fails is kept
 	}
 }

@@ -33,11 +33,12 @@ func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (er
 	}
 	switch op.Plan = p.rate.plan; {
 	case p.skipped:
-		d.letThrough(p.rate)
+		d.Allowed = true
+		d.describeUnspent(p.rate)
 	case op.Cost > op.Plan.MaxCost:
 		err = p.refuseForEver(ctx, call, d)
 	default:
-		if err = p.engine.backend.Do(ctx, &p.key, call); call.Degraded {
+		if err = p.engine.backend.Do(ctx, &p.key, call); call.Outage != 0 {
 			err = d.fillDegraded(p.rate, call, err)
 		} else {
 			d.fill(p.rate, call)
@@ -50,16 +51,22 @@ func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (er
 	return err
 }
 
+var errDenied = fmt.Errorf("%w: the rate is deny", ErrCostTooHigh)
+
 // refuseForEver describes the client's quota in a refusal with no time to retry.
 func (p *payer) refuseForEver(ctx context.Context, call *backend.Call, d *Decision) error {
+	if call.Place = nil; p.rate.rate.is(deny) {
+		d.describeUnspent(p.rate)
+		return errDenied
+	}
 	cost := call.Op.Cost
 	call.Op.Verb, call.Op.Cost, call.Op.Span = quota.Peek, 1, 0
-	if err := p.engine.backend.Do(ctx, &p.key, call); call.Degraded {
+	if err := p.engine.backend.Do(ctx, &p.key, call); call.Outage != 0 {
 		_ = d.fillDegraded(p.rate, call, err) // the answer is the same without the store
 	} else {
 		d.fill(p.rate, call)
 	}
-	call.Op.Cost, d.Allowed, d.RetryAfter, d.ResetAfter = cost, false, 0, 0
+	call.Op.Cost, d.Allowed, d.RetryAfter, d.ResetAfter, d.cause = cost, false, 0, 0, byCost
 	return fmt.Errorf("%w: %v admits at most %d at once, not %d; lower the cost, or raise the limit or burst",
 		ErrCostTooHigh, p.rate.rate, p.rate.maxCost(), cost)
 }
@@ -71,7 +78,7 @@ func (p *payer) blockIfDeserved(ctx context.Context, refused *backend.Call, d *D
 	lock.Lock()
 	defer lock.Unlock()
 	call := backend.Call{Op: refused.Op, Failures: refused.Failures}
-	call.Op.Verb = quota.Peek
+	call.Op.Verb, call.Op.Place = quota.Peek, 0
 	if p.engine.backend.Do(ctx, &p.key, &call) == nil && call.Result.Blocked > 0 {
 		d.fill(p.rate, &call)
 	}
@@ -80,7 +87,7 @@ func (p *payer) blockIfDeserved(ctx context.Context, refused *backend.Call, d *D
 // conclude starts any block that was left for later, and tells the observers.
 // The caller must hold no provisional charge.
 func (p *payer) conclude(ctx context.Context, call *backend.Call, d *Decision, err error) error {
-	if call.Op.Span > 0 && d.RetryAfter > 0 && call.Result.Blocked == 0 && p.engine.provisional.Load() != nil {
+	if call.Op.Span > 0 && d.RetryAfter > 0 && call.Result.Blocked == 0 && d.algorithm() != inFlight && p.engine.provisional.Load() != nil {
 		p.blockIfDeserved(ctx, call, d)
 	}
 	if p.settings.observers != nil && !call.Quiet && !p.skipped {

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir/weir/core/internal/backend"
@@ -13,7 +14,10 @@ type Decision struct {
 	// Degraded reports that the shared store failed and the [FailurePolicy] decided.
 	Degraded bool
 
-	rule uint8 // of rate, the one that Limit and Remaining describe
+	rule    uint8          // of rate, the one that Limit and Remaining describe
+	counted bool           // they come from what the client has spent
+	cause   cause          // of a refusal
+	outage  backend.Outage // how it was Degraded
 
 	// Limit and Remaining describe the joined rate with the longest wait, else
 	// the one with the least left. A bucket's Limit is its burst.
@@ -25,39 +29,106 @@ type Decision struct {
 	// equals RetryAfter.
 	ResetAfter time.Duration
 
-	rate    *preparedRate // nil if nothing was counted
-	charged int64         // what a refund gives back
-	// The back end's time of the decision, and the backlog of its quota.Result.
-	at, backlog int64
+	rate    *preparedRate  // nil only in the zero Decision
+	place   *backend.Place // the one it holds, or nil
+	charged int64          // what a refund gives back
+	// From its quota.Result.
+	at, backlog, full int64
 }
+
+// A Reason is why a request was refused.
+type Reason string
+
+// The reasons for a refusal. Later releases may add to them.
+const (
+	ReasonRate        Reason = "rate"        // a Window or a Bucket has too little left
+	ReasonQuota       Reason = "quota"       // a Calendar has
+	ReasonInFlight    Reason = "in_flight"   // no place is free
+	ReasonBlocked     Reason = "blocked"     // the client is in a block
+	ReasonDenied      Reason = "denied"      // its rate is Deny
+	ReasonCost        Reason = "cost"        // the cost can never fit
+	ReasonUnavailable Reason = "unavailable" // the store is failing, under FailClosed
+)
+
+// A cause is a Reason that the rule does not tell.
+type cause uint8
+
+const (
+	byRule cause = iota
+	byBlock
+	byCost
+	byOutage
+)
+
+// Reason returns why the request was refused, or "" if it was not.
+func (d Decision) Reason() Reason {
+	switch {
+	case d.Allowed:
+		return ""
+	case d.rate == nil:
+		return ReasonCost // one below 1
+	}
+	switch algorithm := d.algorithm(); {
+	case algorithm == deny:
+		return ReasonDenied
+	case d.cause != byRule:
+		return [...]Reason{byBlock: ReasonBlocked, byCost: ReasonCost, byOutage: ReasonUnavailable}[d.cause]
+	case algorithm == calendar:
+		return ReasonQuota
+	case algorithm == inFlight:
+		return ReasonInFlight
+	}
+	return ReasonRate
+}
+
+func (d *Decision) algorithm() algorithm { return d.rate.rate.rules[d.rule].algorithm }
+
+// Rate returns the one of the joined rates that d describes.
+func (d Decision) Rate() Rate {
+	if d.rate == nil {
+		return Rate{}
+	}
+	return d.rate.rate.rules[d.rule].rate()
+}
+
+// FullAfter returns the time until that rate is whole again, or 0 where a store
+// cannot tell.
+func (d Decision) FullAfter() time.Duration { return time.Duration(d.full) }
 
 // fill records the back end's answer.
 func (d *Decision) fill(rate *preparedRate, call *backend.Call) {
 	result := &call.Result
-	d.rate, d.rule, d.at, d.backlog = rate, uint8(result.Rule), result.At, result.Backlog
+	d.rate, d.rule, d.counted = rate, uint8(result.Rule), true
+	d.at, d.backlog, d.full = result.At, result.Backlog, result.Full
 	d.Limit, d.Remaining = rate.capacities[result.Rule], int(result.Left)
-	d.Allowed, d.RetryAfter, d.ResetAfter = result.Wait == 0, time.Duration(result.Wait), time.Duration(result.Wait)
-	if d.Allowed {
-		d.ResetAfter, d.charged = time.Duration(result.Reset), call.Op.Charge()
+	if result.Wait > 0 {
+		if d.RetryAfter, d.ResetAfter = time.Duration(result.Wait), time.Duration(result.Wait); result.Blocked > 0 {
+			d.cause = byBlock
+		}
+		return
+	}
+	if d.Allowed, d.ResetAfter, d.place = true, time.Duration(result.Reset), call.Place; rate.charges {
+		d.charged = call.Op.Charge()
 	}
 }
 
 // fillDegraded records what the failure policy decided, and returns the error for
 // the caller. That leaves out the cause, since error handlers often show errors to clients.
-func (d *Decision) fillDegraded(rate *preparedRate, call *backend.Call, cause error) error {
-	switch d.Degraded = true; {
-	case cause != nil:
-		d.Limit = rate.maxCost()
+func (d *Decision) fillDegraded(rate *preparedRate, call *backend.Call, failure error) error {
+	d.Degraded, d.outage = true, call.Outage
+	if failure != nil {
+		d.describeUnspent(rate)
+		d.Remaining, d.cause = 0, byOutage
 		return ErrUnavailable
-	case call.Uncounted:
-		d.letThrough(rate)
-	default:
-		d.fill(rate, call)
+	}
+	if d.fill(rate, call); call.Outage&backend.Uncounted != 0 {
+		d.describeUnspent(rate)
 	}
 	return nil
 }
 
-// letThrough makes d the Decision for a request that passes uncounted.
-func (d *Decision) letThrough(rate *preparedRate) {
-	d.Allowed, d.Limit, d.Remaining = true, rate.maxCost(), rate.maxCost()
+// describeUnspent makes d tell of the smallest of the joined rates, whole.
+func (d *Decision) describeUnspent(rate *preparedRate) {
+	d.rate, d.rule, d.counted = rate, uint8(max(0, slices.Index(rate.capacities[:], rate.maxCost()))), false
+	d.Limit, d.Remaining = rate.capacities[d.rule], rate.capacities[d.rule]
 }

@@ -49,7 +49,7 @@ func (s standing) yieldsTo(remaining, reset string) bool {
 
 // shows reports whether c has a quota to describe in style.
 func (c *charge) shows(style HeaderStyle) bool {
-	return c.settings.styles&style != 0 && c.decision.rate != nil && !c.settings.shadow
+	return c.settings.styles&style != 0 && c.decision.counted && c.decision.rate.limits != nil && !c.settings.shadow
 }
 
 func (c *charge) standing(style HeaderStyle) standing {

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"math"
 	"strconv"
 
 	"github.com/puzpuzpuz/xsync/v3"
@@ -10,8 +11,9 @@ import (
 
 // A preparedRate is a valid Rate made ready for use. It never changes.
 type preparedRate struct {
-	rate Rate
-	plan *quota.Plan // its rules are in the order of the rate's
+	rate    Rate
+	plan    *quota.Plan // its rules are in the order of the rate's; Unlimited and Deny have none
+	charges bool        // a cost is counted by some rule
 	// Each rule's capacity, and the same as text for headers.
 	capacities [maxRules]int
 	limits     []string
@@ -32,19 +34,31 @@ func prepare(rate *Rate) (*preparedRate, error) {
 	if err := rate.check(); err != nil {
 		return nil, err
 	}
-	prepared := &preparedRate{rate: *rate}
-	var rules []quota.Rule
-	for i, r := range rate.list() {
-		rule := r.forQuota()
-		prepared.capacities[i] = int(rule.Capacity())
-		rules, prepared.limits = append(rules, rule), append(prepared.limits, strconv.FormatInt(rule.Capacity(), 10))
-	}
-	prepared.plan = quota.NewPlan(rules)
+	prepared := newPreparedRate(rate)
 	if preparedRates.Size() >= maxPreparedRates {
 		preparedRates.Clear()
 	}
 	preparedRates.Store(hash, prepared)
 	return prepared, nil
+}
+
+func newPreparedRate(rate *Rate) *preparedRate {
+	p := &preparedRate{rate: *rate}
+	var rules []quota.Rule
+	if rate.is(unlimited) {
+		p.capacities[0] = math.MaxInt
+	} else if !rate.is(deny) {
+		for i, r := range rate.list() {
+			rule := r.forQuota()
+			rules, p.capacities[i] = append(rules, rule), int(rule.Capacity())
+			p.limits = append(p.limits, strconv.Itoa(p.capacities[i]))
+		}
+	}
+	if p.plan = quota.NewPlan(rules); rate.is(deny) {
+		p.plan.MaxCost = 0
+	}
+	p.charges = len(p.plan.Costs.Rules) > 0
+	return p
 }
 
 // maxCost is the most that the rate can admit at once.

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/core/internal/schedule"
 )
 
 // maxRateText is several times the longest that String writes.
@@ -17,15 +19,22 @@ const maxRateText = 4096
 const (
 	decimalSyntax = `\d+(?:\.\d+)?|\.\d+`
 	amountSyntax  = `(?:` + decimalSyntax + `)[km]?`
-	periodSyntax  = `(?: ?(?:r|reqs?|requests?|calls?|hits?))?(?: ?/ ?| (?:per|an?|every) )(.+?)` + // 10r/s, 5 a minute
+	perSyntax     = `(?: ?(?:r|reqs?|requests?|calls?|hits?))?(?: ?/ ?| (?:per|an?|every) )` // 10r/s, 5 a minute
+	periodSyntax  = perSyntax + `(.+?)` +
 		`|-([smhd])| ?[rq]p([smhd])` // 100-M, 10 rps
+
+	orMonth = `"calendar month" for a quota that resets, or 30d for a window that rolls`
+	orYear  = `"calendar year" for a quota that resets, or 365d for a window that rolls`
 )
 
 var (
 	ruleSeparator  = regexp.MustCompile(`(?i)[,;]| and `)
 	countedPattern = regexp.MustCompile(`^(` + amountSyntax + `)(?:` + periodSyntax + `)(?: burst(?: | ?= ?)(` + amountSyntax + `)(?: nodelay)?)?$`)
-	periodPattern  = regexp.MustCompile(`^(` + decimalSyntax + `)? ?([a-z]+)$`)
-	groupedDigits  = regexp.MustCompile(`(?i)(^|[^\d])\d{1,3}[,._' ]\d{3}([,._' ]\d{3})*( ?[/-]| ?r| per |$)`)
+	// The zone keeps its letter case, so this is matched before any is changed.
+	calendarPattern = regexp.MustCompile(`(?i)^(` + amountSyntax + `)(?:` + perSyntax + `)calendar ([a-z]+)(?: from (\S+(?: [\d:]+)?))?(?: in (\S+))?$`)
+	inFlightPattern = regexp.MustCompile(`^(\d+) in[ -]?flight$`)
+	periodPattern   = regexp.MustCompile(`^(` + decimalSyntax + `)? ?([a-z]+)$`)
+	groupedDigits   = regexp.MustCompile(`(?i)(^|[^\d])\d{1,3}[,._' ]\d{3}([,._' ]\d{3})*( ?[/-]| ?r| per |$)`)
 	// pointedThousand is a thousand in much of the world, so it is not read as a fraction.
 	pointedThousand = regexp.MustCompile(`^[1-9]\d{0,2}\.\d{3}$`)
 
@@ -38,6 +47,7 @@ var (
 		"d": day, "day": day, "days": day,
 		"w": 7 * day, "wk": 7 * day, "week": 7 * day, "weeks": 7 * day,
 	}
+	calendarUnits = map[string]string{"mo": orMonth, "month": orMonth, "months": orMonth, "y": orYear, "yr": orYear, "year": orYear, "years": orYear}
 
 	errNotARate  = errors.New(`want a whole number and a period, as in "5/min" or "10/s burst 20, 1000/h"`)
 	errSeparator = errors.New("write numbers without separators, as in 1000/h")
@@ -51,6 +61,12 @@ var (
 //	0.5/s                  1/2s, the least whole count at that pace
 //	10/s burst 20          a bucket; also 10r/s burst=20
 //	10/s burst 20, 1000/h  both; also with a semicolon or "and"
+//	4 in flight
+//	unlimited
+//	deny
+//	1000/calendar month    also day, week and year; from midnight UTC
+//	1000/calendar day in Europe/Berlin
+//	1000/calendar month from 2026-01-31T09:00:00 in +05:30
 //
 // The units are ms, s, m, h, d and w, or their names; M is a minute, never a
 // month. A period may also be anything that [time.ParseDuration] reads.
@@ -68,6 +84,9 @@ func ParseRate(s string) (Rate, error) {
 			}
 			return Rate{}, fmt.Errorf("weir: rate %q: %w", s, err)
 		}
+		if err := one.check(); err != nil { // before a deny can swallow it
+			return Rate{}, fmt.Errorf("weir: %q: %w", s, err)
+		}
 		rate = rate.And(one)
 	}
 	if err := rate.check(); err != nil {
@@ -79,10 +98,61 @@ func ParseRate(s string) (Rate, error) {
 // parseRule reads one of the joined rates. Its text has single spaces, and the
 // letter case in which it was written.
 func parseRule(text string) (Rate, error) {
-	if m := countedPattern.FindStringSubmatch(strings.ToLower(text)); m != nil {
+	if m := calendarPattern.FindStringSubmatch(text); m != nil {
+		return parseCalendar(strings.ToLower(m[1]), strings.ToLower(m[2]), m[3], m[4])
+	}
+	text = strings.ToLower(text)
+	if m := countedPattern.FindStringSubmatch(text); m != nil {
 		return parseCounted(m[1], cmp.Or(m[2], m[3], m[4]), m[5])
 	}
+	if m := inFlightPattern.FindStringSubmatch(text); m != nil {
+		places, _, err := parseAmount("count", m[1])
+		return InFlight(places), err
+	}
+	switch text {
+	case "unlimited":
+		return Unlimited(), nil
+	case "deny":
+		return Deny(), nil
+	}
 	return Rate{}, errNotARate
+}
+
+func parseCalendar(countText, periodText, startText, zoneText string) (Rate, error) {
+	limit, parts, err := parseAmount("count", countText)
+	if err != nil {
+		return Rate{}, err
+	}
+	if parts != 1 {
+		return Rate{}, fmt.Errorf("count %s is not a whole number", countText)
+	}
+	r := rule{algorithm: calendar, limit: int64(limit)}
+	for period, name := range periodNames {
+		if name == periodText {
+			r.per = time.Duration(period)
+		}
+	}
+	if r.per == 0 {
+		return Rate{}, fmt.Errorf("a calendar has no %q, only day, week, month and year", periodText)
+	}
+	if r.extra, err = parseStart(startText); err == nil && zoneText != "" {
+		r.zone, err = schedule.ParseZone(zoneText)
+	}
+	return r.rate(), err
+}
+
+// parseStart reads a local date and time, whose seconds or time may be left out.
+func parseStart(text string) (local int64, err error) {
+	if text == "" {
+		return time.Time{}.Unix(), nil
+	}
+	whole := strings.Replace(strings.ToUpper(text), " ", "T", 1)
+	for _, rest := range []string{"", ":00", "T00:00:00"} {
+		if start, err := time.Parse(startLayout, whole+rest); err == nil {
+			return start.Unix(), nil
+		}
+	}
+	return 0, fmt.Errorf(`start %q is not a date and time such as 2026-01-31T09:00:00; its zone comes apart, after "in"`, text)
 }
 
 // parseCounted reads a window, or with a burst a bucket.
@@ -134,6 +204,9 @@ func parsePeriod(text string) (time.Duration, error) {
 	per, err := time.ParseDuration(text)
 	if err != nil {
 		m := periodPattern.FindStringSubmatch(text)
+		if m != nil && calendarUnits[m[2]] != "" {
+			return 0, fmt.Errorf("period %q has no fixed length; write %s", text, calendarUnits[m[2]])
+		}
 		if m == nil || periodUnits[m[2]] == 0 {
 			return 0, fmt.Errorf("period %q is not one such as s, min, h, day, 15m or 30d", text)
 		}
@@ -146,36 +219,4 @@ func parsePeriod(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("period %q is not between 1ms and 366 days", text)
 	}
 	return per, nil
-}
-
-// String writes r as [ParseRate] reads it, as in "10/s burst 20, 1000/h".
-func (r Rate) String() string {
-	var parts []string
-	for _, rule := range r.list() {
-		parts = append(parts, rule.String())
-	}
-	return strings.Join(parts, ", ")
-}
-
-func (r rule) String() string {
-	text := fmt.Sprintf("%d/%s", r.limit, formatPeriod(r.per))
-	if r.algorithm == bucket {
-		text += fmt.Sprintf(" burst %d", r.burst)
-	}
-	return text
-}
-
-func formatPeriod(per time.Duration) string {
-	for _, unit := range []struct {
-		size      time.Duration
-		one, many string
-	}{{day, "day", "d"}, {time.Hour, "h", "h"}, {time.Minute, "min", "m"}, {time.Second, "s", "s"}, {time.Millisecond, "ms", "ms"}} {
-		if per == unit.size {
-			return unit.one
-		}
-		if per > 0 && per%unit.size == 0 {
-			return fmt.Sprintf("%d%s", per/unit.size, unit.many)
-		}
-	}
-	return per.String()
 }

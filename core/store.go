@@ -3,8 +3,6 @@ package weir
 import (
 	"context"
 	"time"
-
-	"github.com/weir/weir/core/internal/breaker"
 )
 
 // A Store holds quota that many processes share. It decides atomically, and
@@ -12,7 +10,9 @@ import (
 // must be safe for concurrent use, must never apply one call twice, and must
 // let state expire once it holds nothing.
 //
-// This interface gains no methods; the structs may gain fields.
+// This interface gains no methods; the structs may gain fields, and a store may
+// also be a [MeteringStore], [LeasingStore], [UnblockingStore] or [ShardedStore].
+// Package weirstore makes one of anything that can update a value atomically.
 // weirtest.TestStore checks a store against every rule.
 type Store interface {
 	// Take decides whether a cost fits all rules, and charges all or none.
@@ -26,20 +26,6 @@ type Store interface {
 	// Clear forgets all clients of one limiter.
 	Clear(context.Context, StoreClear) error
 }
-
-// A ShardedStore is a [Store] that says where each client is, so that a server's
-// failure degrades only its own clients. Without it the store fails as a whole.
-type ShardedStore interface {
-	Store
-	// Server names the server that holds key. It must not wait for the network.
-	// Names are only compared.
-	Server(key StoreKey) string
-}
-
-// StoreProgress starts the timeout of the call that was given ctx again. A
-// [Store] calls it when its server has answered something that the call had to
-// wait for, such as a step in making a connection.
-func StoreProgress(ctx context.Context) { breaker.Progress(ctx) }
 
 // A StoreKey identifies one client of one limiter.
 type StoreKey struct {
@@ -58,6 +44,12 @@ type StoreRule struct {
 	Per   time.Duration
 	Burst int
 
+	// Only the methods of a [MeteringStore] see rules with the rest. One with a Period
+	// is a [Calendar], and has a Schedule. One with InFlight has Limit places.
+	Period   Period
+	Schedule StoreSchedule
+	InFlight bool
+
 	_ struct{}
 }
 
@@ -74,6 +66,9 @@ type StoreTake struct {
 	Peek bool
 	// BlockFor is the block that a refusal starts, with Peek too, unless one is running.
 	BlockFor time.Duration
+	// Place, unless it is 0, names the place to hold if the call passes. Only a
+	// [LeasingStore] sees one.
+	Place uint64
 
 	_ struct{}
 }
@@ -99,6 +94,8 @@ type StoreResult struct {
 	// Blocked is how long the client's block goes on. A store may leave it 0; the
 	// block then holds during an outage only at the cost that met it.
 	Blocked time.Duration
+	// FullAfter is the time until that rule is whole again. A store may leave it 0.
+	FullAfter time.Duration
 
 	_ struct{}
 }

@@ -59,6 +59,26 @@ func (s *Store) Clear(ctx context.Context, args weir.StoreClear) error {
 	return s.store().Clear(ctx, args)
 }
 
+// Decide implements [weir.MeteringStore].
+func (s *Store) Decide(ctx context.Context, args weir.StoreTake) (weir.StoreResult, []weir.StoreUsage, error) {
+	return s.store().Decide(ctx, args)
+}
+
+// Settle implements [weir.MeteringStore].
+func (s *Store) Settle(ctx context.Context, args weir.StoreSettle) error {
+	return s.store().Settle(ctx, args)
+}
+
+// Renew implements [weir.LeasingStore].
+func (s *Store) Renew(ctx context.Context, args weir.StoreRenew) error {
+	return s.store().Renew(ctx, args)
+}
+
+// Unblock implements [weir.UnblockingStore].
+func (s *Store) Unblock(ctx context.Context, args weir.StoreUnblock) error {
+	return s.store().Unblock(ctx, args)
+}
+
 // values is [weirstore.Values] in a map.
 type values struct {
 	mu    sync.Mutex

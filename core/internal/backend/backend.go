@@ -5,7 +5,10 @@
 // The files, in the order in which they call each other:
 //
 //	backend.go  the seam
-//	shared.go   what each verb does with a shared store, and without it
+//	place.go    a place under a limit on requests in flight
+//	shared.go   what each verb does with a shared store
+//	degrade.go  a decision without it
+//	leases.go   the renewal of the places that this process holds there
 //	deliver.go  changes that could not be sent, and their delivery
 //	link.go     one call to the store, under its timeout and breaker
 package backend
@@ -42,6 +45,19 @@ type Settings struct {
 	Attributes func() []slog.Attr
 }
 
+// An Outage says how a decision was made without the store. It is a set, and empty
+// if the store made it.
+type Outage uint8
+
+const (
+	// Degraded is in every Outage but the empty one.
+	Degraded Outage = 1 << iota
+	// Uncounted means that memory did not decide either, and the Result has only its At.
+	Uncounted
+	// kept means that the charge to the calendars went into the backlog.
+	kept
+)
+
 // A Call is one operation on one client, and how it went.
 type Call struct {
 	Op     quota.Op
@@ -50,17 +66,20 @@ type Call struct {
 	// Quiet marks a mere look, perhaps at a rate that is not the client's. It is
 	// neither answered from what the store said lately nor remembered.
 	Quiet bool
-	// Degraded is set when the store failed, and memory or nobody answered. Set it
-	// beforehand to undo a charge that was made so.
-	Degraded bool
-	// Uncounted is set with Degraded when nobody answered, and Result is empty.
-	Uncounted bool
+	// Outage is set by a Take or a Peek that the store did not answer. Set it
+	// beforehand to settle a charge that was made so.
+	Outage Outage
+	// Place is the one to take or to release, or nil. It is nil afterwards if
+	// there was none to be had.
+	Place *Place
 
-	// Failures are those that the request has met, this Call's first if Degraded.
+	// Failures are those that the request has met, this Call's first if it failed.
 	// Set them beforehand, and a server that has just failed is not waited for again.
 	Failures *Failure
 	// StoreTime is the time spent waiting for the store.
 	StoreTime time.Duration
+
+	sent bool // Op itself may have reached the store, though no answer came
 }
 
 // A Backend keeps the quota of one limiter. It is safe for concurrent use.
@@ -92,10 +111,15 @@ func (b *Backend) Configure(settings Settings) {
 // Do performs call.Op on the client with the given key. Its error is the store's
 // failure. For a Take or a Peek there is one only under FailClosed.
 func (b *Backend) Do(ctx context.Context, key *clientkey.Key, call *Call) error {
+	if call.Place != nil && !call.use() {
+		return nil
+	}
 	if b.shared != nil {
 		return b.shared.do(ctx, key, call)
 	}
-	b.table.Apply(key.Hash(), &call.Op, &call.Result)
+	if b.table.Apply(key.Hash(), &call.Op, &call.Result); call.Place != nil && call.Op.Verb == quota.Take {
+		call.hold(call.Result.Place)
+	}
 	return nil
 }
 

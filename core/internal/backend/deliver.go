@@ -37,22 +37,27 @@ type outbox struct {
 }
 
 // repeatable reports whether op does no harm if it arrives twice.
-func repeatable(op *quota.Op) bool { return op.Verb == quota.Ban }
+func repeatable(op *quota.Op) bool { return op.Verb == quota.Ban || op.Cost == op.Actual }
 
-// change sends call.Op, after the client's backlog. If it does not arrive and
-// can safely be sent later, it is kept.
+// change sends call.Op, after the client's backlog. If it does not arrive, as much
+// of it is kept as can safely be sent later.
 func (o *outbox) change(ctx context.Context, client backlog.Client, call *Call) error {
 	if o.catchUp(ctx, client, call) && o.send(ctx, client.Digest, call) {
 		return nil
 	}
-	if call.Failures.unsent || repeatable(&call.Op) {
-		o.keep(client, call.Op)
+	op := call.Op
+	if op.Place != 0 && !repeatable(&op) {
+		o.keep(client, quota.Op{Verb: quota.Settle, Plan: op.Plan, Place: op.Place})
+		op.Place = 0
+	}
+	if !call.sent || repeatable(&op) {
+		o.keep(client, op)
 	}
 	return call.Failures.Err
 }
 
 func (o *outbox) keep(client backlog.Client, op quota.Op) {
-	if !o.backlog.Add(client, op, o.clock.Now().Now) && !o.overflowing.Swap(true) {
+	if !o.backlog.Add(client, op, o.clock.Now()) && !o.overflowing.Swap(true) {
 		o.log("weir: the backlog for the store is full, so its least important changes are being dropped", slog.Int("kept", backlog.MaxItems))
 	}
 	o.schedule()
@@ -64,21 +69,26 @@ func (o *outbox) log(message string, attribute slog.Attr) {
 }
 
 func (o *outbox) schedule() {
-	if o.scheduled.Swap(true) {
-		return
+	if !o.scheduled.Swap(true) {
+		after(deliverEvery, o, (*outbox).deliverAll)
 	}
-	box := weak.Make(o)
-	time.AfterFunc(deliverEvery, func() {
-		if o := box.Value(); o != nil {
-			o.deliverAll()
+}
+
+// after sets a timer that does not keep its owner alive.
+func after[T any](pause time.Duration, owner *T, do func(*T)) {
+	held := weak.Make(owner)
+	time.AfterFunc(pause, func() {
+		if owner := held.Value(); owner != nil {
+			do(owner)
 		}
 	})
 }
 
-func (o *outbox) deliverAll() {
+// forEach calls do, side by side, for the clients whose servers are not known to be failing.
+func (o *outbox) forEach(clients []backlog.Client, do func(backlog.Client)) {
 	var couriers sync.WaitGroup
 	busy := make(chan struct{}, maxCouriers)
-	for _, client := range o.backlog.Clients() {
+	for _, client := range clients {
 		if o.open(client.Digest) {
 			continue
 		}
@@ -86,15 +96,20 @@ func (o *outbox) deliverAll() {
 		couriers.Add(1)
 		go func() {
 			defer func() { <-busy; couriers.Done() }()
-			for round := o.backlog.Begin(client.Hash); round != nil; round = o.backlog.Begin(client.Hash) {
-				if o.deliver(context.Background(), round, nil) != nil {
-					return
-				}
-			}
+			do(client)
 		}()
 	}
 	couriers.Wait()
+}
 
+func (o *outbox) deliverAll() {
+	o.forEach(o.backlog.Clients(), func(client backlog.Client) {
+		for round := o.backlog.Begin(client.Hash); round != nil; round = o.backlog.Begin(client.Hash) {
+			if o.deliver(context.Background(), round, nil) != nil {
+				return
+			}
+		}
+	})
 	if o.scheduled.Store(false); o.backlog.Len() > 0 {
 		o.schedule()
 	} else if o.overflowing.Swap(false) {
@@ -139,7 +154,7 @@ func (o *outbox) deliver(ctx context.Context, round *backlog.Round, earlier *Fai
 		go func() {
 			defer sent.Done()
 			if call := (Call{Op: op, Failures: earlier}); !o.send(ctx, round.Client.Digest, &call) {
-				keep[i] = call.Failures.unsent || repeatable(&op)
+				keep[i] = !call.sent || repeatable(&op)
 				failure.Store(call.Failures)
 			}
 		}()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/core/internal/backlog"
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/clock"
@@ -29,8 +30,6 @@ type Remote interface {
 // A Failure is a call that the store did not answer. It never changes.
 type Failure struct {
 	Err error
-	// unsent reports that the call certainly changed nothing, so it may be sent again.
-	unsent bool
 
 	panel   *breaker.Panel // nil if no time was lost on it
 	server  string
@@ -43,6 +42,10 @@ func (f *Failure) on(panel *breaker.Panel, server string) *Failure {
 		f = f.earlier
 	}
 	return f
+}
+
+func clientOf(key *clientkey.Key) backlog.Client {
+	return backlog.Client{Hash: key.Hash(), Digest: key.Digest()}
 }
 
 // A link is one limiter's way to its store.
@@ -103,7 +106,7 @@ func (l *link) send(ctx context.Context, client clientkey.Digest, call *Call) bo
 	l.fail(circuit, client, now, err)
 	l.turnAway(call, err)
 	call.Failures.panel, call.Failures.server = l.panel, circuit.Server
-	call.Failures.unsent = errors.Is(err, ErrNotApplied) || errors.Is(err, breaker.ErrOpen)
+	call.sent = !errors.Is(err, ErrNotApplied) && !errors.Is(err, breaker.ErrOpen)
 	return false
 }
 
@@ -120,9 +123,9 @@ func (e *exchange) run(ctx context.Context) (err error) {
 	return err
 }
 
-// turnAway fails a call that was not sent.
+// turnAway notes that call has failed.
 func (l *link) turnAway(call *Call, err error) {
-	call.Failures = &Failure{Err: err, unsent: true, earlier: call.Failures}
+	call.Failures = &Failure{Err: err, earlier: call.Failures}
 	settings := l.settings.Load()
 	l.panel.Report(settings.Logger(), settings.Attributes)
 }

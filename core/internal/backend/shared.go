@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -22,40 +23,29 @@ var errInterrupted = errors.New("the question to the store was interrupted")
 
 // shared is the back end on a store.
 //
-// The table has only the hits that were admitted during outages, and those stay
-// in this process. What is known of blocks is in the cache of refusals, and those
-// that the store has yet to hear of are in the backlog as well.
+// The table is what this process goes by during an outage: the hits that it admitted
+// in outages, the last count that it saw of each calendar, and the places that it
+// holds. What is known of blocks is in the cache of refusals, and those that the
+// store has yet to hear of are in the backlog as well.
 type shared struct {
-	outbox
+	leases
 	table *table.Table
 }
 
-func clientOf(key *clientkey.Key) backlog.Client {
-	return backlog.Client{Hash: key.Hash(), Digest: key.Digest()}
-}
-
 func (s *shared) do(ctx context.Context, key *clientkey.Key, call *Call) error {
-	if call.Op.Verb == quota.Take || call.Op.Verb == quota.Peek {
+	switch call.Op.Verb {
+	case quota.Take, quota.Peek:
 		if s.ask(ctx, key, call) {
 			return nil
 		}
 		return s.degrade(key, call)
-	}
-
-	client := clientOf(key)
-	switch call.Op.Verb {
-	case quota.Refund:
-		if call.Degraded {
-			s.table.Apply(key.Hash(), &call.Op, &call.Result)
-			return nil
-		}
-		defer s.refused.Changed(key.Hash())
+	case quota.Settle:
+		return s.settle(ctx, clientOf(key), call)
 	case quota.Ban:
 		defer s.refused.Blocked(key.Hash(), s.clock.Now().Now, call.Op.Span)
-	case quota.Reset:
-		return s.reset(ctx, client, call)
+		return s.change(ctx, clientOf(key), call)
 	}
-	return s.change(ctx, client, call)
+	return s.lift(ctx, clientOf(key), call)
 }
 
 // ask has the store decide, or repeats what it has just said. It reports false,
@@ -72,6 +62,7 @@ func (s *shared) ask(ctx context.Context, key *clientkey.Key, call *Call) bool {
 		alone := joins == maxJoins || call.Failures != nil
 		repeated, flight, ticket := s.refused.Ask(key.Hash(), &call.Op, s.clock.Now().Now, alone, &call.Result)
 		if repeated {
+			call.Place = nil
 			return true
 		}
 		if flight == nil {
@@ -94,11 +85,13 @@ func (s *shared) lead(ctx context.Context, key *clientkey.Key, call *Call, ticke
 			s.refused.Unanswered(ticket, err)
 		}
 	}()
-	now := s.clock.Now().Now
+	op, now := &call.Op, s.clock.Now().Now
+	op.Report = op.Plan.Calendars != nil
 	if !s.consult(ctx, key, call) {
 		err = call.Failures.Err
 		return false
 	}
+	s.mirror(key, call, now)
 	if !s.clock.Given() {
 		now = s.clock.Now().Now
 	}
@@ -109,41 +102,67 @@ func (s *shared) lead(ctx context.Context, key *clientkey.Key, call *Call, ticke
 
 func (s *shared) consult(ctx context.Context, key *clientkey.Key, call *Call) bool {
 	client := clientOf(key)
-	return s.catchUp(ctx, client, call) && s.send(ctx, client.Digest, call)
+	return s.catchUp(ctx, client, call) && s.renew(ctx, client, call) && s.send(ctx, client.Digest, call)
 }
 
-// degrade decides without the store.
-func (s *shared) degrade(key *clientkey.Key, call *Call) error {
-	call.Degraded = true
-	switch s.settings.Load().Policy {
-	case FailOpen:
-		call.Uncounted = true
-		return nil
-	case FailClosed:
-		call.Uncounted = true
-		return call.Failures.Err
+// mirror keeps in the table what an outage will need of an answer, to a question
+// that was asked at the given time.
+func (s *shared) mirror(key *clientkey.Key, call *Call, asked int64) {
+	if call.Result.Wait > 0 {
+		call.Place = nil
 	}
-
-	now, result := s.clock.Now().Now, &call.Result
-	if !s.refused.Recall(key.Hash(), &call.Op, now, result) {
-		// A block in the table would outlast its lifting in the store.
-		op := call.Op
-		op.Span = 0
-		s.table.Apply(key.Hash(), &op, result)
+	if call.Place == nil && call.Op.Plan.Calendars == nil {
+		return
 	}
-	if span := call.Op.Span; span > 0 && result.Wait > 0 && result.Blocked == 0 {
-		result.Left, result.Wait, result.Blocked = 0, max(result.Wait, span), span
-		s.refused.Blocked(key.Hash(), now, span)
-		s.keep(clientOf(key), quota.Op{Verb: quota.Ban, Span: span})
+	op, result := quota.Op{Verb: quota.Mirror, Plan: call.Op.Plan, Lists: &quota.Lists{Seen: call.Result.Usage}}, quota.Result{}
+	if call.Place != nil {
+		op.Place = call.Place.id
 	}
-	return nil
+	if s.table.Apply(key.Hash(), &op, &result); call.Place != nil {
+		call.hold(result.Place)
+		s.add(clientOf(key), op.Plan, call.Place, asked)
+	}
 }
 
-// reset is not kept for later, when it would wipe what was spent since.
-func (s *shared) reset(ctx context.Context, client backlog.Client, call *Call) error {
+// settle sends the store its part of a Settle, and gives the table its own.
+func (s *shared) settle(ctx context.Context, client backlog.Client, call *Call) (err error) {
+	defer s.refused.Changed(client.Hash)
+	local, op := call.Op, &call.Op
+	if call.Place != nil {
+		s.drop(client.Hash, call.Place)
+		op.Place = call.Place.id
+	}
+	if lower := op.Actual < op.Cost; lower && call.Outage != 0 {
+		// Of a charge that it did not decide, the store has at most the calendars' part.
+		if op.Cost, op.Actual = 0, 0; call.Outage&kept != 0 {
+			err = s.change(ctx, client, &Call{Failures: call.Failures, Op: quota.Op{
+				Verb: quota.Settle, Plan: op.Plan.Calendars, Cost: local.Cost - local.Actual, At: quota.Untimed, Age: s.clock.Now().Now - local.At,
+			}})
+		}
+	}
+	if op.Place != 0 || op.Actual != op.Cost {
+		err = cmp.Or(s.change(ctx, client, call), err)
+	}
+
+	// The table takes back what it charged, and an extra that the store may be missing.
+	if counts := call.Outage == Degraded || call.Outage == Degraded|kept || local.Actual > local.Cost && err != nil; !counts {
+		local.Cost, local.Actual = 0, 0
+	}
+	if local.Place != 0 || local.Actual != local.Cost {
+		s.table.Apply(client.Hash, &local, new(quota.Result))
+	}
+	return err
+}
+
+// lift does a Reset or an Unban. Neither is kept for later, when it would undo
+// what has happened since.
+func (s *shared) lift(ctx context.Context, client backlog.Client, call *Call) error {
 	defer s.refused.Reset(client.Hash)
 	s.backlog.Outdate(client.Hash, &call.Op)
-	s.table.Apply(client.Hash, &call.Op, new(quota.Result))
+	if call.Op.Verb == quota.Reset {
+		s.drop(client.Hash, nil)
+		s.table.Apply(client.Hash, &call.Op, new(quota.Result))
+	}
 	if !s.send(ctx, client.Digest, call) {
 		return call.Failures.Err
 	}
@@ -152,6 +171,7 @@ func (s *shared) reset(ctx context.Context, client backlog.Client, call *Call) e
 
 func (s *shared) clear(ctx context.Context) error {
 	defer s.refused.Clear()
+	s.dropAll()
 	s.backlog.OutdateAll(&quota.Op{Verb: quota.Reset})
 	if s.panel.AnyOpen(s.settings.Load().Timeout) {
 		return breaker.ErrOpen

@@ -62,10 +62,10 @@ func (b *Backlog) Dropped() uint64 { return b.dropped.Load() }
 
 // Add keeps op, which was made at now. It reports false if that took the place
 // of an item, or of op itself.
-func (b *Backlog) Add(client Client, op quota.Op, now int64) (hadRoom bool) {
+func (b *Backlog) Add(client Client, op quota.Op, now quota.Time) (hadRoom bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.add(client, &Item{Op: op, Made: now, hash: client.Hash})
+	b.add(client, newItem(client.Hash, op, now))
 	if len(b.waiting) == 0 || b.Len() <= MaxItems {
 		return true
 	}
@@ -85,7 +85,9 @@ func (b *Backlog) add(client Client, item *Item) {
 	// Only the newest are looked at, so that adding takes a bounded time.
 	for _, earlier := range e.items[max(0, len(e.items)-maxRound):] {
 		if earlier.absorb(item) {
-			heap.Fix(&b.waiting, earlier.index)
+			if heap.Fix(&b.waiting, earlier.index); earlier.isEmpty() {
+				b.remove(earlier)
+			}
 			return
 		}
 	}

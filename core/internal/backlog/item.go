@@ -2,49 +2,99 @@ package backlog
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/weir/weir/core/internal/quota"
 )
 
-// An Item is one change to one client. Op and Made do not change while it is in a Round.
+// An Item is one change to one client: a block, a release, a refund of a charge that
+// the store made, or an adjustment, which is any other Settle. It does not
+// change while it is in a Round.
 type Item struct {
-	Op   quota.Op
-	Made int64 // by the limiter's clock
+	op   quota.Op
+	made quota.Time // by the limiter's clock
 
 	hash     uint64
 	index    int // in Backlog.waiting
 	outdated bool
 }
 
+func newItem(hash uint64, op quota.Op, now quota.Time) *Item {
+	item := &Item{op: op, made: quota.Time{Now: now.Now - op.Age, Wall: now.Wall - op.Age}, hash: hash}
+	if item.isAdjustment() {
+		item.adjust(op.Actual - op.Cost)
+	}
+	return item
+}
+
+func (item *Item) isRelease() bool { return item.op.Place != 0 }
+
+func (item *Item) isAdjustment() bool {
+	return item.op.Actual > item.op.Cost || item.op.Verb == quota.Settle && item.op.At == quota.Untimed
+}
+
+func (item *Item) isEmpty() bool { return item.isAdjustment() && item.op.Actual == item.op.Cost }
+
+func (item *Item) adjust(by int64) {
+	by = min(max(by, -quota.MaxCharge), quota.MaxCharge)
+	item.op.Actual, item.op.Cost, item.op.At = max(by, 0), max(-by, 0), quota.Untimed
+}
+
 // OpAt returns the change as it must be sent at now, and whether it still matters.
 func (item *Item) OpAt(now int64) (op quota.Op, matters bool) {
-	op = item.Op
-	if op.Verb == quota.Ban {
-		op.Span -= now - item.Made
+	op, age := item.op, now-item.made.Now
+	switch {
+	case op.Verb == quota.Ban:
+		op.Span -= age
 		return op, op.Span > 0
+	case item.isRelease():
+		return op, age < 2*quota.LeaseSpan
+	case item.isAdjustment():
+		op.Age = age
 	}
 	return op, true
 }
 
 // absorb makes item do the work of other as well, if it can.
 func (item *Item) absorb(other *Item) bool {
-	if item.Op.Verb != quota.Ban || other.Op.Verb != quota.Ban {
+	a, b := &item.op, &other.op
+	if a.Verb == quota.Ban && b.Verb == quota.Ban {
+		if other.made.Now+b.Span > item.made.Now+a.Span {
+			item.op, item.made = other.op, other.made
+		}
+		return true
+	}
+	if !item.isAdjustment() || !other.isAdjustment() || !a.Plan.Equal(b.Plan) || !a.Plan.SamePeriods(item.made.Wall, other.made.Wall) {
 		return false
 	}
-	if other.Made+other.Op.Span > item.Made+item.Op.Span {
-		item.Op, item.Made = other.Op, other.Made
+	// To a window or a bucket it matters when a charge was made.
+	if a.Plan != a.Plan.Calendars && item.made.Now/int64(time.Second) != other.made.Now/int64(time.Second) {
+		return false
+	}
+	if item.adjust(a.Actual - a.Cost + b.Actual - b.Cost); other.made.Now > item.made.Now {
+		item.made = other.made
 	}
 	return true
 }
 
-func (item *Item) outdatedBy(op *quota.Op) bool { return op.Verb == quota.Reset }
+// outdatedBy leaves releases, for the case that a Reset fails.
+func (item *Item) outdatedBy(op *quota.Op) bool {
+	return item.op.Verb == quota.Ban || op.Verb == quota.Reset && !item.isRelease()
+}
 
 // importance orders items by the harm that their loss would do.
 func (item *Item) importance() (class int, size int64) {
-	if item.Op.Verb == quota.Ban {
-		return 1, item.Made + item.Op.Span
+	const refund, release, charge, block = 0, 1, 2, 3
+	switch op := &item.op; {
+	case op.Verb == quota.Ban:
+		return block, item.made.Now + op.Span
+	case op.Actual > op.Cost:
+		return charge, op.Actual - op.Cost
+	case item.isRelease(): // its lease ends by itself
+		return release, item.made.Now
+	default:
+		return refund, op.Cost - op.Actual
 	}
-	return 0, item.Op.Cost
 }
 
 func compare(a, b *Item) int {

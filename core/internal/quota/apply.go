@@ -1,62 +1,9 @@
 package quota
 
-import "math"
-
-// A Verb is what an [Op] does.
-type Verb uint8
-
-const (
-	// Take charges Cost to every rule of Plan if it fits them all. A refusal
-	// starts a block of Span, unless that is 0 or a block is running.
-	Take Verb = iota
-	// Peek is Take without the charge.
-	Peek
-	// Refund gives back the Cost that was charged to Plan, as far as it still
-	// counts. At and Backlog are from that charge's Result.
-	Refund
-	// Ban blocks the client for Span, or until the end of a longer block.
-	Ban
-	// Reset forgets the client.
-	Reset
+import (
+	"math"
+	"slices"
 )
-
-// An Op is one use of a client's state. Its Verb says which fields it reads.
-type Op struct {
-	Verb Verb
-	Plan *Plan
-	Cost int64 // from 1 to Plan.MaxCost
-	Span int64 // up to MaxSpan
-
-	At, Backlog int64
-}
-
-// Charge is what op spends if it passes.
-func (op *Op) Charge() int64 {
-	if op.Verb == Take {
-		return op.Cost
-	}
-	return 0
-}
-
-// A Result is the outcome of an Op. For a Take or a Peek it has the Verdict of
-// one rule, except that:
-//   - Left is never negative, and in a block it is 0 and Wait covers the block;
-//   - in a refusal, Reset is how long the answer stands: until any rule has more
-//     left or the block ends;
-//   - Backlog is the least among the buckets.
-type Result struct {
-	Verdict
-	// Rule is the one with the longest wait, else the least left, else the latest
-	// reset; the first of equals.
-	Rule int
-	// At is the Now of the Op.
-	At int64
-	// Blocked is how long the client's block goes on, or 0.
-	Blocked int64
-	// Changed reports that the State must be saved. If it is false the State
-	// must be discarded, as the Op may have used it to work in.
-	Changed bool
-}
 
 // Apply performs op on s and fills result, which must be zero.
 func (s *State) Apply(op *Op, at Time, result *Result) {
@@ -64,49 +11,66 @@ func (s *State) Apply(op *Op, at Time, result *Result) {
 	switch op.Verb {
 	case Take, Peek:
 		s.take(op, at, result)
-	case Refund:
-		for i := range op.Plan.Rules {
-			rule := &op.Plan.Rules[i]
-			if c := s.find(&rule.Terms); c != nil {
-				kinds[c.Kind].refund(c, rule, at, hit{op.Cost, op.At, op.Backlog})
-				result.Changed = true
-			}
-		}
+		return
+	case Settle:
+		s.settle(op, at)
+	case Renew:
+		leases{}.renew(s.counterFor(op.Plan, op.Plan.Holder, at), at, op.Lists.Places, op.Restore)
+	case Mirror:
+		s.mirror(op, at, result)
 	case Ban:
 		s.block(op.Span, at)
-		result.Changed = true
+	case Unban:
+		s.Counters = slices.DeleteFunc(s.Counters, func(c Counter) bool { return c.Kind == Block })
 	case Reset:
-		s.Counters, result.Changed = s.Counters[:0], true
+		s.Counters = s.Counters[:0]
 	}
+	result.Changed = true
 }
 
 func (s *State) take(op *Op, at Time, result *Result) {
-	rules, blocked := op.Plan.Rules, s.BlockedFor(at)
+	plan, blocked := op.Plan, s.BlockedFor(at)
 	// A rule records only a cost that fits it, so the first need not be asked twice.
 	record := op.Verb == Take && blocked == 0
-	for i := 1; record && i < len(rules); i++ {
-		record = s.try(op, &rules[i], at, false, result).Wait == 0
+	for i := 1; record && i < len(plan.Rules); i++ {
+		record = s.try(op, i, at, false, result).Wait == 0
 	}
 
+	var forPlace Verdict
+	result.Left, result.Rule = math.MaxInt, -1
 	stands, backlog := int64(math.MaxInt64), int64(math.MaxInt64)
-	for i := range rules {
-		verdict := s.try(op, &rules[i], at, record, result)
+	for i := range plan.Rules {
+		verdict := s.try(op, i, at, record, result)
 		record = record && verdict.Wait == 0
-		if i == 0 || verdict.outranks(result.Verdict) {
+		if op.Report {
+			result.Usage = append(result.Usage, s.usage(&plan.Rules[i], verdict, at))
+		}
+		if verdict.Left = max(verdict.Left, 0); i == plan.Holder {
+			forPlace = verdict
+			continue
+		}
+		if result.Rule < 0 || verdict.outranks(result.Verdict) {
 			result.Verdict, result.Rule = verdict, i
 		}
 		if verdict.Reset > 0 {
 			stands = min(stands, verdict.Reset)
 		}
-		if rules[i].Burst != 0 {
+		if plan.Rules[i].Kind == Bucket {
 			backlog = min(backlog, verdict.Backlog)
 		}
 	}
 	if result.Backlog = 0; backlog != math.MaxInt64 {
 		result.Backlog = backlog
 	}
-	if result.Wait == 0 && blocked == 0 {
-		result.Changed = record
+
+	refused := result.Wait > 0 || blocked > 0
+	if plan.Holder >= 0 && (result.Rule < 0 || forPlace.Wait > 0 && !refused) {
+		result.Verdict, result.Rule = forPlace, plan.Holder
+	} else if result.Rule >= 0 {
+		result.Full = s.untilFull(&plan.Rules[result.Rule], at)
+	}
+	if result.Rule = max(result.Rule, 0); !refused {
+		result.Changed = result.Changed || record && len(plan.Rules) > 0
 		return
 	}
 
@@ -122,20 +86,69 @@ func (s *State) take(op *Op, at Time, result *Result) {
 }
 
 // try asks one rule of op.
-func (s *State) try(op *Op, rule *Rule, at Time, record bool, result *Result) Verdict {
+func (s *State) try(op *Op, index int, at Time, record bool, result *Result) (v Verdict) {
+	rule := &op.Plan.Rules[index]
 	kind, c := kinds[rule.Kind], s.find(&rule.Terms)
 	switch {
 	case c == nil && !record:
-		return Verdict{Left: rule.Capacity()}
+		v = kind.try(s.add(&rule.Terms), rule, at, demand{op.Cost, false})
+		s.Counters = s.Counters[:len(s.Counters)-1]
+		return v
 	case c == nil:
-		s.makeRoom(op.Plan, at)
-		c = s.add(&rule.Terms)
+		c = s.counterFor(op.Plan, index, at)
 	case c.Limit != rule.Limit || c.Burst != rule.Burst:
 		// Even a refused client is on its new rate from now on.
 		kind.adopt(c, &rule.Terms, at)
 		result.Changed = op.Verb == Take
 	}
-	verdict := kind.try(c, rule, at, demand{op.Cost, record})
-	verdict.Left = max(verdict.Left, 0)
-	return verdict
+	if v = kind.try(c, rule, at, demand{op.Cost, record}); record && op.Place != 0 && index == op.Plan.Holder && v.Wait == 0 {
+		result.Place = kind.(holder).hold(c, op.Place, at)
+		v.Left--
+	}
+	return v
+}
+
+func (s *State) untilFull(rule *Rule, at Time) int64 {
+	if c := s.find(&rule.Terms); c != nil {
+		return max(0, kinds[rule.Kind].untilFull(c, rule, at))
+	}
+	return 0
+}
+
+func (s *State) usage(rule *Rule, v Verdict, at Time) Usage {
+	u := Usage{Used: rule.Capacity() - v.Left, Reset: v.Reset, Full: s.untilFull(rule, at)}
+	if !rule.Kind.HoldsPlaces() {
+		u.Reset = max(v.Reset, v.Wait)
+	}
+	return u
+}
+
+func (s *State) settle(op *Op, at Time) {
+	for i := range op.Plan.Rules {
+		rule := &op.Plan.Rules[i]
+		switch kind, c := kinds[rule.Kind], s.find(&rule.Terms); {
+		case i == op.Plan.Holder:
+			if c != nil && op.Place != 0 {
+				kind.(holder).release(c, op.Place)
+			}
+		case op.Actual > op.Cost:
+			if c = s.counterFor(op.Plan, i, at); c.lasts(at) <= 0 {
+				kind.adopt(c, &rule.Terms, at)
+			}
+			kind.force(c, rule, at, op.Actual-op.Cost, op.Age)
+		case op.Actual < op.Cost && c != nil:
+			kind.refund(c, rule, at, hit{op.Cost, op.Actual, op.At, op.Backlog, op.Age})
+		}
+	}
+}
+
+func (s *State) mirror(op *Op, at Time, result *Result) {
+	for i := range op.Plan.Rules {
+		rule := &op.Plan.Rules[i]
+		if rule.Kind == Calendar && i < len(op.Lists.Seen) {
+			calendar{}.mirror(s.counterFor(op.Plan, i, at), rule, at, op.Lists.Seen[i])
+		} else if i == op.Plan.Holder && op.Place != 0 {
+			result.Place = kinds[rule.Kind].(holder).hold(s.counterFor(op.Plan, i, at), op.Place, at)
+		}
+	}
 }

@@ -6,14 +6,10 @@ const Block Kind = 3
 
 func init() { kinds[Block] = block{} }
 
-type block struct{}
+type block struct{ timeless }
 
-func (block) adopt(*Counter, *Terms, Time)              {}
 func (block) try(*Counter, *Rule, Time, demand) Verdict { return Verdict{} }
-func (block) refund(*Counter, *Rule, Time, hit)         {}
 func (block) lasts(c *Counter, at Time) int64           { return c.Ends - at.Now }
-func (block) spent(*Counter, Time) int64                { return 0 }
-func (block) span(*Terms) int64                         { return 0 }
 
 // block never shortens a block.
 func (s *State) block(span int64, at Time) {

@@ -32,15 +32,18 @@ func (compact Compact) Take(terms *Terms, op *Op, now int64, spare []byte, resul
 	c.Ends, c.Values[0], c.Log = compact.Ends, int64(compact.Value), spare[:0]
 	// A call through kinds would move c to the heap.
 	var v Verdict
+	var full int64
 	if c.Kind == Window {
 		v = window{}.try(&c, nil, Time{Now: now}, demand{op.Cost, true})
+		full = window{}.lasts(&c, Time{Now: now})
 	} else {
 		v = bucket{}.try(&c, nil, Time{Now: now}, demand{op.Cost, true})
+		full = bucket{}.lasts(&c, Time{Now: now})
 	}
 	if after, done = c.Compact(); !done || v.Wait > 0 && op.Span > 0 {
 		return compact, false
 	}
 	result.Left, result.Wait, result.Reset, result.Backlog = max(v.Left, 0), v.Wait, v.Reset, v.Backlog
-	result.At, result.Changed = now, v.Wait == 0
+	result.Full, result.At, result.Changed = full, now, v.Wait == 0
 	return after, true
 }

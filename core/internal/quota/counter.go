@@ -27,8 +27,13 @@ type kind interface {
 	// try judges a cost under a rule whose terms the counter has adopted, and
 	// records the cost if it fits and the demand says to.
 	try(c *Counter, rule *Rule, at Time, d demand) Verdict
-	// refund gives back as much of a hit as still counts.
+	// force charges a cost of the given age, even past the limit. The client may
+	// have moved to other terms than the rule's.
+	force(c *Counter, rule *Rule, at Time, cost, age int64)
+	// refund gives back as much of a hit as still counts and is not to be kept.
 	refund(c *Counter, rule *Rule, at Time, h hit)
+	// untilFull is the time until the whole capacity is left; 0 or less if it is.
+	untilFull(c *Counter, rule *Rule, at Time) int64
 	// lasts is how long the counter must be kept; 0 or less if it holds nothing.
 	lasts(c *Counter, at Time) int64
 	// spent is how much of its capacity the client would gain by losing it.
@@ -37,15 +42,25 @@ type kind interface {
 	span(terms *Terms) int64
 }
 
+// timeless is for kinds that no cost is charged to.
+type timeless struct{}
+
+func (timeless) adopt(c *Counter, terms *Terms, _ Time)    { c.Terms = *terms }
+func (timeless) force(*Counter, *Rule, Time, int64, int64) {}
+func (timeless) refund(*Counter, *Rule, Time, hit)         {}
+func (timeless) untilFull(*Counter, *Rule, Time) int64     { return 0 }
+func (timeless) spent(*Counter, Time) int64                { return 0 }
+func (timeless) span(*Terms) int64                         { return 0 }
+
 // A demand is what a request asks of one rule.
 type demand struct {
 	cost   int64 // from 1 to the rule's capacity
 	record bool
 }
 
-// A hit is an earlier charge, as its Result described it.
+// A hit is an earlier charge, as a Settle describes it.
 type hit struct {
-	cost, at, backlog int64
+	cost, keep, at, backlog, age int64
 }
 
 // A Verdict is one rule's answer to a cost.
@@ -55,6 +70,7 @@ type Verdict struct {
 	// Wait is the time until the cost fits, or 0 if it does.
 	Wait int64
 	// Reset is the time until some of what is spent returns, or 0 if nothing is.
+	// For a calendar it is the time to the boundary in either case.
 	Reset int64
 	// Backlog, when a bucket is charged, is how long the tokens spent before
 	// need to refill, rounded down.

@@ -66,21 +66,31 @@ func (t *Terms) Capacity() int64 {
 // A Rule is one of the rates that are joined in a [Plan].
 type Rule struct {
 	Terms
+	Schedule Schedule // a calendar's
+
+	recent *recentPeriod // likewise
 }
 
 // Span is how long r takes to give back its whole capacity.
 func (r *Rule) Span() int64 { return kinds[r.Kind].span(&r.Terms) }
 
-// A Plan is rules that are charged together or not at all. It never changes.
+// A Plan is rules that are charged together or not at all. It never changes. With
+// no rules it admits all who are not blocked.
 type Plan struct {
 	Rules []Rule
 	// MaxCost is the most that every rule can admit at once.
 	MaxCost int64
+	// Holder is the index of the rule that gives out places, or -1.
+	Holder int
+	// Calendars is the plan of the calendars alone, or nil if there are none.
+	Calendars *Plan
+	// Costs is the plan of all but the Holder.
+	Costs *Plan
 }
 
 // NewPlan returns the plan of valid rules, and keeps the slice.
 func NewPlan(rules []Rule) *Plan {
-	plan := &Plan{Rules: rules, MaxCost: math.MaxInt64}
+	plan := &Plan{Rules: rules, MaxCost: math.MaxInt, Holder: -1}
 	for i := range rules {
 		rule := &rules[i]
 		rule.Ordinal = 0
@@ -89,13 +99,33 @@ func NewPlan(rules []Rule) *Plan {
 				rule.Ordinal++
 			}
 		}
-		plan.MaxCost = min(plan.MaxCost, rule.Capacity())
+		if rule.Kind.HoldsPlaces() {
+			plan.Holder = i
+			continue
+		}
+		if plan.MaxCost = min(plan.MaxCost, rule.Capacity()); rule.Kind == Calendar {
+			rule.recent = new(recentPeriod)
+		}
+	}
+	plan.Costs = plan.only(func(k Kind) bool { return !k.HoldsPlaces() })
+	if slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Kind == Calendar }) {
+		plan.Calendars = plan.only(func(k Kind) bool { return k == Calendar })
 	}
 	return plan
 }
 
+func (p *Plan) only(keep func(Kind) bool) *Plan {
+	drop := func(rule Rule) bool { return !keep(rule.Kind) }
+	if !slices.ContainsFunc(p.Rules, drop) {
+		return p
+	}
+	return NewPlan(slices.DeleteFunc(slices.Clone(p.Rules), drop))
+}
+
 // Equal reports whether both plans give the same answers.
-func (p *Plan) Equal(other *Plan) bool { return p == other || slices.Equal(p.Rules, other.Rules) }
+func (p *Plan) Equal(other *Plan) bool {
+	return p == other || slices.EqualFunc(p.Rules, other.Rules, func(a, b Rule) bool { return a.Terms == b.Terms && a.Schedule == b.Schedule })
+}
 
 // mulDiv divides a*b+c, which may need 128 bits, by d. None may be negative,
 // and the quotient must fit.

@@ -3,7 +3,7 @@ package quota
 import "slices"
 
 // maxCounters bounds the counters of rates in a State, and so a client's
-// memory, however often its rate changes. A block comes on top.
+// memory, however often its rate changes. A block and places come on top.
 const maxCounters = 16
 
 // A State is all that one client has spent. The zero State has spent nothing.
@@ -32,6 +32,18 @@ func (s *State) add(terms *Terms) *Counter {
 	return c
 }
 
+// counterFor returns the counter of one of plan's rules, which it makes if need be.
+func (s *State) counterFor(plan *Plan, index int, at Time) *Counter {
+	terms := &plan.Rules[index].Terms
+	if c := s.find(terms); c != nil {
+		return c
+	}
+	if index != plan.Holder {
+		s.makeRoom(plan, at)
+	}
+	return s.add(terms)
+}
+
 // makeRoom frees a place for a new counter, if need be by dropping the one that
 // ends first among those that plan does not use.
 func (s *State) makeRoom(plan *Plan, at Time) {
@@ -42,7 +54,7 @@ func (s *State) makeRoom(plan *Plan, at Time) {
 	rates, victim := 0, -1
 	for i := range s.Counters {
 		c := &s.Counters[i]
-		if c.Kind == Block {
+		if c.Kind == Block || c.Kind.HoldsPlaces() {
 			continue
 		}
 		rates++

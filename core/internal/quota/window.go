@@ -17,8 +17,13 @@ const (
 	logSpan           // how long before the newest record the oldest leaves
 )
 
-// maxExact is the largest limit at which a window records each hit apart.
-const maxExact = 100
+const (
+	// maxExact is the largest limit at which a window records each hit apart.
+	maxExact = 100
+	// maxForced logged records are the most to which a forced charge adds another.
+	// No limit bounds those, and Redis's format has room for 255.
+	maxForced = 128
+)
 
 func init() { kinds[Window] = window{} }
 
@@ -89,13 +94,63 @@ func (w window) record(c *Counter, now, hits int64) {
 	ends := now + c.Per
 	if uint64(ends-c.Ends) > uint64(now)%uint64(grain(&c.Terms)) {
 		w.push(c, ends, hits)
-		return
+	} else {
+		w.merge(c, ends, hits)
 	}
+}
+
+// merge adds hits to the newest record, which then leaves with them.
+func (w window) merge(c *Counter, ends, hits int64) {
 	if len(c.Log) > 0 && ends > c.Ends {
 		w.delayNewest(c, ends-c.Ends)
 	}
 	c.Ends = ends
 	c.Values[newestHits] += hits
+}
+
+// force saturates at MaxCount hits by dropping the oldest. That changes no answer:
+// until they would have left, the newer ones alone fill any window.
+func (w window) force(c *Counter, rule *Rule, at Time, cost, age int64) {
+	if age >= c.Per {
+		return
+	}
+	w.adopt(c, &rule.Terms, at) // for its grain
+	w.expire(c, at.Now)
+	cost = min(cost, MaxCount)
+	for over := w.hits(c) + cost - MaxCount; over > 0; over = w.hits(c) + cost - MaxCount {
+		w.dropHits(c, over)
+	}
+	if w.records(c) < maxForced {
+		w.record(c, at.Now, cost)
+	} else {
+		w.merge(c, at.Now+c.Per, cost)
+	}
+}
+
+// dropHits takes up to hits out of the oldest record.
+func (w window) dropHits(c *Counter, hits int64) {
+	if len(c.Log) == 0 {
+		c.Values[newestHits] -= hits
+		return
+	}
+	oldest, _, _ := readRecord(c.Log)
+	if oldest <= hits {
+		w.dropOldest(c)
+		return
+	}
+	// The shorter varint ends where the old one did.
+	_, rest := readNumber(c.Log)
+	fewer := binary.AppendUvarint(nil, uint64(oldest-hits))
+	c.Log = c.Log[len(c.Log)-len(rest)-len(fewer):]
+	copy(c.Log, fewer)
+	c.Values[loggedHits] -= hits
+}
+
+func (window) records(c *Counter) (logged int) {
+	for _, b := range c.Log {
+		logged += int(^b >> 7) // only the last byte of a varint is below 0x80
+	}
+	return logged / 2
 }
 
 // delayNewest widens the gap before the newest record, which ends the log.
@@ -142,7 +197,7 @@ func (w window) refund(c *Counter, rule *Rule, at Time, h hit) {
 			hits, gap, log = readRecord(log)
 		}
 		if ends >= hitEnds && ends < grainEnds {
-			hits, grainEnds = max(0, hits-h.cost), 0
+			hits, grainEnds = max(0, hits-(h.cost-h.keep)), 0
 		}
 		if hits > 0 {
 			w.push(c, ends, hits)
@@ -160,6 +215,8 @@ func (window) push(c *Counter, ends, hits int64) {
 	}
 	c.Ends, c.Values[newestHits] = ends, hits
 }
+
+func (w window) untilFull(c *Counter, _ *Rule, at Time) int64 { return w.lasts(c, at) }
 
 func (window) lasts(c *Counter, at Time) int64 { return c.Ends - at.Now }
 

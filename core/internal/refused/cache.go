@@ -94,7 +94,8 @@ func (c *Cache) Answered(t Ticket, op *quota.Op, now int64, result *quota.Result
 		if result.Blocked == 0 {
 			s.forget(t.key)
 		}
-	case result.Wait == 0 && op.Verb == quota.Take && result.Left > 0:
+	case result.Wait == 0 && op.Verb == quota.Take && result.Left > 0,
+		result.Rule == op.Plan.Holder && result.Blocked == 0: // a place may come free at any moment
 		delete(s.notes, t.key)
 	default:
 		n := s.note(t.key, now)

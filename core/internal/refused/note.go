@@ -17,6 +17,7 @@ type note struct {
 	// Until spentUntil the client has nothing left, at any cost, under a rate whose
 	// MaxCost is no more than spentCapacity.
 	spentUntil, spentCapacity int64
+	spentRule                 int
 	// Until blockedUntil it is refused under every rate.
 	blockedUntil int64
 
@@ -81,7 +82,7 @@ func (n *note) learn(op *quota.Op, asked time.Time, now int64, result *quota.Res
 	if result.Left > 0 || result.Blocked > 0 {
 		n.spentUntil = 0
 	} else if charged || until > n.spentUntil {
-		n.spentUntil, n.spentCapacity = until, op.Plan.MaxCost
+		n.spentUntil, n.spentCapacity, n.spentRule = until, op.Plan.MaxCost, result.Rule
 	}
 
 	earlier := n.answers
@@ -89,7 +90,7 @@ func (n *note) learn(op *quota.Op, asked time.Time, now int64, result *quota.Res
 		return
 	}
 	n.answers[0] = answer{questionOf(op), *result, asked}
-	n.answers[0].result.At = now
+	n.answers[0].result.At, n.answers[0].result.Usage = now, nil
 	// Only another cost is kept: other rules or a new block may outdate an answer.
 	for _, a := range earlier {
 		if a.plan != nil && a.cost != op.Cost && a.span == op.Span && a.plan.Equal(op.Plan) {
@@ -122,6 +123,7 @@ func (n *note) repeat(op *quota.Op, now int64, result *quota.Result) bool {
 func (n *note) replay(a *answer, now int64, result *quota.Result) {
 	now = max(now, a.result.At) // another goroutine may have learned it since
 	result.Rule, result.At, result.Left = a.result.Rule, now, a.result.Left
+	result.Full = max(0, a.result.At+a.result.Full-now)
 	result.Wait, result.Blocked = max(0, a.end()-now), max(0, n.blockedUntil-now)
 }
 
@@ -141,6 +143,13 @@ func (n *note) recall(op *quota.Op, now int64, result *quota.Result) bool {
 		return false
 	}
 	result.At, result.Wait, result.Blocked = now, until-now, max(0, n.blockedUntil-now)
+	// The rule that is spent, or at least one that is not of places.
+	if result.Rule = n.spentRule; result.Rule >= len(op.Plan.Rules) || result.Rule == op.Plan.Holder {
+		result.Rule = 0
+		if op.Plan.Holder == 0 && len(op.Plan.Rules) > 1 {
+			result.Rule = 1
+		}
+	}
 	return true
 }
 

@@ -20,6 +20,7 @@ const (
 // gain more than the flood's own keys.
 //
 // Clients that have expired go before any other, and blocked ones after all others.
+// Those that hold places never go, and do not count against the cap.
 type evictor struct {
 	nursery queue // every key that isSpared, and some that have since been removed
 	hand    int   // the next shard to check for expired clients
@@ -41,13 +42,16 @@ func (c *candidate) consider(other candidate) {
 	}
 }
 
-// enrol puts a newcomer in the nursery and, if it took the table over its cap,
-// evicts another. It reports whether that one had spent anything.
-func (t *Table) enrol(newcomer uint64, overCap bool) bool {
+// enrol puts a newcomer in the nursery, if it joins, and evicts another if it
+// took the table over its cap. It reports whether that one had spent anything.
+func (t *Table) enrol(newcomer uint64, joins, overCap bool) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var graduate candidate
-	if t.evictor.nursery.push(newcomer); int64(t.evictor.nursery.len()) > nurserySize(t.maxKeys.Load()) {
+	if joins {
+		t.evictor.nursery.push(newcomer)
+	}
+	if int64(t.evictor.nursery.len()) > nurserySize(t.maxKeys.Load()) {
 		graduate = t.graduate()
 	}
 	return overCap && t.evict(graduate, newcomer)
@@ -56,8 +60,9 @@ func (t *Table) enrol(newcomer uint64, overCap bool) bool {
 // graduate takes the oldest out of the nursery.
 func (t *Table) graduate() (c candidate) {
 	t.visit(t.evictor.nursery.pop(), func(s *shard, index int) {
-		s.slots.all[index].flags &^= isSpared
-		c = t.weigh(s, index)
+		if s.slots.all[index].flags &^= isSpared; s.slots.all[index].flags&isHolding == 0 {
+			c = t.weigh(s, index)
+		}
 	})
 	return c
 }
@@ -91,7 +96,7 @@ func (t *Table) evict(graduate candidate, newcomer uint64) (hadSpent bool) {
 		}
 		t.visit(victim.key, func(s *shard, index int) {
 			// It may have spent more since it was weighed.
-			if weight := t.weigh(s, index).weight; !victim.weight.Less(weight) {
+			if weight := t.weigh(s, index).weight; !victim.weight.Less(weight) && s.slots.all[index].flags&isHolding == 0 {
 				s.remove(index)
 				t.keys.Add(-1)
 				gone, hadSpent = true, weight.Class != quota.Idle
@@ -134,7 +139,7 @@ func (t *Table) lightest(graduate candidate, near uint64) candidate {
 	}
 	for turn := 0; turn < shardCount && toWeigh > 0; turn++ {
 		t.scan((shardOf(near)+turn)%shardCount, near, func(s *shard, index int) bool {
-			if s.slots.all[index].flags&isSpared == 0 {
+			if s.slots.all[index].flags&(isSpared|isHolding) == 0 {
 				c := t.weigh(s, index)
 				if toWeigh--; c.weight.Class <= quota.Passing {
 					toWeigh = 0
@@ -153,7 +158,7 @@ func (t *Table) anyUnblocked(newcomer uint64) (best candidate) {
 	toWeigh := maxWeighed
 	for turn := 0; turn < shardCount && best.key == 0; turn++ {
 		t.scan((shardOf(newcomer)+turn)%shardCount, newcomer, func(s *shard, index int) bool {
-			if slot := &s.slots.all[index]; slot.flags&isBlocked == 0 && slot.key != newcomer {
+			if slot := &s.slots.all[index]; slot.flags&(isBlocked|isHolding) == 0 && slot.key != newcomer {
 				best.consider(t.weigh(s, index))
 				toWeigh--
 			}

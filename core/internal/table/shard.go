@@ -25,8 +25,9 @@ type shard struct {
 	shortLogs [112]byte
 	longLogs  *[]byte // borrowed until unlock, since they are too large for each shard to keep
 
-	arena   arena
-	blocked int // the slots that are isBlocked
+	arena arena
+	// blocked and holding count the slots with those flags.
+	blocked, holding int
 	// due is a time before which nothing here expires, unless it was refunded.
 	due atomic.Int64
 }
@@ -110,22 +111,18 @@ func (s *shard) review(index int, at quota.Time) (due int64, kept bool) {
 		s.remove(index)
 		return 0, false
 	}
-	s.setBlocked(&s.slots.all[index], blockedFor > 0)
+	s.setFlags(&s.slots.all[index], blockedFor > 0, s.state.Holding())
 	return at.Now + cmp.Or(blockedFor, keep), true
 }
 
-func (s *shard) setBlocked(slot *slot, blocked bool) {
-	if slot.flags&isBlocked != 0 {
-		s.blocked--
-	}
-	if slot.flags.set(isBlocked, blocked); blocked {
-		s.blocked++
-	}
+func (s *shard) setFlags(slot *slot, blocked, holding bool) {
+	s.blocked += slot.flags.set(isBlocked, blocked)
+	s.holding += slot.flags.set(isHolding, holding)
 }
 
 func (s *shard) remove(index int) {
 	slot := &s.slots.all[index]
-	s.setBlocked(slot, false)
+	s.setFlags(slot, false, false)
 	s.arena.release(slot)
 	if s.slots.remove(index); s.slots.used == 0 && len(s.slots.all) <= 2*minSlots {
 		s.due.Store(never) // a larger array waits for a purge to free it
@@ -136,7 +133,7 @@ func (s *shard) remove(index int) {
 func (s *shard) idle() bool { return s.due.Load() == never }
 
 func (s *shard) clear() {
-	s.slots, s.arena, s.blocked = slots{}, arena{}, 0
+	s.slots, s.arena, s.blocked, s.holding = slots{}, arena{}, 0, 0
 	s.due.Store(never)
 }
 

@@ -26,12 +26,18 @@ type flags uint8
 const (
 	isSpared  flags = 1 << iota // in the nursery; see evictor
 	isBlocked                   // when it was last packed
+	isHolding                   // it has places, and so is outside the cap
 )
 
-func (f *flags) set(flag flags, on bool) {
-	if *f &^= flag; on {
-		*f |= flag
+// set returns how that changes the number of slots with the flag.
+func (f *flags) set(flag flags, on bool) (change int) {
+	if (*f&flag != 0) == on {
+		return 0
 	}
+	if *f ^= flag; on {
+		return 1
+	}
+	return -1
 }
 
 // slots is a hash table with linear probing. A key is at its home index or

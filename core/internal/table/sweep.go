@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"time"
 	"weak"
+
+	"github.com/weir/weir/core/internal/quota"
 )
 
 const (
@@ -50,7 +52,7 @@ func (t *Table) sweep() {
 	}
 	t.shrinkToCap()
 
-	if t.keys.Load() == 0 && due == never {
+	if t.keys.Load() == 0 && due > t.clock.Read().Now+quota.MaxSpan/2 { // or holders, who start it again
 		if t.sweeping.Store(false); t.keys.Load() > 0 { // one came meanwhile
 			t.keepSweeping()
 		}

@@ -44,7 +44,7 @@ type Table struct {
 	shards  [shardCount]atomic.Pointer[shard] // made on first use, and then kept
 
 	maxKeys  atomic.Int64
-	keys     atomic.Int64 // above maxKeys only until newcomers, or SetMaxKeys, have evicted
+	keys     atomic.Int64 // those with no places; above maxKeys only until newcomers, or SetMaxKeys, have evicted
 	evicted  atomic.Uint64
 	sweeping atomic.Bool // a sweep is scheduled or running
 
@@ -85,34 +85,39 @@ func (t *Table) Apply(hash uint64, op *quota.Op, result *quota.Result) {
 
 // applyUnpacked is Apply for any Op on any state. It unlocks s.
 func (t *Table) applyUnpacked(s *shard, key uint64, index int, known bool, op *quota.Op, at quota.Time, result *quota.Result) {
+	if op.Plan != nil && op.Plan.Calendars != nil {
+		t.clock.Calibrate()
+		at.Wall = t.clock.Wall(at.Now)
+	}
 	s.unpack(index, known).Apply(op, at, result)
-	if result.Changed {
-		if !known {
-			index = s.slots.add(key, index)
-		}
-		switch kept := s.pack(index, at); {
-		case kept && !known:
-			t.admit(s, index) // and unlock
-			return
-		case known && !kept:
-			t.keys.Add(-1)
-		}
+	if !result.Changed || !known && len(s.state.Counters) == 0 {
+		s.unlock()
+		return
+	}
+	if !known {
+		index = s.slots.add(key, index)
+	}
+	counted := known && s.slots.all[index].flags&isHolding == 0
+	switch counts := s.pack(index, at) && s.slots.all[index].flags&isHolding == 0; {
+	case counts && !counted:
+		t.admit(s, index) // and unlock
+		return
+	case counted && !counts:
+		t.keys.Add(-1)
 	}
 	s.unlock()
 }
 
-// admit counts the client that was just put in s, which it unlocks, and makes
-// room for it.
+// admit counts a client of s, which it unlocks, against the cap, and makes room for it.
 func (t *Table) admit(s *shard, index int) {
 	keys, maxKeys := t.keys.Add(1), t.maxKeys.Load()
 	// A newcomer needs no sparing if a tenth more must come before any eviction.
-	spared := keys > maxKeys-nurserySize(maxKeys)
+	nearCap := keys > maxKeys-nurserySize(maxKeys)
 	newcomer := &s.slots.all[index]
-	newcomer.flags.set(isSpared, spared)
-	key := newcomer.key
+	key, joins := newcomer.key, nearCap && newcomer.flags.set(isSpared, true) > 0
 	s.unlock()
 
-	if spared && t.enrol(key, keys > maxKeys) {
+	if nearCap && t.enrol(key, joins, keys > maxKeys) {
 		t.onEvict()
 	}
 	t.keepSweeping()
@@ -133,7 +138,7 @@ func (t *Table) Clear() {
 	for i := range t.shards {
 		if s := t.shards[i].Load(); s != nil {
 			s.mu.Lock()
-			t.keys.Add(-int64(s.slots.used))
+			t.keys.Add(int64(s.holding - s.slots.used))
 			s.clear()
 			s.unlock()
 		}
@@ -151,7 +156,16 @@ func (t *Table) SetMaxKeys(n int) {
 }
 
 // Keys returns the number of clients held.
-func (t *Table) Keys() int { return int(t.keys.Load()) }
+func (t *Table) Keys() (keys int) {
+	for i := range t.shards {
+		if s := t.shards[i].Load(); s != nil {
+			s.mu.Lock()
+			keys += s.holding
+			s.mu.Unlock()
+		}
+	}
+	return keys + int(t.keys.Load())
+}
 
 // Evictions returns the number of clients that the cap has dropped with quota spent.
 func (t *Table) Evictions() uint64 { return t.evicted.Load() }
