@@ -14,30 +14,31 @@ const scanStep = 1000
 // Clear implements [weir.Store]. It scans every master a step at a time, so its
 // time grows with all the keys in Redis, and a client first seen meanwhile may stay.
 func (s *Store) Clear(ctx context.Context, args weir.StoreClear) error {
-	pattern := s.pattern(args.Limiter)
 	switch client := s.client.(type) {
 	case cluster:
 		return wrap(client.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
-			return unlinkMatches(ctx, master, s.client, pattern)
+			return s.clear(ctx, master, s.client, args.Limiter)
 		}))
 	case ring:
 		return wrap(client.ForEachShard(ctx, func(ctx context.Context, shard *redis.Client) error {
-			return unlinkMatches(ctx, shard, shard, pattern)
+			return s.clear(ctx, shard, shard, args.Limiter)
 		}))
 	}
-	return wrap(unlinkMatches(ctx, s.client, s.client, pattern))
+	return wrap(s.clear(ctx, s.client, s.client, args.Limiter))
 }
 
-// unlinkMatches scans server, and deletes through client, which follows redirects.
-func unlinkMatches(ctx context.Context, server, client redis.Cmdable, pattern string) error {
+// clear scans server, and deletes through client, which follows redirects.
+func (s *Store) clear(ctx context.Context, server, client redis.Cmdable, limiter string) error {
 	for cursor := uint64(0); ; {
-		keys, next, err := server.Scan(ctx, cursor, pattern, scanStep).Result()
+		keys, next, err := server.Scan(ctx, cursor, s.pattern(limiter), scanStep).Result()
 		if err != nil {
 			return err
 		}
 		pipe := client.Pipeline()
 		for _, key := range keys {
-			pipe.Unlink(ctx, key)
+			if s.belongsTo(limiter, key) {
+				pipe.Unlink(ctx, key)
+			}
 		}
 		if _, err := pipe.Exec(ctx); err != nil || next == 0 {
 			return err

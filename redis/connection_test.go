@@ -128,6 +128,10 @@ func TestStartsWhileDown(t *testing.T) {
 		}
 	}
 	s.start()
+	if left := awaitRecovery(t, a); left != 0 {
+		t.Errorf("%d are left, want the block to have arrived", left)
+	}
+	must(t, a.Unblock(t.Context()))
 	if left := awaitRecovery(t, a); left != 2 {
 		t.Errorf("%d are left, want 2", left)
 	}

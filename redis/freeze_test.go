@@ -50,7 +50,7 @@ func (l *logBuffer) count(text string) int {
 // senders counts the goroutines that any Store is running.
 func senders() int {
 	stacks := make([]byte, 16<<20)
-	return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte(".(*queues).drain("))
+	return bytes.Count(stacks[:runtime.Stack(stacks, true)], []byte(".(*queue).drain("))
 }
 
 func TestOutage(t *testing.T) {

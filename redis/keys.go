@@ -22,7 +22,21 @@ func (s *Store) key(k weir.StoreKey) string {
 	return s.prefix + "v1:" + url.QueryEscape(k.Limiter) + ":" + string(digest[:])
 }
 
-// pattern matches the keys of one limiter, in any format version, and no others.
+// leasesKey is where the places of the client with the given key are kept. Its
+// hash tag puts both on one server.
+func (s *Store) leasesKey(key string) string { return s.prefix + "v2:{" + key + "}" }
+
+// pattern matches at least the keys of one limiter, in any format version.
 func (s *Store) pattern(limiter string) string {
-	return escapeGlob(s.prefix) + "v[1-9]:" + url.QueryEscape(limiter) + ":" + strings.Repeat("[0-9a-f]", 32)
+	return escapeGlob(s.prefix) + "v[1-9]:*" + url.QueryEscape(limiter) + ":*"
+}
+
+// belongsTo reports whether a key that matches the limiter's pattern is its own.
+func (s *Store) belongsTo(limiter, key string) bool {
+	rest := key[len(s.prefix)+len("v1:"):]
+	if tag, tagged := strings.CutPrefix(rest, "{"+s.prefix+"v1:"); tagged {
+		rest = strings.TrimSuffix(tag, "}")
+	}
+	digest, named := strings.CutPrefix(rest, url.QueryEscape(limiter)+":")
+	return named && len(digest) == 32 && strings.Trim(digest, "0123456789abcdef") == ""
 }

@@ -1,12 +1,13 @@
 package weirredis
 
 import (
-	"context"
 	"errors"
 	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	weir "github.com/weir/weir/core"
 )
 
 const (
@@ -15,57 +16,46 @@ const (
 	// With minSenders batches under way, Redis works on one while the next
 	// gathers. Each full batch that waits adds a sender, up to maxSenders.
 	minSenders, maxSenders = 2, 8
-	// patience is how long a batch may keep the calls behind it waiting.
-	patience = 10 * time.Millisecond
+	// patience is how long a batch may keep the calls behind it waiting, and
+	// connectPatience how long a connection that is being made or checked may.
+	patience, connectPatience = 10 * time.Millisecond, 40 * time.Millisecond
+	// maxUnpooled bounds the senders of a client whose pool is unknown.
+	maxUnpooled = 256
 	// maxQueued calls are about what one server decides in the default timeout.
 	maxQueued = 16384
 )
 
 var errQueueFull = errors.New("too many calls are waiting for Redis")
 
-// A call is one use of the store, on its way to Redis.
-type call struct {
-	ctx context.Context
-	key string
-	arg []byte
-
-	done   chan struct{}
-	answer string
-	err    error
-}
-
-func (c *call) finish(answer string, err error) {
-	c.answer, c.err = answer, err
-	close(c.done)
-}
-
 // queues gathers calls into batches. A call waits only for batches already
 // under way, never for company. Each server has a queue of its own, so that a
 // frozen one holds up no other.
 type queues struct {
-	send func(server *redis.Client, batch []*call) // finishes every call
+	// connect makes ready to send to a queue's server. The function that it returns
+	// must be called once, and finishes every call in the batch, which may be empty.
+	connect func(*queue) (send func(batch []*call))
 
 	mu     sync.Mutex
 	active map[*redis.Client]*queue
 }
 
+// A queue is the calls for one server. It is active while it has senders.
 type queue struct {
-	calls   []*call
-	senders int
+	server *redis.Client // nil for a client that routes its commands itself
+	owner  *queues       // whose lock guards the rest
+
+	calls []*call
+	// senders are goroutines. Those that are stalled have been at one step for longer
+	// than their patience, and others take their place.
+	senders, stalled int
 }
 
-// do returns when c is answered or its context is done.
 func (qs *queues) do(server *redis.Client, c *call) (string, error) {
 	c.done = make(chan struct{})
 	if !qs.add(server, c) {
-		return "", errQueueFull
+		return "", c.fail(errQueueFull)
 	}
-	select {
-	case <-c.done:
-		return c.answer, c.err
-	case <-c.ctx.Done():
-		return "", c.ctx.Err()
-	}
+	return c.wait()
 }
 
 func (qs *queues) add(server *redis.Client, c *call) bool {
@@ -73,48 +63,109 @@ func (qs *queues) add(server *redis.Client, c *call) bool {
 	defer qs.mu.Unlock()
 	q := qs.active[server]
 	if q == nil {
-		q = new(queue)
+		q = &queue{server: server, owner: qs}
 		qs.active[server] = q
 	}
-	if len(q.calls) >= maxQueued {
+	if q.dropAbandoned(); len(q.calls) >= maxQueued {
 		return false
 	}
 	q.calls = append(q.calls, c)
-	if q.senders < min(minSenders+len(q.calls)/maxBatch, maxSenders) {
-		q.senders++
-		go qs.drain(server, q)
-	}
+	q.hire()
 	return true
 }
 
-// drain is a sender. If its connection stalls, another takes its place. Stalled
-// senders do not pile up: each holds a pooled connection or gives up waiting for one.
-func (qs *queues) drain(server *redis.Client, q *queue) {
-	for batch := qs.next(server, q); batch != nil; batch = qs.next(server, q) {
-		relief := time.AfterFunc(patience, func() { qs.drain(server, q) })
-		qs.send(server, batch)
-		if !relief.Stop() {
-			return
-		}
+func (q *queue) dropAbandoned() {
+	for len(q.calls) > 0 && q.calls[0].ctx.Err() != nil {
+		q.calls = q.calls[1:]
 	}
 }
 
-// next takes the oldest calls that are still awaited. If there are none, it
-// returns nil and retires the sender.
-func (qs *queues) next(server *redis.Client, q *queue) []*call {
-	qs.mu.Lock()
-	defer qs.mu.Unlock()
+// wanted is how many senders should be at work.
+func (q *queue) wanted() int { return min(minSenders+len(q.calls)/maxBatch, maxSenders) }
+
+// hire starts a sender if one is wanted and could have a connection.
+func (q *queue) hire() {
+	most := maxUnpooled
+	if q.server != nil {
+		most = q.server.Options().PoolSize
+	}
+	if len(q.calls) > 0 && q.senders-q.stalled < q.wanted() && (q.senders < most || q.senders == 0) {
+		q.senders++
+		go q.drain()
+	}
+}
+
+// drain is a sender.
+func (q *queue) drain() {
+	for slow := false; q.goesOn(slow); {
+		var send func([]*call)
+		q.within(connectPatience, func() { send = q.owner.connect(q) })
+		slow = !q.within(patience, func() { send(q.next()) })
+	}
+}
+
+// within does a sender's step, and reports whether it was done without stalling.
+func (q *queue) within(patience time.Duration, step func()) bool {
+	stall := func(by int) {
+		q.owner.mu.Lock()
+		defer q.owner.mu.Unlock()
+		q.stalled += by
+		if q.dropAbandoned(); by > 0 && q.senders > 0 {
+			q.hire()
+		}
+	}
+	timer := time.AfterFunc(patience, func() { stall(+1) })
+	step()
+	if timer.Stop() {
+		return true
+	}
+	stall(-1)
+	return false
+}
+
+// goesOn reports whether a sender is still wanted, and else retires it. On a slow
+// link one always is while calls wait, since it has a connection that works.
+func (q *queue) goesOn(slow bool) bool {
+	q.owner.mu.Lock()
+	defer q.owner.mu.Unlock()
+	if q.dropAbandoned(); len(q.calls) > 0 && (slow || q.senders == 1 || q.senders-q.stalled <= q.wanted()) {
+		return true
+	}
+	if q.senders--; q.senders == 0 {
+		delete(q.owner.active, q.server)
+	}
+	return false
+}
+
+// anyKey returns the key of a call that waits, or "".
+func (q *queue) anyKey() string {
+	q.owner.mu.Lock()
+	defer q.owner.mu.Unlock()
+	if len(q.calls) == 0 {
+		return ""
+	}
+	return q.calls[0].key
+}
+
+// next takes the oldest calls that are still awaited, if there are any.
+func (q *queue) next() []*call {
+	q.owner.mu.Lock()
+	defer q.owner.mu.Unlock()
 	batch, seen := q.calls[:0], 0
 	for ; seen < len(q.calls) && len(batch) < maxBatch; seen++ {
 		if c := q.calls[seen]; c.ctx.Err() == nil {
 			batch = append(batch, c)
 		}
 	}
-	if q.calls = q.calls[seen:]; len(batch) > 0 {
-		return batch
+	q.calls = q.calls[seen:]
+	return batch
+}
+
+// progress tells the calls that wait that their server has just answered.
+func (q *queue) progress() {
+	q.owner.mu.Lock()
+	defer q.owner.mu.Unlock()
+	for _, c := range q.calls {
+		weir.StoreProgress(c.ctx)
 	}
-	if q.senders--; q.senders == 0 {
-		delete(qs.active, server)
-	}
-	return nil
 }

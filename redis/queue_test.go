@@ -25,7 +25,7 @@ func newHeldQueues() *heldQueues {
 	gate := make(chan struct{})
 	h := &heldQueues{release: func() { close(gate); synctest.Wait() }}
 	h.active = map[*redis.Client]*queue{}
-	h.send = func(_ *redis.Client, batch []*call) {
+	send := func(batch []*call) {
 		h.sentMu.Lock()
 		h.sent = append(h.sent, len(batch))
 		h.sentMu.Unlock()
@@ -34,6 +34,7 @@ func newHeldQueues() *heldQueues {
 			c.finish("", nil)
 		}
 	}
+	h.connect = func(*queue) func([]*call) { return send }
 	return h
 }
 
@@ -63,7 +64,7 @@ func TestLoneCallGoesAtOnceAndOthersShare(t *testing.T) {
 		h.start(t.Context(), nil, 1)
 		h.want(t, 1)
 		h.start(t.Context(), nil, 51)
-		h.start(t.Context(), new(redis.Client), 1)
+		h.start(t.Context(), redis.NewClient(&redis.Options{}), 1)
 		h.want(t, 1, 1, 1)
 		h.release()
 		h.want(t, 1, 1, 1, 50)

@@ -2,61 +2,74 @@ package weirredis
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	weir "github.com/weir/weir/core"
 )
 
 const (
 	// maxSends allows for a redirect, and a missing script before and after it.
 	maxSends = 4
-	// A client that would wait longer than go-redis's default for an answer waits
-	// only that long for ours, or dead connections would fill its pool for good.
-	maxReadTimeout = 5 * time.Second
+	// migrationPause is the wait for the second of a client's keys to follow the
+	// first to another server of a cluster.
+	migrationPause = 10 * time.Millisecond
 )
 
-// cluster and ring are what a Store uses of [redis.ClusterClient] and [redis.Ring].
-type (
-	cluster interface {
-		MasterForKey(ctx context.Context, key string) (*redis.Client, error)
-		ForEachMaster(context.Context, func(context.Context, *redis.Client) error) error
-		ReloadState(context.Context)
+// connect makes ready to send one batch of q.
+func (s *Store) connect(q *queue) (send func([]*call)) {
+	if q.server == nil {
+		return func(batch []*call) { _ = s.send(s.client, batch) } // the calls have their errors
 	}
-	ring interface {
-		GetShardClientForKey(key string) (*redis.Client, error)
-		ForEachShard(context.Context, func(context.Context, *redis.Client) error) error
+	conn, answered, err := s.pools.connect(q)
+	if err != nil {
+		s.reloadCluster()
+		return func(batch []*call) {
+			for _, c := range batch {
+				c.finish("", err)
+			}
+		}
 	}
-)
-
-// serverFor returns the server that holds key, or nil for a client of an
-// unknown kind, which is left to route its commands itself.
-func (s *Store) serverFor(ctx context.Context, key string) (*redis.Client, error) {
-	switch client := s.client.(type) {
-	case *redis.Client:
-		return client, nil
-	case cluster:
-		return client.MasterForKey(ctx, key)
-	case ring:
-		return client.GetShardClientForKey(key)
+	return func(batch []*call) {
+		err := s.send(conn, batch)
+		if len(batch) > 0 && isAnswer(err) {
+			answered = time.Now()
+			q.progress()
+		}
+		_ = conn.Close() // it goes back to the pool
+		s.pools.giveBack(q.server, answered, err)
 	}
-	return nil, nil
 }
 
-// send finishes every call in batch. It sends a call again only when Redis has
-// answered that it did not run it.
-func (s *Store) send(server *redis.Client, batch []*call) {
-	ctx, cancel := batchContext(batch)
-	defer cancel()
-	via, withSource := s.client, false
-	if server != nil {
-		via = withReadTimeout(ctx, server)
-	}
+// send finishes every call in batch, and returns the last error that via gave. It
+// sends a call again only when Redis has answered that it did not run it.
+func (s *Store) send(via connection, batch []*call) (err error) {
+	ctx, withSource, redirected := batchContext(batch), false, false
 	for sends := 1; len(batch) > 0; sends++ {
-		runs := s.exec(ctx, via, batch, withSource)
+		size := len(batch)
+		if s.oneKey.Load() {
+			size = 1
+		}
+		var runs []*run
+		for calls := range slices.Chunk(batch, size) {
+			runs = append(runs, newRun(ctx, calls, withSource))
+		}
+		if redirected {
+			_ = process(ctx, s.client, runs...) // the runs have their errors
+		} else {
+			err = process(ctx, via, runs...)
+		}
+
 		batch = nil
+		migrating := false
 		for _, r := range runs {
+			if r.Err() != nil && wasRefused(r.Err()) {
+				for _, c := range r.calls {
+					c.notRun()
+				}
+			}
 			switch err := r.Err(); {
 			case err == nil || sends == maxSends:
 				r.finish()
@@ -66,101 +79,40 @@ func (s *Store) send(server *redis.Client, batch []*call) {
 			case redis.HasErrorPrefix(err, "CROSSSLOT"):
 				s.oneKey.Store(true)
 			case redis.HasErrorPrefix(err, "MOVED "), redis.HasErrorPrefix(err, "ASK "):
-				via = s.client
+				redirected = true
+			case redis.HasErrorPrefix(err, "TRYAGAIN"):
+				migrating = true
 			default:
-				s.reloadCluster(ctx)
+				s.reloadCluster()
 				r.finish()
 				continue
 			}
 			batch = append(batch, r.calls...)
 		}
-	}
-}
-
-// exec makes one round trip, and leaves each run's answer or error in it.
-func (s *Store) exec(ctx context.Context, via redis.UniversalClient, batch []*call, withSource bool) (runs []*run) {
-	size := len(batch)
-	if s.oneKey.Load() {
-		size = 1
-	}
-	for calls := range slices.Chunk(batch, size) {
-		runs = append(runs, newRun(ctx, calls, withSource))
-	}
-	if err := process(ctx, via, runs); err != nil {
-		for _, r := range runs {
-			if r.Err() == nil && r.Val() == "" {
-				r.SetErr(err)
-			}
+		for _, c := range batch {
+			weir.StoreProgress(c.ctx)
+		}
+		if migrating {
+			time.Sleep(migrationPause)
 		}
 	}
-	return runs
-}
-
-func process(ctx context.Context, via redis.UniversalClient, runs []*run) (err error) {
-	// The client's hooks run here, where no server would recover a panic.
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("the client panicked: %v", p)
-		}
-	}()
-	if len(runs) == 1 {
-		return via.Process(ctx, runs[0])
-	}
-	pipe := via.Pipeline()
-	for _, r := range runs {
-		_ = pipe.Process(ctx, r) // only queues it
-	}
-	_, err = pipe.Exec(ctx)
 	return err
-}
-
-func (r *run) finish() {
-	answers, err := r.Result()
-	if err == nil && len(answers) != answerSize*len(r.calls) {
-		err = fmt.Errorf("the script answered %d calls with %d bytes", len(r.calls), len(answers))
-	}
-	for i, c := range r.calls {
-		if err != nil {
-			c.finish("", err)
-		} else {
-			c.finish(answers[i*answerSize:][:answerSize], nil)
-		}
-	}
 }
 
 // reloadCluster looks for a failover in the background. go-redis would look
 // only while retrying, or once its map of the cluster is old.
-func (s *Store) reloadCluster(ctx context.Context) {
+func (s *Store) reloadCluster() {
 	if client, ok := s.client.(cluster); ok {
-		client.ReloadState(ctx)
+		client.ReloadState(context.Background())
 	}
 }
 
-// batchContext lasts as long as any call's. Only a lone call's values, such as
-// its trace, reach the client's hooks.
-func batchContext(batch []*call) (context.Context, context.CancelFunc) {
+// batchContext has no deadline, since one that ended would cost the connection,
+// and on a slow link none would ever last. Only a lone call's values, such as its
+// trace, reach the client's hooks.
+func batchContext(batch []*call) context.Context {
 	if len(batch) == 1 {
-		return batch[0].ctx, func() {}
+		return context.WithoutCancel(batch[0].ctx)
 	}
-	var latest time.Time
-	for _, c := range batch {
-		deadline, ok := c.ctx.Deadline()
-		if !ok {
-			return context.Background(), func() {}
-		}
-		if deadline.After(latest) {
-			latest = deadline
-		}
-	}
-	return context.WithDeadline(context.Background(), latest)
-}
-
-func withReadTimeout(ctx context.Context, server *redis.Client) *redis.Client {
-	// In Options, 0 is no timeout. Below 0, connections must never be given a deadline.
-	opt := server.Options()
-	if opt.ReadTimeout < 0 || opt.WriteTimeout < 0 || opt.ReadTimeout > 0 && opt.ReadTimeout <= maxReadTimeout {
-		return server
-	}
-	deadline, _ := ctx.Deadline()
-	return server.WithTimeout(max(maxReadTimeout, time.Until(deadline)))
+	return context.Background()
 }

@@ -1,8 +1,6 @@
 package weirredis
 
 import (
-	"context"
-	"fmt"
 	"reflect"
 	"sync/atomic"
 
@@ -18,11 +16,18 @@ type Store struct {
 	client redis.UniversalClient
 	prefix string
 	queues queues
+	pools  pools
+	// mapped is set once a cluster's client knows which master has which slot.
+	mapped atomic.Bool
 	// oneKey is set where the keys of one script must share a slot or shard.
 	oneKey atomic.Bool
 }
 
-var _ weir.Store = (*Store)(nil)
+var (
+	_ weir.LeasingStore    = (*Store)(nil)
+	_ weir.UnblockingStore = (*Store)(nil)
+	_ weir.ShardedStore    = (*Store)(nil)
+)
 
 // An Option is a setting for [New].
 type Option func(*settings)
@@ -40,7 +45,7 @@ func WithPrefix(prefix string) Option {
 }
 
 // WithShardingProxy says that the client's one address is a proxy that spreads
-// keys over several servers. Each script then names one key, as on a cluster.
+// keys over several servers. Each script then names one client, as on a cluster.
 // Without it, a proxy that routes a script by its first key would split a
 // client's budget among the servers.
 func WithShardingProxy() Option {
@@ -66,56 +71,7 @@ func New(client redis.UniversalClient, opts ...Option) *Store {
 		opt(&set)
 	}
 	s := &Store{client: client, prefix: set.prefix}
-	s.queues = queues{send: s.send, active: map[*redis.Client]*queue{}}
+	s.queues = queues{connect: s.connect, active: map[*redis.Client]*queue{}}
 	s.oneKey.Store(set.oneKey)
 	return s
-}
-
-// Take implements [weir.Store].
-func (s *Store) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	req := request{verb: verbTake, now: args.Now, cost: args.Cost, span: args.BlockFor, rules: args.Rules}
-	if args.Peek {
-		req.verb = verbPeek
-	}
-	answer, err := s.do(ctx, args.Key, &req)
-	if err != nil {
-		return weir.StoreResult{}, err
-	}
-	return decodeAnswer(answer), nil
-}
-
-// Refund implements [weir.Store].
-func (s *Store) Refund(ctx context.Context, args weir.StoreRefund) error {
-	_, err := s.do(ctx, args.Key, &request{
-		verb: verbRefund, now: args.Now, cost: args.Cost, span: args.Backlog, at: args.At.UnixNano(), rules: args.Rules,
-	})
-	return err
-}
-
-// Block implements [weir.Store].
-func (s *Store) Block(ctx context.Context, args weir.StoreBlock) error {
-	_, err := s.do(ctx, args.Key, &request{verb: verbBlock, now: args.Now, span: args.For})
-	return err
-}
-
-// Reset implements [weir.Store].
-func (s *Store) Reset(ctx context.Context, args weir.StoreReset) error {
-	_, err := s.do(ctx, args.Key, &request{verb: verbReset})
-	return err
-}
-
-func (s *Store) do(ctx context.Context, client weir.StoreKey, req *request) (answer string, err error) {
-	key := s.key(client)
-	server, err := s.serverFor(ctx, key)
-	if err == nil {
-		answer, err = s.queues.do(server, &call{ctx: ctx, key: key, arg: req.encode()})
-	}
-	return answer, wrap(err)
-}
-
-func wrap(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("weirredis: %w", err)
 }

@@ -2,13 +2,13 @@ package weirredis
 
 import (
 	"encoding/binary"
-	"math/bits"
+	"math"
 	"time"
 
 	weir "github.com/weir/weir/core"
 )
 
-// What passes between Go and the script. None of it is stored but the slot,
+// What passes between Go and the script. None of it is stored but the slots,
 // and the script is named by its hash, so the two sides can change together.
 
 type verb byte
@@ -16,105 +16,156 @@ type verb byte
 const (
 	verbTake verb = iota
 	verbPeek
-	verbRefund
+	verbSettle
 	verbBlock
 	verbReset
+	verbUnblock
+	verbRenew
+	verbWithdrawn // in the place of a call whose caller has left
+)
+
+// The numbers of the kinds in lua/kinds.
+const (
+	kindWindow   = 1
+	kindBucket   = 2
+	kindCalendar = 4
+	kindLeases   = 6
+)
+
+// An answer begins with its status.
+const (
+	answered     = 0
+	periodWanted = 2 // the call needs the calendar period around the answer's time
 )
 
 const (
-	stampSize   = 16
-	requestSize = 6 + 3*stampSize
-	ruleSize    = 28 + stampSize
-	answerSize  = 5 + 4*stampSize
+	answerSize = 19 + 5*spanSize
+	spanSize   = 14
+	usageSize  = 26
 )
 
 type request struct {
-	verb  verb
-	now   time.Time // zero for the server's clock
-	cost  int
-	span  time.Duration // a block, or a refund's backlog
-	at    int64         // of the hit to refund
-	rules []weir.StoreRule
+	verb         verb
+	now          time.Time // zero for the server's clock
+	cost, actual int
+	span         time.Duration // a block, or a refund's backlog
+	at           time.Time     // of the charge to settle
+	age          time.Duration
+	place        uint64
+	rules        []weir.StoreRule
+	reports      bool // the answer is to have each rule's usage
+	renew        []uint64
+	restore      bool
+	// instants are those around which calendars send their periods.
+	instants []time.Time
+}
+
+// leased reports whether the script needs the key of the client's leases.
+func (r *request) leased() bool {
+	for i := range r.rules {
+		if r.rules[i].InFlight {
+			return true
+		}
+	}
+	return r.verb == verbReset || r.verb == verbRenew
 }
 
 func (r *request) encode() []byte {
-	b := append(make([]byte, 0, requestSize+ruleSize*len(r.rules)), byte(r.verb))
-	if r.now.IsZero() {
-		b = appendStamp(append(b, 0), 0)
-	} else {
-		b = appendStamp(append(b, 1), r.now.UnixNano())
+	b := append(make([]byte, 0, 72+32*len(r.rules)), byte(r.verb))
+	for _, flag := range [...]bool{!r.now.IsZero(), r.leased(), r.reports, r.at.IsZero(), r.restore} {
+		if b = append(b, 0); flag {
+			b[len(b)-1] = 1
+		}
 	}
-	b = binary.BigEndian.AppendUint32(b, uint32(r.cost))
-	b = appendStamp(appendStamp(b, int64(r.span)), r.at)
-	for i, rule := range r.rules {
-		b = binary.BigEndian.AppendUint64(b, slot(rule, r.rules[:i]))
-		b = appendStamp(b, int64(rule.Per))
-		b = binary.BigEndian.AppendUint32(b, uint32(rule.Limit))
-		b = binary.BigEndian.AppendUint32(b, uint32(rule.Burst))
-		b = binary.BigEndian.AppendUint64(b, grain(rule))
-		b = binary.BigEndian.AppendUint32(b, maxHidden(rule))
+	b = appendTime(b, r.now)
+	b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(r.cost)), uint64(r.actual))
+	b = appendSpan(appendTime(appendSpan(b, r.span), r.at), r.age)
+	b = append(binary.BigEndian.AppendUint64(b, r.place), byte(len(r.rules)))
+	for i := range r.rules {
+		b = r.appendRule(b, i)
+	}
+	for _, place := range r.renew {
+		b = binary.BigEndian.AppendUint64(b, place)
 	}
 	return b
 }
 
-// slot names a rule's counter: its period, its algorithm, and how many of the
-// rules before it have both the same.
-func slot(rule weir.StoreRule, before []weir.StoreRule) uint64 {
-	id := uint64(rule.Per) << 4
-	if rule.Burst != 0 {
-		id |= 8
-	}
-	for _, other := range before {
-		if other.Per == rule.Per && (other.Burst == 0) == (rule.Burst == 0) {
-			id++
+func (r *request) appendRule(b []byte, index int) []byte {
+	rule := &r.rules[index]
+	kind, slot := identify(rule)
+	for i := range index {
+		if _, other := identify(&r.rules[i]); other == slot&^7 {
+			slot++
 		}
 	}
-	return id
-}
-
-// grain is the span within which a window's hits share a record.
-func grain(rule weir.StoreRule) uint64 {
-	if rule.Limit > 100 {
-		return uint64(rule.Per / 100)
+	b = appendSpan(binary.BigEndian.AppendUint64(append(b, kind), slot), rule.Per)
+	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(rule.Limit)), uint32(rule.Burst))
+	if kind != kindCalendar {
+		return append(b, 0)
 	}
-	return 1
-}
-
-// maxHidden is the most that a bucket remembers spending above its burst: what
-// it refills in ten years, up to the largest count.
-func maxHidden(rule weir.StoreRule) uint32 {
-	const tenYears, maxCount = 87_660 * time.Hour, 1_000_000_000
-	hi, lo := bits.Mul64(uint64(tenYears), uint64(rule.Limit))
-	if hi >= uint64(rule.Per) {
-		return maxCount
+	// A count may last into the next period, after a change of schedule.
+	b = append(b, byte(32*len(r.instants)))
+	for _, instant := range r.instants {
+		for range 2 {
+			var begin time.Time
+			begin, instant = rule.Schedule.Around(instant)
+			b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(begin.UnixMilli())), uint64(instant.UnixMilli()))
+		}
 	}
-	tokens, _ := bits.Div64(hi, lo, uint64(rule.Per))
-	return uint32(min(tokens, maxCount))
+	return b
 }
 
-func decodeAnswer(answer string) weir.StoreResult {
-	return weir.StoreResult{
-		Rule:       int(answer[0]),
-		Remaining:  int(number(answer[1:5])),
-		RetryAfter: time.Duration(stamp(answer[5:])),
-		NextChange: time.Duration(stamp(answer[5+stampSize:])),
-		Backlog:    time.Duration(stamp(answer[5+2*stampSize:])),
-		At:         time.Unix(0, stamp(answer[5+3*stampSize:])),
+// identify returns a rule's kind, and the slot that names its counter. Each further
+// rule of one call with the same slot has the next.
+func identify(rule *weir.StoreRule) (kind byte, slot uint64) {
+	switch {
+	case rule.InFlight:
+		return kindLeases, 0xfd << 56
+	case rule.Period != 0:
+		return kindCalendar, 0xfe<<56 | uint64(rule.Period)<<8
+	case rule.Burst != 0:
+		return kindBucket, uint64(rule.Per)<<4 | 8
 	}
+	return kindWindow, uint64(rule.Per) << 4
 }
 
-// appendStamp writes a time or duration as two numbers that Lua holds exactly:
-// milliseconds, and the nanoseconds over.
-func appendStamp(b []byte, nanos int64) []byte {
-	b = binary.BigEndian.AppendUint64(b, uint64(nanos/1e6))
-	return binary.BigEndian.AppendUint64(b, uint64(nanos%1e6))
+// appendSpan writes two numbers that Lua holds exactly: 6 bytes of milliseconds,
+// and 3 of the nanoseconds over.
+func appendSpan(b []byte, d time.Duration) []byte {
+	ms, ns := uint64(d/1e6), uint32(d%1e6)
+	return append(binary.BigEndian.AppendUint64(b, ms<<16|uint64(ns>>8)), byte(ns))
 }
 
-func stamp(s string) int64 { return number(s[:8])*1e6 + number(s[8:stampSize]) }
-
-func number(bigEndian string) (n int64) {
-	for i := range len(bigEndian) {
-		n = n<<8 | int64(bigEndian[i])
+func appendTime(b []byte, t time.Time) []byte {
+	if t.IsZero() {
+		return appendSpan(b, 0)
 	}
+	return appendSpan(b, time.Duration(t.UnixNano()))
+}
+
+// A reader takes big-endian numbers from the front of an answer.
+type reader string
+
+func (r *reader) number(size int) (n int64) {
+	for i := range size {
+		n = n<<8 | int64((*r)[i])
+	}
+	*r = (*r)[size:]
 	return n
+}
+
+func (r *reader) count() int { return int(min(r.number(8), math.MaxInt)) }
+
+func (r *reader) span(nanosSize int) time.Duration {
+	return time.Duration(r.number(6)*1e6 + r.number(nanosSize))
+}
+
+func decodeAnswer(answer string) (result weir.StoreResult, usage []weir.StoreUsage) {
+	r := reader(answer[1:])
+	result.Rule, result.Remaining, result.At = int(r.number(1)), r.count(), time.Unix(0, int64(r.span(3)))
+	result.RetryAfter, result.NextChange, result.FullAfter, result.Backlog, result.Blocked = r.span(8), r.span(8), r.span(8), r.span(8), r.span(8)
+	for len(r) > 0 {
+		usage = append(usage, weir.StoreUsage{Used: r.count(), ResetAfter: r.span(3), FullAfter: r.span(3)})
+	}
+	return result, usage
 }

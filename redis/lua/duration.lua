@@ -1,24 +1,33 @@
 -- Exact nanoseconds on doubles.
 --
--- A duration is a plain number below SMALL. A longer one is a table of
--- milliseconds and nanoseconds, on which + and - work too. Compare durations
--- with less, or with 0 by ==.
+-- A call first runs with durations as plain numbers, which is exact below SMALL,
+-- 46 days. If it meets a longer one it throws TOO_LONG, and runs again with every
+-- duration a table of milliseconds and nanoseconds. Either way a duration can be
+-- added to a number or another, and compared with another or with ZERO.
 
-local type, assert, floor = type, assert, math.floor
-local Long -- the metatable, made on first use
+local SMALL = 4e15
+local ZERO, Long = 0, false -- Long is the metatable, while durations are tables
 
 -- split returns whole milliseconds, rounded down, and the nanoseconds over.
 local function split(d)
-  if type(d) ~= 'number' then return d.ms, d.ns end
+  if Long and type(d) == 'table' then return d.ms, d.ns end
   local ns = d % 1e6
   return (d - ns) / 1e6, ns
 end
 
 local function duration(ms, ns)
-  local over = ns % 1e6
-  ms = ms + (ns - over) / 1e6
-  if ms < SMALL / 1e6 and ms > -SMALL / 1e6 then return ms * 1e6 + over end
-  Long = Long or {
+  if Long then
+    local over = ns % 1e6
+    return setmetatable({ms = ms + (ns - over) / 1e6, ns = over}, Long)
+  end
+  local d = ms * 1e6 + ns
+  if d >= SMALL or d <= -SMALL then error(TOO_LONG, 0) end
+  return d
+end
+
+local longMethods
+local function useLongDurations(on)
+  longMethods = longMethods or {
     __add = function(a, b)
       local aMs, aNs = split(a)
       local bMs, bNs = split(b)
@@ -29,30 +38,27 @@ local function duration(ms, ns)
       local bMs, bNs = split(b)
       return duration(aMs - bMs, aNs - bNs)
     end,
+    __eq = function(a, b) return a.ms == b.ms and a.ns == b.ns end,
+    __lt = function(a, b) return a.ms < b.ms or a.ms == b.ms and a.ns < b.ns end,
   }
-  return setmetatable({ms = ms, ns = over}, Long)
-end
-
-local function less(a, b)
-  local d = a - b
-  if type(d) == 'number' then return d < 0 end
-  return d.ms < 0
+  Long = on and longMethods
+  ZERO = duration(0, 0)
 end
 
 -- digits returns d in base 1e6. A digit times a count is below 2^53.
 local function digits(d)
   local ms, ns = split(d)
-  local mid = ms % 1e6
-  return (ms - mid) / 1e6, mid, ns
+  local middle = ms % 1e6
+  return (ms - middle) / 1e6, middle, ns
 end
 
 -- toTime divides tokens*per + part by limit, into a duration and a remainder.
 local function toTime(tokens, per, part, limit)
-  if type(per) == 'number' then
+  if not Long then
     local x = tokens * per + part
     if x < SMALL then
-      local rem = x % limit
-      return (x - rem) / limit, rem
+      local remainder = x % limit
+      return (x - remainder) / limit, remainder
     end
   end
   local p2, p1, p0 = digits(per)
@@ -63,13 +69,13 @@ local function toTime(tokens, per, part, limit)
   return duration(floor(x2 / limit) * 1e6 + floor(x1 / limit), floor(x0 / limit)), x0 % limit
 end
 
--- toTokens divides d*limit + part by per, into a count and a remainder.
+-- toTokens divides d*limit + part by per, into a count and a duration that remains.
 local function toTokens(d, limit, part, per)
-  if type(d) == 'number' and type(per) == 'number' then
+  if not Long then
     local x = d * limit + part
     if x < SMALL then
-      local rem = x % per
-      return (x - rem) / per, rem
+      local remainder = x % per
+      return (x - remainder) / per, remainder
     end
   end
   -- An estimate is off by one at most, and its exact remainder says which way.
@@ -77,15 +83,10 @@ local function toTokens(d, limit, part, per)
   local p2, p1, p0 = digits(per)
   local e2, e1, e0 = digits(part)
   local count = floor(((d2 * 1e12 + d1 * 1e6 + d0) * limit + e2 * 1e12 + e1 * 1e6 + e0) / (p2 * 1e12 + p1 * 1e6 + p0))
-  local rem = duration((d2 * limit - count * p2 + e2) * 1e6 + (d1 * limit - count * p1 + e1), d0 * limit - count * p0 + e0)
-  if less(rem, 0) then return count - 1, rem + per end
-  if less(rem, per) then return count, rem end
-  return count + 1, rem - per
-end
-
--- phase is a Unix time modulo grain, which is at most a hundredth of 366 days.
-local function phase(ms, ns, grain)
-  if grain == 1 then return 0 end
-  for _ = 1, 6 do ms = ms % grain * 10 end
-  return (ms + ns) % grain
+  local ns = d0 * limit - count * p0 + e0
+  local over = ns % 1e6
+  local remainder = duration((d2 * limit - count * p2 + e2) * 1e6 + (d1 * limit - count * p1 + e1) + (ns - over) / 1e6, over)
+  if remainder < ZERO then return count - 1, remainder + per end
+  if remainder < per then return count, remainder end
+  return count + 1, remainder - per
 end

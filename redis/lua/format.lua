@@ -1,14 +1,24 @@
--- The layouts that the whole script shares. docs/redis-format.md describes the
--- stored ones, and wire.go holds the other side of the rest.
+-- What the whole script shares. docs/redis-format.md describes the stored layouts,
+-- and wire.go holds the other side of the rest.
 
 local encode, decode, sub = struct.pack, struct.unpack, string.sub
+local floor, min, max = math.floor, math.min, math.max
 
-local VERSION, HEADER, COUNTER, RECORD, RECORD_SIZE = 1, '>BI6I3I6', '>c8I6I3I4I4I4I4', '>I6I3I4', 13
-local CALL, RULE, ANSWER = '>BBI8I8I4I8I8I8I8', '>c8I8I8I4I4I8I4', '>BI4I8I8I8I8I8I8I8I8'
-local TAKE, PEEK, REFUND, RESET = 0, 1, 2, 4
+local TAKE, PEEK, SETTLE, BLOCK, RESET, UNBLOCK, RENEW = 0, 1, 2, 3, 4, 5, 6
+local MAX_COUNT = 1e9
 
--- Lua's numbers are doubles. Below SMALL, 46 days of nanoseconds, the sum of two is exact.
-local SMALL = 4e15
+-- What a call may throw on purpose. Anything else is a fault of the script, which
+-- is reported and changes nothing.
+local CORRUPT, TOO_LONG, NEEDS_PERIOD = 'corrupt', 'too long', 'needs a period'
 
-local time = redis.call('TIME')
-local serverMs, serverNs = time[1] * 1000 + math.floor(time[2] / 1000), time[2] % 1000 * 1000
+local function corrupt() error(CORRUPT, 0) end
+
+-- Each file in kinds/ sets definitions[number] to a function that returns the rule
+-- of one kind of counter, as core/internal/quota/counter.go describes it. Lua makes
+-- its functions anew on every run, so that waits until the kind is needed.
+local definitions = {}
+local kinds = setmetatable({}, {__index = function(kinds, number)
+  local kind = definitions[number]()
+  kinds[number] = kind
+  return kind
+end})

@@ -1,12 +1,17 @@
--- One client's value, as docs/redis-format.md describes it.
+-- The client in hand, and its stored value.
 --
--- Once decoded, every time is a duration from now. A failed assert, here or in
--- the arithmetic, means that the value is corrupt.
+-- Once it is read, every time but a calendar's is a duration from now. Counters have
+-- a kind, a slot, and the fields that the kind gives them. Their tables are used
+-- again for the next client, since making one takes as long as a decision.
 
-local BLOCK = '\0\0\0\0\0\0\0\0' -- the slot of a block
+local VERSION, HEADER, HEADER_SIZE, COUNTER, COUNTER_SIZE = 1, '>BI6I3I6', 16, '>c8I6I3I4I4I4I4', 33
+local RECORD, RECORD_SIZE, ENTRY, ENTRY_SIZE = '>I6I3I4', 13, '>Bc8I8I8I8I6', 39
+local BLOCK_SLOT, ANNEX_SLOT = '\0\0\0\0\0\0\0\0', '\255\255\255\255\255\255\255\255'
+local WINDOW, BUCKET, BLOCKED, MAX_COUNTERS = 1, 2, 3, 16
 
--- The client in hand.
-local counters, log, changed, nowMs, nowNs, skew
+local counters, count, changed, blockCounter = {}, 0, false, nil
+local nowMs, nowNs, wallMs, wallNs, skew
+local foreign, foreignMs -- entries of the annex that a later release wrote, and until when
 
 local function fromStamp(ms, ns) return duration(ms - nowMs, ns - nowNs) end
 
@@ -15,19 +20,53 @@ local function toStamp(d)
   return nowMs + ms, ns
 end
 
--- A window's older records stay encoded, in log from first up to stop, so that
--- a call reads only those it needs. Its newest record is ends and m.
-local function newCounter(slot, ends, n, m, limit, burst)
-  return {slot = slot, ends = ends, n = n, m = m, limit = limit, burst = burst, first = 1, stop = 1}
+local function find(slot)
+  for i = 1, count do
+    if counters[i].slot == slot then return counters[i] end
+  end
+end
+
+local function add(kind, slot)
+  count = count + 1
+  local c = counters[count]
+  if not c then
+    -- Naming the commonest fields sizes the table once.
+    c = {kind = kind, slot = slot, ends = 0, hits = 0, newest = 0, log = '', first = 0, stop = 0, added = ''}
+    counters[count] = c
+  end
+  c.kind, c.slot = kind, slot
+  return c
+end
+
+local function remove(index)
+  table.insert(counters, table.remove(counters, index))
+  count = count - 1
+end
+
+-- The annex is a counter that replicas of format 1 carry along without reading. Its
+-- records hold entries, for whatever their counters cannot say.
+local function readAnnex(value, first, stop, endMs)
+  if (stop - first) % ENTRY_SIZE ~= 0 then corrupt() end
+  for at = first, stop - 1, ENTRY_SIZE do
+    local number, slot, a, b, c, d = decode(ENTRY, value, at)
+    if definitions[number] and kinds[number].readEntry then
+      kinds[number].readEntry(slot, a, b, c, d)
+    else
+      foreign, foreignMs = (foreign or '') .. sub(value, at, at + ENTRY_SIZE - 1), endMs
+    end
+  end
 end
 
 -- readValue makes value, which may be false, the client in hand.
 local function readValue(value, ms, ns, serverClock)
-  counters, changed, nowMs, nowNs, skew, log = {}, false, ms, ns, 0, value
+  count, changed, blockCounter, foreign = 0, false, nil, nil
+  nowMs, nowNs, wallMs, wallNs, skew = ms, ns, ms, ns, 0
   if not value then return end
 
-  local version, lastMs, lastNs, lastSkew, pos = decode(HEADER, value)
-  assert(version == VERSION and lastMs < 5.6e12 and lastNs < 1e6 and lastSkew + ms < 5.6e12)
+  local size = #value
+  if size < HEADER_SIZE then corrupt() end
+  local version, lastMs, lastNs, lastSkew, at = decode(HEADER, value)
+  if version ~= VERSION or lastMs >= 5.6e12 or lastNs >= 1e6 or lastSkew + ms >= 5.6e12 then corrupt() end
   if serverClock then
     -- When the server's clock steps back, the client's time goes on from where
     -- it was. Waiting for the clock to catch up would refill nothing meanwhile.
@@ -36,43 +75,54 @@ local function readValue(value, ms, ns, serverClock)
     nowMs = ms + skew
   end
   if nowMs < lastMs or nowMs == lastMs and nowNs < lastNs then nowMs, nowNs = lastMs, lastNs end
+  if not serverClock then wallMs, wallNs = nowMs, nowNs end
 
-  local count = 0
-  while pos <= #value do
-    local slot, endMs, endNs, n, m, limit, burst, after = decode(COUNTER, value, pos)
-    local c = newCounter(slot, fromStamp(endMs, endNs), n, m, limit, burst)
-    count, pos = count + 1, after
-    assert(count <= 17 and endMs - nowMs < 3.5e12 and endNs < 1e6 and limit <= 1e9 and burst <= 1e9 and m <= 1e9)
-    if burst > 0 then
-      assert(n < limit)
+  local annexFirst, annexStop, annexMs
+  while at <= size do
+    if at + COUNTER_SIZE - 1 > size or count > MAX_COUNTERS then corrupt() end
+    local slot, endMs, endNs, n, m, limit, burst, after = decode(COUNTER, value, at)
+    at = burst > 0 and after or after + limit * RECORD_SIZE
+    if at > size + 1 or endMs - nowMs >= 3.5e12 or endNs >= 1e6 or m > MAX_COUNT then corrupt() end
+    if slot == ANNEX_SLOT then
+      annexFirst, annexStop, annexMs = after, at, endMs
     else
-      pos = pos + limit * RECORD_SIZE
-      assert(limit <= 255 and pos <= #value + 1 and n <= 1e9 and (n == m and limit == 0 or n > m and m > 0 and limit > 0))
-      if less(0, c.ends) then c.first, c.stop = after, pos else c.n, c.m = 0, 0 end
+      local kind = kinds[burst > 0 and BUCKET or slot == BLOCK_SLOT and BLOCKED or WINDOW]
+      kind.read(add(kind, slot), duration(endMs - nowMs, endNs - nowNs), n, m, limit, burst, value, after)
     end
-    counters[count] = c
   end
+  if annexFirst then readAnnex(value, annexFirst, annexStop, annexMs) end
 end
 
--- expiry is how long c holds anything; it may be negative.
-local function expiry(c)
-  if c.burst > 0 and c.n > 0 then return c.ends + 1 end
-  return c.ends
-end
-
--- writeValue returns the client in hand, and how many milliseconds it holds anything.
-local function writeValue()
-  local value, keepMs = encode(HEADER, VERSION, nowMs, nowNs, skew), 0
-  for i = 1, #counters do
+-- dropSoonest drops the counter of a rate that ends first, but for those in use.
+local function dropSoonest(inUse)
+  local victim, soonest
+  for i = 1, count do
     local c = counters[i]
-    local endMs, endNs = toStamp(c.ends)
-    local limit, kept, added = c.limit, '', c.added or ''
-    if c.burst == 0 then
-      if c.first < c.stop then kept = sub(log, c.first, c.stop - 1) end
-      limit = (#kept + #added) / RECORD_SIZE
-    end
-    value = value .. encode(COUNTER, c.slot, endMs, endNs, c.n, c.m, limit, c.burst) .. kept .. added
-    if endMs - nowMs > keepMs then keepMs = endMs - nowMs end
+    local lasts = c.kind.lasts(c)
+    if c.slot ~= BLOCK_SLOT and not inUse[c.slot] and (not victim or lasts < soonest) then victim, soonest = i, lasts end
   end
-  return value, keepMs
+  remove(victim)
+end
+
+-- writeValue returns the client in hand, or false if it holds nothing, and for how
+-- many milliseconds it does.
+local function writeValue(call)
+  local value, annex, rates = encode(HEADER, VERSION, nowMs, nowNs, skew), foreign, 0
+  local lastMs, annexMs = 0, foreign and foreignMs or 0
+  for i = 1, count do
+    local c = counters[i]
+    local untilMs, stored, entry = c.kind.write(c)
+    if untilMs and untilMs > lastMs then lastMs = untilMs end
+    if stored then value, rates = value .. stored, c == blockCounter and rates or rates + 1 end
+    if entry then annex, annexMs = (annex or '') .. entry, max(annexMs, untilMs) end
+  end
+  if annex then
+    if rates >= MAX_COUNTERS then -- the annex counts as one, to format 1
+      dropSoonest(call.uses)
+      return writeValue(call)
+    end
+    value = value .. encode(COUNTER, ANNEX_SLOT, annexMs + 1, 0, 2, 1, #annex / RECORD_SIZE, 0) .. annex
+    lastMs = max(lastMs, annexMs)
+  end
+  return #value > HEADER_SIZE and lastMs >= nowMs and value, lastMs - nowMs
 end

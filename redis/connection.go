@@ -1,0 +1,197 @@
+package weirredis
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	// A connection that has been idle for longer than it is trusted may have been dropped
+	// by a balancer, and a call sent on it would be lost for good. go-redis notices that
+	// of a plain connection, if the balancer says so, but never of one under TLS.
+	trustPlain, trustUnchecked = 30 * time.Second, 500 * time.Millisecond
+	// A client that would wait longer than go-redis's default for an answer waits
+	// only that long for ours, or dead connections would fill its pool for good.
+	maxReadTimeout = 5 * time.Second
+	// maxConnectTime bounds a check, which no caller's deadline does.
+	maxConnectTime = time.Minute
+	// maxRemembered bounds the servers, and the connections of each, that are remembered.
+	maxRemembered = 1024
+)
+
+// A connection runs commands on one server.
+type connection interface {
+	Process(context.Context, redis.Cmder) error
+	Pipeline() redis.Pipeliner
+}
+
+// pools knows how long ago the connections in each server's pool last answered.
+// go-redis hands out the one that came back last, so the times are a stack.
+type pools struct {
+	mu     sync.Mutex
+	byAddr map[string]*pool
+}
+
+type pool struct {
+	answered []time.Time
+	lostOne  bool // perhaps to a dialer that hides TLS, so the rest are trusted less
+	noPing   bool // the user may not
+}
+
+func (ps *pools) with(server *redis.Client, use func(*pool)) {
+	ps.mu.Lock()
+	defer ps.mu.Unlock()
+	addr := server.Options().Addr
+	if ps.byAddr[addr] == nil {
+		if ps.byAddr == nil || len(ps.byAddr) >= maxRemembered {
+			ps.byAddr = map[string]*pool{}
+		}
+		ps.byAddr[addr] = new(pool)
+	}
+	use(ps.byAddr[addr])
+}
+
+// takeTrusted returns when the server's next connection last answered, or the zero
+// Time if it needs a check.
+func (ps *pools) takeTrusted(server *redis.Client) (answered time.Time) {
+	ps.with(server, func(p *pool) {
+		trust, next := trustPlain, len(p.answered)-1
+		if p.lostOne || server.Options().TLSConfig != nil {
+			trust = trustUnchecked
+		}
+		if server.Options().PoolFIFO {
+			next = 0
+		}
+		if len(p.answered) > 0 && time.Since(p.answered[next]) < trust {
+			answered, p.answered = p.answered[next], slices.Delete(p.answered, next, next+1)
+		} else {
+			p.answered = p.answered[:0]
+		}
+	})
+	return answered
+}
+
+// giveBack notes when a connection last answered, or how it failed.
+func (ps *pools) giveBack(server *redis.Client, answered time.Time, err error) {
+	ps.with(server, func(p *pool) {
+		if !isAnswer(err) {
+			p.answered, p.lostOne = p.answered[:0], p.lostOne || wasDropped(err)
+		} else if len(p.answered) < maxRemembered {
+			p.answered = append(p.answered, answered)
+		}
+	})
+}
+
+func isAnswer(err error) bool {
+	var fromRedis redis.Error
+	return err == nil || errors.As(err, &fromRedis)
+}
+
+// wasDropped reports whether the other end closed a connection that was made.
+func wasDropped(err error) bool {
+	var op *net.OpError
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &op) && op.Op != "dial" && !op.Timeout()
+}
+
+// connect returns a connection to q's server, which the caller must close, and when
+// it last answered. One that may be new or dead is checked first, so that no call is
+// lost on it, nor waits for it when another could have served sooner.
+func (ps *pools) connect(q *queue) (conn *redis.Conn, answered time.Time, err error) {
+	server := withReadTimeout(q.server)
+	if answered = ps.takeTrusted(server); !answered.IsZero() {
+		return server.Conn(), answered, nil
+	}
+	// Each idle connection may be dead, but not a new one as well.
+	for idle := server.PoolStats().IdleConns; ; idle-- {
+		conn = server.Conn()
+		conn.AddHook(progressHook(q.progress))
+		// Whatever Redis objects to, the calls will hear for themselves.
+		if err = ps.check(q, conn); isAnswer(err) {
+			return conn, time.Now(), nil
+		}
+		if _ = conn.Close(); idle == 0 || !wasDropped(err) {
+			return nil, answered, err
+		}
+	}
+}
+
+func (ps *pools) check(q *queue, conn *redis.Conn) (err error) {
+	defer containPanic(&err)
+	ctx, cancel := context.WithTimeout(context.Background(), maxConnectTime)
+	defer cancel()
+	var noPing bool
+	ps.with(q.server, func(p *pool) { noPing = p.noPing })
+	if key := q.anyKey(); noPing && key != "" {
+		return conn.MGet(ctx, key).Err()
+	}
+	if err = conn.Ping(ctx).Err(); redis.HasErrorPrefix(err, "NOPERM") {
+		ps.with(q.server, func(p *pool) { p.noPing = true })
+	}
+	return err
+}
+
+// containPanic is deferred where the client's hooks run, since no server would
+// recover a panic on a sender's goroutine.
+func containPanic(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the client panicked: %v", cause)
+	}
+}
+
+func withReadTimeout(server *redis.Client) *redis.Client {
+	// In Options, 0 is no timeout. Below 0, connections must never be given a deadline.
+	opt := server.Options()
+	if opt.ReadTimeout < 0 || opt.WriteTimeout < 0 || opt.ReadTimeout > 0 && opt.ReadTimeout <= maxReadTimeout {
+		return server
+	}
+	return server.WithTimeout(maxReadTimeout)
+}
+
+// A progressHook is called for each answer, to the commands that make a connection too.
+type progressHook func()
+
+func (progressHook) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (progress progressHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error { return progress.after(next(ctx, cmd)) }
+}
+
+func (progress progressHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error { return progress.after(next(ctx, cmds)) }
+}
+
+func (progress progressHook) after(err error) error {
+	if isAnswer(err) {
+		progress()
+	}
+	return err
+}
+
+// process makes one round trip, and leaves each run's answer or error in it.
+func process(ctx context.Context, via connection, runs ...*run) (err error) {
+	defer func() {
+		for _, r := range runs {
+			if err != nil && r.Err() == nil && r.Val() == "" {
+				r.SetErr(err)
+			}
+		}
+	}()
+	defer containPanic(&err)
+	if len(runs) == 1 {
+		return via.Process(ctx, runs[0])
+	}
+	pipe := via.Pipeline()
+	for _, r := range runs {
+		_ = pipe.Process(ctx, r) // only queues it
+	}
+	_, err = pipe.Exec(ctx)
+	return err
+}

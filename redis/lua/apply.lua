@@ -1,0 +1,105 @@
+-- Joined rules and blocks, over the client in hand. This is the counterpart of
+-- core/internal/quota/apply.go.
+
+local LEASES = 6
+local places -- the client's leases, if the call has to do with them
+
+local function makeRoom(call)
+  local rates = 0
+  for i = count, 1, -1 do
+    local c = counters[i]
+    if c ~= blockCounter then
+      if c.kind.lasts(c) > ZERO then rates = rates + 1 else remove(i) end
+    end
+  end
+  if rates >= MAX_COUNTERS then dropSoonest(call.uses) end
+end
+
+-- counterFor returns the counter of a rule. One that is missing is made if it is
+-- to be kept, and else a blank stands in for it.
+local function counterFor(call, rule, kept)
+  local kind = rule.kind
+  if kind.holds then return places end
+  local c = find(rule.slot)
+  if c then
+    if c.kind ~= kind then corrupt() end
+    return c
+  end
+  if kept and count > 0 then makeRoom(call) end
+  c = add(kind, rule.slot)
+  kind.start(c, rule)
+  if not kept then count = count - 1 end
+  return c
+end
+
+-- take returns the index of the rule to tell of, what it has left, and the wait,
+-- reset, time until full, backlog and block. It appends each rule's usage to report.
+local function take(call, report)
+  local cost, blocked = call.cost, blockCounter and blockCounter.ends > ZERO and blockCounter.ends
+  -- A rule records only a cost that fits it, so the first need not be asked twice.
+  local records = call.verb == TAKE and not blocked
+  for i = 2, #call do
+    local rule = call[i]
+    records = records and select(2, rule.kind.try(counterFor(call, rule, false), rule, cost, false, call)) == ZERO
+  end
+
+  local told, left, wait, reset, full, backlog, stands, holder, free, placeWait
+  for i = 1, #call do
+    local rule = call[i]
+    local itsLeft, itsWait, itsReset, itsFull, itsBacklog = rule.kind.try(counterFor(call, rule, records), rule, cost, records, call)
+    records = records and itsWait == ZERO
+    if report then report(rule, itsLeft, itsWait, itsReset, itsFull) end
+    if itsLeft < 0 then itsLeft = 0 end
+    if rule.kind.holds then
+      holder, free, placeWait = i, itsLeft, itsWait
+    else
+      if not told or itsWait > wait or itsWait == wait and (itsLeft < left or itsLeft == left and itsReset > reset) then
+        told, left, wait, reset, full = i, itsLeft, itsWait, itsReset, itsFull
+      end
+      if itsReset > ZERO and (not stands or itsReset < stands) then stands = itsReset end
+      if itsBacklog and (not backlog or itsBacklog < backlog) then backlog = itsBacklog end
+    end
+  end
+
+  local refused = blocked or told and wait > ZERO
+  if holder and (not told or placeWait > ZERO and not refused) then
+    told, left, wait, reset, full, backlog = holder, free, placeWait, ZERO, ZERO, nil
+  end
+  if not refused then return told, left, wait, reset, full, backlog or ZERO, ZERO end
+
+  if not blocked and call.span > ZERO then
+    blocked = call.span
+    kinds[BLOCKED].extend(blocked)
+  end
+  if blocked then
+    left = 0
+    if wait < blocked then wait = blocked end
+    if not stands or blocked < stands then stands = blocked end
+  end
+  return told, left, wait, stands, full, ZERO, blocked or ZERO
+end
+
+local function settle(call)
+  for _, rule in ipairs(call) do
+    if rule.kind.holds then
+      if call.place then rule.kind.release(places, call.place) end
+    elseif call.actual > call.cost then
+      rule.kind.force(counterFor(call, rule, true), rule, call.actual - call.cost, call.age)
+    elseif call.actual < call.cost and find(rule.slot) then
+      rule.kind.refund(counterFor(call, rule, true), rule, call)
+    end
+  end
+end
+
+-- change does any call that is no question.
+local function change(call)
+  if call.verb == SETTLE then
+    settle(call)
+  elseif call.verb == RENEW then
+    kinds[LEASES].renew(places, call.ids, call.restore)
+  elseif call.verb == BLOCK then
+    kinds[BLOCKED].extend(call.span)
+  elseif call.verb == UNBLOCK then
+    kinds[BLOCKED].lift()
+  end
+end
