@@ -1,11 +1,13 @@
 package main
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -37,7 +39,7 @@ func TestEverySectionPrintsATable(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			args := []string{"-run", "^" + s.name + "$"}
 			switch s.name {
-			case "redis":
+			case "redis", "redis-distant":
 				need(t, "redis-server")
 			case "wrk":
 				need(t, "wrk")
@@ -79,6 +81,34 @@ func TestAWrongAnswerEndsTheRun(t *testing.T) {
 	}
 	b := &bench{repeats: 1}
 	if _, err := b.race([]job{j}, load{manyClients, 1, time.Millisecond}); err == nil || !strings.Contains(err.Error(), "lax") {
+		t.Errorf("got %v, want an error that names the contender", err)
+	}
+}
+
+func TestARelayGivesEveryJobTheSameClientsInTurns(t *testing.T) {
+	var order []string
+	served := map[string][]int{}
+	var jobs []job
+	for _, name := range []string{"first", "second"} {
+		jobs = append(jobs, job{name, func(client int) bool {
+			order, served[name] = append(order, name), append(served[name], client)
+			return true
+		}})
+	}
+	if _, err := (&bench{repeats: 3}).relay(jobs, 4, 7); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := fmt.Sprint(served), "map[first:[0 1 2 3 0 1 2] second:[0 1 2 3 0 1 2]]"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	if turns := len(slices.Compact(order)); turns < 4 {
+		t.Errorf("the jobs ran in %d stretches, want them interleaved", turns)
+	}
+}
+
+func TestAWrongAnswerEndsARelay(t *testing.T) {
+	jobs := []job{{"lax", func(client int) bool { return client != 6 }}}
+	if _, err := (&bench{repeats: 3}).relay(jobs, 7, 7); err == nil || !strings.Contains(err.Error(), "lax") {
 		t.Errorf("got %v, want an error that names the contender", err)
 	}
 }

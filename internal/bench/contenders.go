@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
 	"math"
 	"net"
@@ -60,6 +61,13 @@ var (
 // lasting has room for n clients, and keeps a single hit for longer than a run.
 func lasting(n int) quota { return quota{limit: 10_000, per: 365 * 24 * time.Hour, maxKeys: n} }
 
+// exact is lasting, at the largest limit at which Weir's window records each hit apart.
+func exact(n int) quota {
+	q := lasting(n)
+	q.limit = 100
+	return q
+}
+
 func (q quota) perSecond() float64 { return float64(q.limit) / q.per.Seconds() }
 func (q quota) bucket() weir.Rate  { return weir.Bucket(q.limit, q.per, 0) }
 func (q quota) window() weir.Rate  { return weir.Window(q.limit, q.per) }
@@ -71,6 +79,14 @@ type limiter struct {
 	wrap  func(http.Handler) http.Handler
 	held  func() (keys int)
 	close func()
+}
+
+// holds returns an error if l can tell that it has other than n clients.
+func (l limiter) holds(name string, n int) error {
+	if l.held != nil && l.held() != n {
+		return fmt.Errorf("%s holds %d clients of %d", name, l.held(), n)
+	}
+	return nil
 }
 
 func (l limiter) stop() {
@@ -120,8 +136,8 @@ var (
 	quiet      = weir.WithLogger(slog.New(slog.DiscardHandler))
 )
 
-func newWeir(q quota, r weir.Rate) limiter {
-	opts := []weir.Option{quiet}
+func newWeir(q quota, r weir.Rate, opts ...weir.Option) limiter {
+	opts = append(opts, quiet)
 	if q.maxKeys > 0 {
 		opts = append(opts, weir.WithMaxKeys(q.maxKeys))
 	}

@@ -7,7 +7,7 @@ import (
 
 func (b *bench) take() error {
 	return b.raceTake("Take, one goroutine", "A decision alone, among 1,024 clients.",
-		ample, load{manyClients, 1, b.turn}, floor{bucket: 1.2, window: 1.1, limitsAllocs: true})
+		ample, load{manyClients, 1, b.turn}, floor{bucket: 1.16, window: 1.16, limitsAllocs: true})
 }
 
 func (b *bench) takeParallel() error {
@@ -49,11 +49,11 @@ func takeJob(name string, l limiter, keys crowd) job {
 	return job{name, func(client int) bool { return l.take(keys.at(client)) }}
 }
 
-// fill gives each of the first n clients one hit.
+// fill gives each of the first n clients one more hit.
 func fill(name string, l limiter, n int) error {
 	for i := range n {
 		if !l.take(address(i)) {
-			return fmt.Errorf("%s refused the first hit of client %d", name, i)
+			return fmt.Errorf("%s refused client %d within its quota", name, i)
 		}
 	}
 	return nil

@@ -35,39 +35,62 @@ func alone(f func(base float64) error) error {
 	return nil
 }
 
-// filled gives n clients one hit each on a new limiter, and passes it to use
-// with the bytes that it holds for each.
-func (c contender) filled(n int, use func(l limiter, perClient float64) error) error {
-	return alone(func(base float64) error {
-		l := c.new(lasting(n))
+// A footprint is what a large table costs.
+type footprint struct {
+	oneHit, threeHits float64 // bytes a client
+	collection        float64 // milliseconds added to one, at three hits
+}
+
+func (c contender) footprint(n int) (f footprint, err error) {
+	err = alone(func(base float64) error {
+		idle, l := collectionTime(), c.new(exact(n))
 		defer l.stop()
 		if err := fill(c.name, l, n); err != nil {
 			return err
 		}
-		perClient := (liveHeap() - base) / float64(n)
-		if l.held != nil && l.held() != n {
-			return fmt.Errorf("%s holds %d clients of %d", c.name, l.held(), n)
+		f.oneHit = (liveHeap() - base) / float64(n)
+		for range 2 {
+			if err := fill(c.name, l, n); err != nil {
+				return err
+			}
 		}
-		return use(l, perClient)
+		f.threeHits, f.collection = (liveHeap()-base)/float64(n), collectionTime()-idle
+		runtime.KeepAlive(l)
+		return l.holds(c.name, n)
 	})
+	return f, err
+}
+
+// collectionTime returns the milliseconds that a whole collection takes.
+func collectionTime() float64 {
+	var took [3]time.Duration
+	for i := range took {
+		start := time.Now()
+		runtime.GC()
+		took[i] = time.Since(start)
+	}
+	return median(took[:], milliseconds)
 }
 
 func (b *bench) heap() error {
-	title := "Heap for each of " + commas(b.million) + " clients"
+	title := "Heap for " + commas(b.million) + " clients"
 	var rows [][]string
 	for _, c := range b.deciders() {
-		err := c.filled(b.million, func(_ limiter, perClient float64) error {
-			rows = append(rows, []string{c.name, fmt.Sprintf("%.1f", perClient)})
-			if most, ok := map[string]float64{weirBucket: 96, weirWindow: 128}[c.name]; ok {
-				b.checkBytes(title, c.name, perClient, most)
-			}
-			return nil
-		})
+		f, err := c.footprint(b.million)
 		if err != nil {
 			return err
 		}
+		collection := fmt.Sprintf("%.1f ms", f.collection)
+		rows = append(rows, []string{c.name, fmt.Sprintf("%.1f", f.oneHit), fmt.Sprintf("%.1f", f.threeHits), collection})
+		if isWeir(c.name) {
+			b.checkBytes(title+", one hit", c.name, f.oneHit, 40)
+			b.checkBytes(title+", three hits", c.name, f.threeHits, 90)
+			b.check(title+", added to a collection", c.name, collection, "at most 5", f.collection <= 5)
+		}
 	}
-	b.printTable(title, "One hit each. A limiter that keeps the 15-byte key is charged for it.", []string{"Contender", "Bytes"}, rows)
+	b.printTable(title, "At a limit of 100, where a window records each hit apart. A limiter that keeps the 15-byte key is charged for it. "+
+		"A collection is timed without the table and with it at three hits, by the median of three.",
+		[]string{"Contender", "Bytes a client, one hit", "Three hits", "Added to a collection"}, rows)
 	return nil
 }
 

@@ -9,7 +9,7 @@
 // is not what the table claims ends the run. A missed floor does not; it is
 // shown in the last table.
 //
-// The whole run takes about six minutes and a few GB of memory. It needs
+// The whole run takes about seven minutes and a few GB of memory. It needs
 // redis-server and wrk on PATH, and sends load only to its own loopback servers.
 package main
 
@@ -38,13 +38,17 @@ var sections = []section{
 	{"take", (*bench).take},
 	{"take-parallel", (*bench).takeParallel},
 	{"take-sliding", (*bench).takeSliding},
+	{"take-observed", (*bench).takeObserved},
+	{"take-joined", (*bench).takeJoined},
 	{"hot-key", (*bench).hotKey},
 	{"routers", (*bench).routers},
 	{"heap", (*bench).heap},
 	{"heap-full", (*bench).heapFull},
 	{"scale", (*bench).scale},
+	{"new-key", (*bench).newKey},
 	{"stalls", (*bench).stalls},
 	{"redis", (*bench).redis},
+	{"redis-distant", (*bench).redisDistant},
 	{"wrk", (*bench).wrk},
 }
 
@@ -76,7 +80,7 @@ func run(args []string, out io.Writer) error {
 	flags.TextVar(picked, "run", picked, "run the sections that match `regexp`: "+strings.Join(names, ", "))
 	flags.TextVar(b.only, "only", b.only, "measure only the contenders whose name matches `regexp`")
 	flags.DurationVar(&b.turn, "time", 20*time.Millisecond, "length of one timed sample")
-	flags.IntVar(&b.repeats, "repeats", 31, "samples of each contender; at most 3 where each needs a large table or wrk")
+	flags.IntVar(&b.repeats, "repeats", 31, "samples of each contender; at most 3 where each is a whole flood or a run of wrk")
 	flags.IntVar(&b.million, "clients", 1_000_000, "size of the large tables; scale also uses a tenth of it and ten times it")
 	profile := flags.String("cpuprofile", "", "leave the peers out and write a CPU profile of Weir to `file`")
 	if err := flags.Parse(args); err != nil {

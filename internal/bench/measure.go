@@ -115,13 +115,19 @@ func (l load) time(j job) (sample, error) {
 	if wrong.Load() > 0 {
 		return sample{}, fmt.Errorf("%s gave the wrong answer %d times in %d", j.name, wrong.Load(), done.Load())
 	}
-	n := float64(done.Load())
+	return newSample(elapsed, &before, &after, done.Load()), nil
+}
+
+func newSample(elapsed time.Duration, before, after *runtime.MemStats, operations int64) sample {
+	n := float64(operations)
 	return sample{
 		ns:     float64(elapsed) / n,
 		allocs: float64(after.Mallocs-before.Mallocs) / n,
 		bytes:  float64(after.TotalAlloc-before.TotalAlloc) / n,
-	}, nil
+	}
 }
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1e3 }
 
 func median[T any](all []T, value func(T) float64) float64 {
 	values := make([]float64, len(all))

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"os/exec"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-redis/redis_rate/v10"
@@ -34,18 +36,38 @@ var sharedContenders = []struct {
 }
 
 func (b *bench) redis() error {
-	if err := b.raceRedis("Redis, 64 concurrent callers", allAllowed, floor{bucket: 1.3, window: 1.0}); err != nil {
+	if err := b.raceRedis("Redis, 64 concurrent callers", allAllowed, 0, floor{bucket: 1.7, window: 1.7}); err != nil {
 		return err
 	}
-	return b.raceRedis("Redis, a flood from clients already refused", allRefused, floor{bucket: 20, window: 20})
+	return b.raceRedis("Redis, a flood from clients already refused", allRefused, 0, floor{bucket: 20, window: 20})
 }
 
-func (b *bench) raceRedis(title string, o outcome, f floor) error {
+func (b *bench) redisDistant() error {
+	return b.raceRedis("Redis, 64 concurrent callers and a round trip of 2 ms", allAllowed, 2*time.Millisecond, floor{})
+}
+
+// raceRedis adds roundTrip to that of loopback.
+func (b *bench) raceRedis(title string, o outcome, roundTrip time.Duration, f floor) error {
 	addr, version, stop, err := startRedis()
 	if err != nil {
 		return err
 	}
 	defer stop()
+	var distance string
+	if roundTrip > 0 {
+		link, err := startLink(addr, roundTrip/2)
+		if err != nil {
+			return err
+		}
+		defer link.close()
+		addr = link.address()
+		ping, err := pingTime(addr)
+		if err != nil {
+			return err
+		}
+		distance = fmt.Sprintf(" A link in this process delays each direction by %v, and its work counts in every row. "+
+			"A PING through it took %.2f ms.", roundTrip/2, ping)
+	}
 	keys, want := newCrowd(manyClients), o == allAllowed
 	var jobs []job
 	for _, c := range sharedContenders {
@@ -55,10 +77,8 @@ func (b *bench) raceRedis(title string, o outcome, f floor) error {
 		client := redis.NewClient(&redis.Options{Addr: addr})
 		defer client.Close()
 		take := c.new(client, o.quota)
-		for i := range manyClients * o.warmUps {
-			if _, err := take(address(i % manyClients)); err != nil {
-				return fmt.Errorf("%s: %w", c.name, err)
-			}
+		if err := take.warmUp(o.warmUps); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
 		}
 		jobs = append(jobs, job{c.name, func(client int) bool {
 			allowed, err := take(keys.at(client))
@@ -71,8 +91,40 @@ func (b *bench) raceRedis(title string, o outcome, f floor) error {
 		return err
 	}
 	b.printRace(title, fmt.Sprintf("Redis %s on loopback, sharing the processors; 1,024 clients; go-redis with its defaults. "+
-		"Elapsed time over the decisions of all %d callers, in samples of %v.", version, l.goroutines, l.turn), results, f)
+		"Elapsed time over the decisions of all %d callers, in samples of %v.", version, l.goroutines, l.turn)+distance, results, f)
 	return nil
+}
+
+// warmUp gives each client hits. It uses all callers, so that no sample pays for
+// making connections.
+func (take sharedTake) warmUp(hits int) error {
+	var callers sync.WaitGroup
+	errs := make([]error, redisCallers)
+	for caller := range errs {
+		callers.Go(func() {
+			for i := caller; i < manyClients*hits && errs[caller] == nil; i += redisCallers {
+				_, errs[caller] = take(address(i % manyClients))
+			}
+		})
+	}
+	callers.Wait()
+	return cmp.Or(errs...)
+}
+
+// pingTime returns the milliseconds of a round trip, which timers make longer
+// than a link is set to.
+func pingTime(addr string) (float64, error) {
+	client := redis.NewClient(&redis.Options{Addr: addr})
+	defer client.Close()
+	var took [15]time.Duration
+	for i := range took {
+		start := time.Now()
+		if err := client.Ping(background).Err(); err != nil {
+			return 0, err
+		}
+		took[i] = time.Since(start)
+	}
+	return median(took[:], milliseconds), nil
 }
 
 var errDegraded = errors.New("the decision was made without Redis")

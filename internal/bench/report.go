@@ -75,7 +75,7 @@ func (b *bench) printRace(title, note string, results []result, f floor) {
 		})
 		want := map[string]float64{weirBucket: f.bucket, weirWindow: f.window}[r.name]
 		if peer, ok := fastestPeer(results); ok && want > 0 {
-			b.check(title, r.name, speed(r, results)+" "+peer.name, fmt.Sprintf("%.1fx", want), r.speedOver(peer) >= want)
+			b.check(title, r.name, speed(r, results)+" "+peer.name, fmt.Sprintf("%.2fx", want), r.speedOver(peer) >= want)
 		}
 		if isWeir(r.name) && f.limitsAllocs {
 			b.check(title, r.name, fmt.Sprintf("%.2f allocs/op", r.allocs()), fmt.Sprintf("at most %.0f", f.allocs), r.allocs() <= f.allocs+allocNoise)

@@ -115,12 +115,12 @@ func (o outcome) job(name string, h http.Handler, a agent) (job, *writer, error)
 
 func (b *bench) allowed() error {
 	return b.raceHTTP("Allowed request", "Through net/http middleware, with quota headers, from 1,024 clients.",
-		allAllowed, apiClient, floor{bucket: 2.5, window: 2.5, limitsAllocs: true, allocs: 1})
+		allAllowed, apiClient, floor{bucket: 3.0, window: 3.0, limitsAllocs: true, allocs: 1})
 }
 
 func (b *bench) refused() error {
 	return b.raceHTTP("Refused request", "With its headers and body, from 1,024 API clients. Weir negotiates JSON; the peers send fixed text.",
-		allRefused, apiClient, floor{bucket: 2.0, window: 1.8})
+		allRefused, apiClient, floor{bucket: 2.1, window: 2.1})
 }
 
 func (b *bench) refusedBodies() error {

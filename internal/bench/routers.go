@@ -77,7 +77,11 @@ func (b *bench) routers() error {
 			if err != nil {
 				return err
 			}
-			b.printRace(router.name+", "+o.name, router.note, results, floor{})
+			var f floor
+			if router.name == "Gin" && o == allRefused {
+				f = floor{bucket: 1.5, window: 1.5}
+			}
+			b.printRace(router.name+", "+o.name, router.note, results, f)
 		}
 	}
 	return nil

@@ -14,9 +14,14 @@ type flood struct {
 	known, keys int           // clients before the flood, and in it
 	spread      time.Duration // the least time that it takes
 	includes    func(contender) bool
+	rounds      int
+	mostTail    float64 // the floor for Weir's p99.99, in microseconds; 0 for none
 }
 
 var quantiles = []float64{0.5, 0.99, 0.999, 0.9999, 1}
+
+// tail is the index of p99.99 in quantiles.
+const tail = 3
 
 func (b *bench) stalls() error {
 	n := b.million
@@ -26,15 +31,16 @@ func (b *bench) stalls() error {
 		{
 			title: "grows", note: "The table starts empty.",
 			quota: lasting(n), keys: n, includes: func(contender) bool { return true },
+			rounds: b.rounds(), mostTail: 200,
 		},
 		{
 			title: "evicts", note: "The table starts full, at a cap of as many.",
-			quota: lasting(n), known: n, keys: n, includes: func(c contender) bool { return c.capped },
+			quota: lasting(n), known: n, keys: n, includes: func(c contender) bool { return c.capped }, rounds: 1,
 		},
 		{
 			title: "sweeps", note: fmt.Sprintf("They arrive over %v and expire in 100ms; the peers are set to sweep every second.", spread),
 			quota: quota{limit: 1, per: 100 * time.Millisecond, maxKeys: n, sweepEvery: time.Second},
-			keys:  n, spread: spread, includes: func(c contender) bool { return c.sweeps },
+			keys:  n, spread: spread, includes: func(c contender) bool { return c.sweeps }, rounds: 1,
 		},
 	} {
 		if err := b.raceFlood(f); err != nil {
@@ -53,7 +59,7 @@ func (b *bench) raceFlood(f flood) error {
 	took := make([]time.Duration, f.keys)
 	defer runtime.KeepAlive(took)
 	runs, held := make([][][]time.Duration, len(field)), make([]string, len(field))
-	for range b.rounds() {
+	for range f.rounds {
 		for i, c := range field {
 			err := alone(func(float64) error {
 				l := c.new(f.quota)
@@ -75,16 +81,24 @@ func (b *bench) raceFlood(f flood) error {
 			runs[i] = append(runs[i], run)
 		}
 	}
+	title := "Slowest decisions while the table " + f.title
 	var rows [][]string
 	for i, c := range field {
 		row := []string{c.name}
 		for q := range quantiles {
-			row = append(row, fmt.Sprintf("%.2f", median(runs[i], func(run []time.Duration) float64 { return float64(run[q]) / 1e3 })))
+			micros := median(runs[i], func(run []time.Duration) float64 { return float64(run[q]) / 1e3 })
+			row = append(row, fmt.Sprintf("%.2f", micros))
+			if q == tail && f.mostTail > 0 && isWeir(c.name) {
+				b.check(title, c.name, fmt.Sprintf("p99.99 of %.0f µs", micros), fmt.Sprintf("at most %.0f", f.mostTail), micros <= f.mostTail)
+			}
 		}
 		rows = append(rows, append(row, held[i]))
 	}
-	b.printTable("Slowest decisions while the table "+f.title,
-		fmt.Sprintf("Microseconds for each of %s new keys; the median of %d floods. %s", commas(f.keys), b.rounds(), f.note),
+	floods := "one flood"
+	if f.rounds > 1 {
+		floods = fmt.Sprintf("the median of %d floods", f.rounds)
+	}
+	b.printTable(title, fmt.Sprintf("Microseconds for each of %s new keys; %s. %s", commas(f.keys), floods, f.note),
 		[]string{"Contender", "p50", "p99", "p99.9", "p99.99", "Slowest", "Keys left"}, rows)
 	return nil
 }
