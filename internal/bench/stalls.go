@@ -59,8 +59,11 @@ func (b *bench) raceFlood(f flood) error {
 	took := make([]time.Duration, f.keys)
 	defer runtime.KeepAlive(took)
 	runs, held := make([][][]time.Duration, len(field)), make([]string, len(field))
-	for range f.rounds {
+	for round := range f.rounds {
 		for i, c := range field {
+			if round > 0 && isPeer(c.name) { // no floor here rests on a peer
+				continue
+			}
 			err := alone(func(float64) error {
 				l := c.new(f.quota)
 				defer l.stop()
@@ -96,7 +99,7 @@ func (b *bench) raceFlood(f flood) error {
 	}
 	floods := "one flood"
 	if f.rounds > 1 {
-		floods = fmt.Sprintf("the median of %d floods", f.rounds)
+		floods = fmt.Sprintf("the median of %d floods, or one for a peer", f.rounds)
 	}
 	b.printTable(title, fmt.Sprintf("Microseconds for each of %s new keys; %s. %s", commas(f.keys), floods, f.note),
 		[]string{"Contender", "p50", "p99", "p99.9", "p99.99", "Slowest", "Keys left"}, rows)
