@@ -25,9 +25,12 @@ type Actor struct {
 type actorBase struct {
 	engine *engine
 	// If key is nil, the client is the Actor's text as a key of this kind.
+	// Otherwise kind is zero.
 	key     *clientkey.Key
 	kind    clientkey.Kind
 	skipped bool
+	// bodyGone means that key came from a body which had already been read.
+	bodyGone bool
 }
 
 // payer fills p, which must be zero, under the settings that are now in force.
@@ -37,12 +40,27 @@ func (a Actor) payer(p *payer) *payer {
 	if a.rate == nil {
 		p.rate = p.settings.rate
 	}
-	if base.key == nil {
+	if p.settings.plainIDs.has(base.kind) {
 		p.key.SetText(base.kind, a.text)
 	} else {
-		p.key = *base.key
+		a.setKey(p)
 	}
 	return p
+}
+
+// setKey serves every Actor but one whose id is its key as it stands.
+func (a Actor) setKey(p *payer) {
+	switch base, s := a.base, p.settings; {
+	case s.kind == clientkey.Everyone && (base.key == nil || base.key.Kind() != clientkey.Everyone):
+		p.key.SetShared(clientkey.Everyone)
+	case base.key != nil:
+		p.key = *base.key
+	case base.kind == s.kind:
+		p.key.SetText(base.kind, s.keyOfID(a.text))
+	default:
+		p.key.SetText(base.kind, a.text)
+		p.engine.doctor.wrongKindOfActor(base.kind)
+	}
 }
 
 // At returns the same client held to rate, for where there is no request to
@@ -116,8 +134,12 @@ func (a Actor) Refund(ctx context.Context, d Decision) error {
 
 // Reset clears the client's hits and any block. Under [WithPerRoute] the Actor
 // must come from a request, and only that request's route is cleared.
+//
+// It is an error, as Block is, if the Actor came from a request whose client is
+// in doubt: a [By] function found its body already read, or [ByField] gave it
+// the shared budget.
 func (a Actor) Reset(ctx context.Context) error {
-	if err := a.checkRoute("Reset"); err != nil {
+	if err := a.checkTarget("Reset"); err != nil {
 		return err
 	}
 	return (&changes{ctx: ctx}).reset(a.payer(new(payer)))
@@ -130,18 +152,46 @@ func (a Actor) Block(ctx context.Context, d time.Duration) error {
 	if err := checkBlock(d); err != nil {
 		return named(a.base.engine.name, fmt.Errorf("Block(%v): %w", d, err))
 	}
-	if err := a.checkRoute("Block"); err != nil {
+	if err := a.checkTarget("Block"); err != nil {
 		return err
 	}
 	return (&changes{ctx: ctx}).block(a.payer(new(payer)), d)
 }
 
-func (a Actor) checkRoute(verb string) error {
-	if e := a.base.engine; e.settings.Load().perRoute && (a.base.key == nil || !a.base.key.HasRoute()) {
-		return named(e.name, fmt.Errorf(
-			"%s by id cannot reach the budget of each route under WithPerRoute; use Actor with a request for the route, or Clear", verb))
+// checkTarget keeps a Reset or Block from missing its client in silence.
+func (a Actor) checkTarget(verb string) error {
+	base, e := a.base, a.base.engine
+	var problem string
+	switch s := e.settings.Load(); {
+	case s.perRoute && (base.key == nil || !base.key.HasRoute()):
+		problem = "by id cannot reach the budget of each route under WithPerRoute; use Actor with a request for the route, or Clear"
+	case base.bodyGone:
+		problem = "cannot tell the client, since the key function reads a request body that was already consumed; " +
+			"use ByField, take the Actor before reading the body, or use Key"
+	case base.key == nil:
+		a.examineID(s)
+	case base.key.Kind() == clientkey.Ambiguous:
+		problem = fmt.Sprintf("cannot tell the client, since the field %q is ambiguous: it is given twice or in the query, "+
+			"or the body is over 64 KiB, compressed, malformed or was consumed before the limiter saw it; use Key", s.field)
 	}
-	return nil
+	if problem == "" {
+		return nil
+	}
+	return named(e.name, fmt.Errorf("%s %s", verb, problem))
+}
+
+// examineID looks for the mistakes that only a Reset or Block makes likely: a
+// job may well charge such an id, and then has a budget of its own.
+func (a Actor) examineID(s *settings) {
+	switch kind, doctor := a.base.kind, &a.base.engine.doctor; {
+	case s.kind == clientkey.Everyone || s.kind == clientkey.Address && kind == clientkey.Custom:
+	case kind != s.kind:
+		doctor.wrongKindOfActor(kind)
+	case s.keyOfID(a.text) == "":
+		doctor.unreachableID("an empty id")
+	case kind == clientkey.Header && s.knownKey != nil && !s.knows(s.keyOfID(a.text), a.text):
+		doctor.unreachableID("a value that WithKnownKeys rejects")
+	}
 }
 
 func (a Actor) badCost(cost int) error {

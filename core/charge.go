@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/quota"
 )
 
@@ -33,7 +34,8 @@ const (
 	ordinary
 	// blocking is for limiters whose refusals start a block.
 	blocking
-	stageCount
+	// global is for budgets that all clients share, which a refused client must not touch.
+	global
 )
 
 // prepare runs l's callbacks on r, to learn who pays and how much.
@@ -83,13 +85,13 @@ func askInStages(ctx context.Context, charges []charge) {
 	}
 
 	request, refused := changes{ctx: ctx}, false
-	for stage := range stageCount {
+	for stage, left := knownRefusal, len(charges); left > 0; stage++ {
 		for i := range charges {
 			c := &charges[i]
 			if c.stage != stage {
 				continue
 			}
-			if refused {
+			if left--; refused {
 				c.call.Op.Verb = quota.Peek // asked only for its wait
 			}
 			c.joint, c.call.Failures = true, request.failures
@@ -110,6 +112,8 @@ func arrange(charges []charge, locks []*sync.RWMutex) []*sync.RWMutex {
 		c := &charges[i]
 		if c.stage = ordinary; c.call.Op.Span > 0 {
 			c.stage = blocking
+		} else if c.settings.kind == clientkey.Everyone {
+			c.stage = global
 		}
 		if c.canRefuse() && (last == nil || c.stage >= last.stage) {
 			last = c

@@ -90,6 +90,7 @@ func (d *Definition) Register() (*Limiter, error) {
 		return nil, named(d.name, err)
 	}
 	l.engine.doctor.logSettings()
+	watchIfBuiltInHandler(l.engine)
 	return l, nil
 }
 

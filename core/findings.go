@@ -25,6 +25,9 @@ const (
 	routeUnknown
 	rateInvalid
 	keysEvicted
+	actorUnreachable
+	chargedTwice
+	builtPerRequest
 	codeCount
 )
 
@@ -41,6 +44,9 @@ var codeNames = [codeCount]string{
 	routeUnknown:      "route-unknown",
 	rateInvalid:       "rate-invalid",
 	keysEvicted:       "keys-evicted",
+	actorUnreachable:  "actor-unreachable",
+	chargedTwice:      "charged-twice",
+	builtPerRequest:   "built-per-request",
 }
 
 type codeSet uint32
@@ -69,7 +75,7 @@ func examine(s *settings) (found chart) {
 	if !s.inProduction() {
 		return found
 	}
-	if s.kind != clientkey.Custom && !s.proxy.Declared() {
+	if s.kind != clientkey.Everyone && (s.kind != clientkey.Custom || s.reading == bodyField) && !s.proxy.Declared() {
 		found[proxiesUndeclared] = &advice{
 			"the limiter can key on an address but was not told about proxies; behind one, all clients share its budget",
 			declareProxies,
@@ -161,6 +167,45 @@ func (d *doctor) invalidRate(err error) {
 			"return a valid rate from the function given to weir.WithRateFor, or weir.Rate{} for the limiter's own",
 		})
 	}
+}
+
+// finders names the method of Limiter that finds each kind of client by id.
+var finders = [...]string{clientkey.Address: "IP", clientkey.User: "User", clientkey.Header: "Header", clientkey.Custom: "Key", clientkey.Everyone: "Key"}
+
+func (d *doctor) wrongKindOfActor(kind clientkey.Kind) {
+	if d.wants(actorUnreachable) {
+		s := d.settings.Load()
+		d.note(actorUnreachable, &advice{
+			fmt.Sprintf("an Actor from Limiter.%s was used, but the limiter's key is %s, so no request is that client", finders[kind], s.keyName()),
+			fmt.Sprintf("find a request's client with Limiter.%s, or change the limiter's key; for work that has no request, use Limiter.Key on a limiter of its own", finders[s.kind]),
+		})
+	}
+}
+
+func (d *doctor) unreachableID(what string) {
+	if d.wants(actorUnreachable) {
+		d.note(actorUnreachable, &advice{
+			"Reset or Block was called for " + what + ", but such requests are limited by address, so no request is that client",
+			"check the id, or reach those requests with Limiter.IP",
+		})
+	}
+}
+
+func (d *doctor) chargedTwice() {
+	if d.wants(chargedTwice) {
+		d.note(chargedTwice, &advice{
+			"one request passed the limiter twice and paid each time, so such requests get half the limit",
+			"mount it on the router or on the route, not both; leave out requests that are routed again, as by Gin's HandleContext, " +
+				"with weir.WithSkip; to charge extra on purpose, mount limiter.Costing(n)",
+		})
+	}
+}
+
+func (d *doctor) builtPerRequest(line string) {
+	d.note(builtPerRequest, &advice{
+		fmt.Sprintf("%s builds a new limiter for each request, and each starts with a full budget, so nothing is limited", line),
+		"call Throttle, New or Register once, at start-up, and use the result for every request",
+	})
 }
 
 func (d *doctor) evicting() {

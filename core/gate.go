@@ -10,6 +10,7 @@ import (
 // applications use an adapter. It is safe for concurrent use.
 type Gate struct {
 	limiters []*Limiter
+	trail    trail
 }
 
 // NewGate returns a gate that admits a request only if all the limiters do. It
@@ -23,7 +24,9 @@ func NewGate(limiters ...*Limiter) *Gate {
 			panic(named(l.Name(), errors.New("one middleware has the limiter twice; give it once, with Costing for the whole cost")))
 		}
 	}
-	return &Gate{slices.Clone(limiters)}
+	g := &Gate{limiters: slices.Clone(limiters)}
+	g.trail.init(limiters)
+	return g
 }
 
 // Check charges r and sets the response headers in h. At most one result is
@@ -48,9 +51,12 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 		charges[i].prepare(l, r)
 	}
 	if refusing := chargeAll(r.Context(), charges); refusing != nil {
+		if len(h) > 0 {
+			g.trail.follow(h, charges)
+		}
 		refusal.begin(h, r, refusing, charges)
 		return nil, refusal
 	}
-	describeAdmission(h, charges)
+	describeAdmission(h, charges, &g.trail)
 	return newPending(r.Context(), charges), nil
 }

@@ -15,12 +15,13 @@ const (
 
 // quotaValues holds the X-RateLimit values of one response in one allocation.
 type quotaValues struct {
-	limit, remaining, reset      [1]string
+	limit, remaining             [1]string
+	reset                        [2]string // and, beyond the header's length, a trail's mark
 	remainingDigits, resetDigits number
 }
 
-// hold returns a header's values in room. Their capacity is 1, so an append to
-// one header cannot overwrite the next.
+// hold returns a header's values in room. Their capacity ends with it, so an
+// append to one header cannot overwrite the next.
 func hold(room *[1]string, value string) []string {
 	room[0] = value
 	return room[:]
@@ -78,10 +79,18 @@ func tightest(charges []charge, style HeaderStyle) (best *charge, its standing) 
 }
 
 // describeAdmission tells of the tightest quota, in each style.
-func describeAdmission(h http.Header, charges []charge) {
+func describeAdmission(h http.Header, charges []charge, t *trail) {
 	c, s := tightest(charges, XRateLimit)
-	if c != nil && (len(h) == 0 || h[remainingHeader] == nil || !s.yieldsTo(h.Get(remainingHeader), h.Get(resetHeader))) {
-		new(quotaValues).set(h, &c.decision, s)
+	mark := t.own
+	if len(h) > 0 && h[remainingHeader] != nil {
+		if mark = t.follow(h, charges); c != nil && s.yieldsTo(h.Get(remainingHeader), h.Get(resetHeader)) {
+			c = nil
+		}
+	}
+	if c != nil {
+		v := new(quotaValues)
+		v.reset[1] = mark
+		v.set(h, &c.decision, s)
 	}
 	if len(charges) == 1 && charges[0].settings.styles&IETFDraft10 == 0 {
 		return
@@ -116,7 +125,8 @@ func describeRefusal(h http.Header, values *quotaValues, refusing *charge, charg
 func (v *quotaValues) set(h http.Header, d *Decision, s standing) {
 	h[limitHeader] = hold(&v.limit, d.rate.limits[d.rule])
 	h[remainingHeader] = hold(&v.remaining, v.remainingDigits.format(int64(s.remaining)))
-	h[resetHeader] = hold(&v.reset, v.resetDigits.format(s.reset))
+	v.reset[0] = v.resetDigits.format(s.reset)
+	h[resetHeader] = v.reset[:1]
 }
 
 // describeIETF lists the policies of all the charges, and unless described is

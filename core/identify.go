@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/netip"
 
+	"github.com/weir/weir/core/internal/bodyfield"
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
 )
@@ -26,13 +27,7 @@ func (e *engine) identify(r Request, p *payer) {
 
 func (e *engine) keyAndRate(r Request, p *payer) {
 	s := r.settings
-	var text string
-	if s.kind != clientkey.Address {
-		text = e.keyText(r)
-	}
-	if text != "" {
-		p.key.SetText(s.kind, text)
-	} else {
+	if s.kind == clientkey.Address || !e.setKey(r, &p.key) {
 		addr, _ := e.address(r)
 		p.key.SetAddress(addr, s.ipv6Bits)
 	}
@@ -47,16 +42,18 @@ func (e *engine) keyAndRate(r Request, p *payer) {
 	}
 }
 
-// keyText returns "" for a request that falls back to its address.
-func (e *engine) keyText(r Request) string {
-	switch s := r.settings; s.kind {
+// setKey reports false for a request that falls back to its address.
+func (e *engine) setKey(r Request, key *clientkey.Key) bool {
+	var text string
+	s := r.settings
+	switch s.kind {
 	case clientkey.User:
 		id, stray := r.user()
 		if stray != nil {
 			e.doctor.userNotAnID(stray)
 		}
 		e.doctor.user.saw(&e.doctor, id != "" || stray != nil)
-		return id
+		text = id
 	case clientkey.Header:
 		var value string
 		if values := r.Header[s.header]; len(values) > 0 {
@@ -64,13 +61,31 @@ func (e *engine) keyText(r Request) string {
 		} else if s.header == "Host" {
 			value = r.Host // net/http moves it out of Header
 		}
-		if value != "" && (s.knownKey == nil || s.knownKey(value)) {
-			return value
+		if text = value; s.reading != verbatim {
+			text = s.headerKey(value)
+		}
+		if text != "" && s.knownKey != nil && !s.knows(text, value) {
+			return false
 		}
 	case clientkey.Custom:
-		return s.keyFunc(r)
+		if s.reading == verbatim {
+			text = s.keyFunc(r)
+			break
+		}
+		var result bodyfield.Result
+		if text, result = bodyfield.Read(r.Request, s.field); result == bodyfield.Ambiguous {
+			key.SetShared(clientkey.Ambiguous)
+			return true
+		}
+	case clientkey.Everyone:
+		key.SetShared(clientkey.Everyone)
+		return true
 	}
-	return ""
+	if text == "" {
+		return false
+	}
+	key.SetText(s.kind, text)
+	return true
 }
 
 func (e *engine) address(r Request) (netip.Addr, clientip.Doubt) {

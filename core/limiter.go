@@ -30,6 +30,7 @@ func New(rate Rate, opts ...Option) (*Limiter, error) {
 	}
 	l := newLimiter(s, nil)
 	l.engine.doctor.logSettings()
+	watchIfBuiltInHandler(l.engine)
 	return l, nil
 }
 
@@ -86,18 +87,29 @@ func (l *Limiter) costOf(r Request) int {
 func (l *Limiter) Actor(r Request) Actor {
 	var p payer
 	r.settings = l.engine.settings.Load()
-	if l.engine.identify(r, &p); p.skipped {
-		l.engine.keyAndRate(r, &p) // for Reset and Block
+	identify := func(r Request) (found bool) {
+		p = payer{}
+		if l.engine.identify(r, &p); p.skipped {
+			l.engine.keyAndRate(r, &p) // for Reset and Block
+		}
+		return p.key.Kind() == r.settings.kind
 	}
-	a := Actor{base: &actorBase{engine: l.engine, key: &p.key, skipped: p.skipped}}
+	var bodyGone bool
+	if s := r.settings; s.kind == clientkey.Custom && s.reading == verbatim && r.Body != nil && r.ContentLength != 0 {
+		bodyGone = findsBodyGone(r, identify)
+	} else {
+		identify(r)
+	}
+	a := Actor{base: &actorBase{engine: l.engine, key: &p.key, skipped: p.skipped, bodyGone: bodyGone}}
 	if p.rate != r.settings.rate {
 		a.rate = p.rate
 	}
 	return a
 }
 
-// Key returns the client for which the function given to [By] returns key. It
-// also serves jobs, queues and anything else that has no request.
+// Key returns the client for which the function given to [By] returns key, or
+// whose [ByField] value it is. It also serves jobs, queues and anything else
+// that has no request.
 func (l *Limiter) Key(key string) Actor {
 	return Actor{base: &l.byID[clientkey.Custom], text: key}
 }
@@ -107,7 +119,8 @@ func (l *Limiter) User(id string) Actor {
 	return Actor{base: &l.byID[clientkey.User], text: id}
 }
 
-// Header returns the client that sends value in the header given to [ByHeader].
+// Header returns the client that sends value, in any spelling, in the header given
+// to [ByHeader], or whose [ByBearer] token it is.
 func (l *Limiter) Header(value string) Actor {
 	return Actor{base: &l.byID[clientkey.Header], text: value}
 }

@@ -5,15 +5,17 @@ import (
 	"net/http"
 	"reflect"
 	"regexp"
+	"strings"
 
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/headervalue"
 )
 
 // ByIP gives each client address a budget. It is the default. Behind a proxy,
 // add [WithTrustedProxies] or [WithTrustedNetworks].
 func ByIP() Option {
 	return func(s *settings) error {
-		s.kind = clientkey.Address
+		s.kind, s.reading = clientkey.Address, verbatim
 		return nil
 	}
 }
@@ -22,7 +24,7 @@ func ByIP() Option {
 // address. Mount the limiter after authentication. See [Request.User].
 func ByUser() Option {
 	return func(s *settings) error {
-		s.kind = clientkey.User
+		s.kind, s.reading = clientkey.User, verbatim
 		return nil
 	}
 }
@@ -30,11 +32,56 @@ func ByUser() Option {
 // ByHeader gives each value of a header a budget, and a request without the
 // header that of its address. A client can make values up, so authenticate
 // first or add [WithKnownKeys].
+//
+// Spellings that the header's grammar makes equal are one value: those of the
+// scheme in Authorization and Proxy-Authorization, and of the host in Host,
+// X-Forwarded-Host and Origin. A credential keeps its case.
 func ByHeader(name string) Option {
 	return func(s *settings) (err error) {
-		s.kind = clientkey.Header
-		s.header, err = headerName("ByHeader", name)
+		s.kind, s.reading = clientkey.Header, verbatim
+		if s.header, err = headerName("ByHeader", name); headervalue.HasSpellings(s.header) {
+			s.reading = canonicalValue
+		}
 		return err
+	}
+}
+
+// ByBearer gives each token of "Authorization: Bearer" a budget, and any other
+// request that of its address. It is a header key: [WithKnownKeys] and
+// [Limiter.Header] take the token.
+func ByBearer() Option {
+	return func(s *settings) error {
+		s.kind, s.reading, s.header = clientkey.Header, bearerToken, "Authorization"
+		return nil
+	}
+}
+
+// ByField gives a budget to each value of a field in a form, multipart or JSON
+// body, such as a login's account, and a request without the field that of its
+// address. The name may be in any letter case. The value is trimmed and put in
+// lower case, also by [Limiter.Key]. The handler still gets the whole body.
+//
+// Where the handler might read another value, all such requests share one
+// budget: those whose body is over 64 KiB, compressed or malformed, and those
+// that have the field twice or in the query.
+func ByField(name string) Option {
+	return func(s *settings) error {
+		if name == "" || name != strings.TrimSpace(name) {
+			return fmt.Errorf("ByField(%q): a field's name must not be empty or have spaces around it", name)
+		}
+		s.kind, s.reading, s.field = clientkey.Custom, bodyField, name
+		return nil
+	}
+}
+
+// Global makes all clients share one budget, which every [Actor] is. It is
+// charged after the other limiters of a middleware, so their refusals cost it
+// nothing. It ignores a [WithBlockFor] or [WithRateFor] among a registry's
+// defaults, and one of its own is an error.
+func Global() Option {
+	return func(s *settings) error {
+		s.kind, s.reading = clientkey.Everyone, verbatim
+		return nil
 	}
 }
 
@@ -43,13 +90,14 @@ func ByHeader(name string) Option {
 // body, cap the body first.
 func By(fn func(Request) string) Option {
 	return func(s *settings) error {
-		s.kind, s.keyFunc = clientkey.Custom, fn
+		s.kind, s.reading, s.keyFunc = clientkey.Custom, verbatim, fn
 		return nilFunc("By", fn == nil)
 	}
 }
 
-// WithKnownKeys sends the [ByHeader] values that known rejects to the budget
-// of their address, so that made-up keys earn nothing.
+// WithKnownKeys sends the [ByHeader] values and [ByBearer] tokens that known
+// rejects to the budget of their address, so that made-up keys earn nothing. A
+// value with many spellings passes if known accepts the usual one or the one sent.
 func WithKnownKeys(known func(string) bool) Option {
 	return func(s *settings) error {
 		s.knownKey = known

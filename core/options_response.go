@@ -36,11 +36,21 @@ func WithHeaders(styles ...HeaderStyle) Option {
 
 // WithResponder replaces the body of a refusal. The headers are already set
 // when respond is called, and the status is 429 unless it writes another. It
-// is not called for the 503 of [FailClosed].
+// is not called for the 503 of [FailClosed]; see [WithUnavailableResponder].
 func WithResponder(respond func(http.ResponseWriter, Request, Decision)) Option {
 	return func(s *settings) error {
 		s.responder, s.delegateBody = respond, false
 		return nilFunc("WithResponder", respond == nil)
+	}
+}
+
+// WithUnavailableResponder replaces the body of the 503 of [FailClosed], also
+// under [WithErrorHandlerBody]. The headers are already set when respond is
+// called, and the status is 503 unless it writes another.
+func WithUnavailableResponder(respond func(http.ResponseWriter, Request)) Option {
+	return func(s *settings) error {
+		s.unavailableResponder = func(w http.ResponseWriter, r Request, _ Decision) { respond(w, r) }
+		return nilFunc("WithUnavailableResponder", respond == nil)
 	}
 }
 

@@ -86,13 +86,20 @@ func (f *Refusal) Err() error {
 
 // LeavesBody reports whether, under [WithErrorHandlerBody], a router that has
 // an error handler should set the status and not call Write.
-func (f *Refusal) LeavesBody() bool { return f.request.settings.delegateBody }
+func (f *Refusal) LeavesBody() bool {
+	s := f.request.settings
+	return s.delegateBody && (s.unavailableResponder == nil || !f.unavailable())
+}
 
 // Write sends the status and the body. Call it once.
 func (f *Refusal) Write(w http.ResponseWriter) {
 	h, v, status := w.Header(), f.values, f.Status()
 	var body []byte
-	if respond := f.request.settings.responder; respond != nil && status == http.StatusTooManyRequests {
+	respond := f.request.settings.responder
+	if status == http.StatusServiceUnavailable {
+		respond = f.request.settings.unavailableResponder
+	}
+	if respond != nil {
 		// Buffered, to learn its length and whether it sets a status.
 		rec := &recorder{header: h}
 		respond(rec, f.request, f.decision)

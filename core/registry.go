@@ -98,6 +98,7 @@ func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 // After a sign-in, reset the account and never the address: a guesser could
 // clear an address by signing in to an account of their own. The key is found
 // afresh, so a key function must give the same result after the handler's work.
+// If it finds the body consumed, that is an error and nothing is cleared.
 func (r *Registry) ResetFor(name string, req Request) error {
 	l, err := r.Get(name)
 	if err != nil {

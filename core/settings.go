@@ -3,6 +3,7 @@ package weir
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
@@ -32,7 +33,10 @@ type settings struct {
 	exempt    clientip.Networks
 
 	kind     clientkey.Kind
-	header   string // canonical
+	reading  reading
+	plainIDs kindSet // the kinds whose ids are keys as they stand
+	header   string  // canonical
+	field    string
 	keyFunc  func(Request) string
 	knownKey func(string) bool
 	userKey  any
@@ -43,9 +47,10 @@ type settings struct {
 	// inUserFunc is what userFunc sees: with no userFunc, so that it can call User.
 	inUserFunc *settings
 
-	styles       HeaderStyle // a set
-	responder    func(http.ResponseWriter, Request, Decision)
-	delegateBody bool
+	styles               HeaderStyle // a set
+	responder            func(http.ResponseWriter, Request, Decision)
+	unavailableResponder func(http.ResponseWriter, Request, Decision)
+	delegateBody         bool
 
 	store        Store
 	panel        *breaker.Panel // the store's
@@ -83,6 +88,7 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 		}
 	}
 	s.proxy.Header = cmp.Or(s.proxy.Header, "X-Forwarded-For")
+	s.plainIDs = s.plainKinds()
 	if s.userFunc != nil {
 		s.inUserFunc = &settings{proxy: s.proxy}
 	}
@@ -95,8 +101,21 @@ func (s *settings) applyOver(defaults, opts []Option) error {
 	defaultsErr := s.apply(defaults)
 	knownKey, proxy := s.knownKey, s.proxy
 	s.knownKey, s.proxy = nil, clientip.Resolver{Header: proxy.Header}
+	blockFor, rateFor := s.blockFor, s.rateFor
+	s.blockFor, s.rateFor = 0, nil
 	if err := errors.Join(defaultsErr, s.apply(opts)); err != nil {
 		return err
+	}
+	// Blocks and plans are for one client, and a Global limiter has none.
+	switch {
+	case s.kind != clientkey.Everyone:
+		if s.blockFor = cmp.Or(s.blockFor, blockFor); s.rateFor == nil {
+			s.rateFor = rateFor
+		}
+	case s.blockFor > 0:
+		return fmt.Errorf("WithBlockFor(%v) with Global would block everyone at the first refusal; drop one", s.blockFor)
+	case s.rateFor != nil:
+		return errors.New("WithRateFor with Global would let one client's plan set everyone's rate; drop one")
 	}
 	// "No proxies" and trusted networks each override the other.
 	if s.proxy.Networks == nil && !s.proxy.DeclaresNone() {
@@ -111,7 +130,7 @@ func (s *settings) applyOver(defaults, opts []Option) error {
 	if s.knownKey == nil {
 		s.knownKey = knownKey
 	} else if s.kind != clientkey.Header {
-		return errors.New("WithKnownKeys checks header values, so it needs ByHeader")
+		return errors.New("WithKnownKeys checks header values, so it needs ByHeader or ByBearer")
 	}
 	return nil
 }

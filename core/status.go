@@ -1,12 +1,11 @@
 package weir
 
-import "github.com/weir/weir/core/internal/clientkey"
-
 // Status describes a limiter at one moment. Its figures are this process's alone.
 type Status struct {
 	Name string
 	Rate Rate
-	// Key is "ip", "user", "custom", or "header:" and the header's name.
+	// Key is "ip", "user", "bearer", "custom", "global", or "header:" or "field:"
+	// and its name.
 	Key      string
 	PerRoute bool
 	Shadow   bool
@@ -36,20 +35,11 @@ func (l *Limiter) Name() string { return l.engine.name }
 // Status returns l's present settings and figures.
 func (l *Limiter) Status() Status {
 	s, figures := l.engine.settings.Load(), l.engine.backend.Figures()
-	status := Status{
-		Name: s.name, Rate: s.rate.rate, Key: "ip", PerRoute: s.perRoute, Shadow: s.shadow, Shared: s.store != nil,
+	return Status{
+		Name: s.name, Rate: s.rate.rate, Key: s.keyName(), PerRoute: s.perRoute, Shadow: s.shadow, Shared: s.store != nil,
 		Keys: figures.Keys, Evictions: figures.Evictions, StoreErrors: figures.StoreErrors, BreakerOpen: figures.BreakerOpen,
 		Backlog: figures.Backlog, BacklogDropped: figures.Dropped,
 	}
-	switch s.kind {
-	case clientkey.User:
-		status.Key = "user"
-	case clientkey.Header:
-		status.Key = "header:" + s.header
-	case clientkey.Custom:
-		status.Key = "custom"
-	}
-	return status
 }
 
 // Doctor returns the mistakes seen in l's settings, and in its traffic since

@@ -21,12 +21,15 @@ const (
 	Header    Kind = 2
 	Custom    Kind = 3
 	NoAddress Kind = 4
+	// These two are one budget each and have no text, so no client can spell them.
+	Ambiguous Kind = 5 // the requests whose field might be read as any value
+	Everyone  Kind = 6
 
-	kindCount = 5
+	kindCount = 7
 )
 
 // A Key is a client, and under WithPerRoute one of its routes. Make one with
-// SetText or SetAddress on the zero Key.
+// SetText, SetShared or SetAddress on the zero Key.
 type Key struct {
 	text    string // of a User, Header or Custom key; it may be a secret
 	route   string
@@ -51,6 +54,9 @@ func (a address) bytes() (b [16]byte) {
 func (k *Key) SetText(kind Kind, text string) {
 	k.kind, k.text, k.hash = kind, text, maphash.String(seeds[kind], text)
 }
+
+// SetShared makes k the one budget of Ambiguous or Everyone.
+func (k *Key) SetShared(kind Kind) { k.SetText(kind, "") }
 
 // SetAddress makes k the client at addr, or for IPv6 the network around it.
 func (k *Key) SetAddress(addr netip.Addr, ipv6Bits int) {

@@ -46,6 +46,10 @@ func (l Label) String() string {
 		return fmt.Sprintf("key:#%012x", l.address.low>>16)
 	case NoAddress:
 		return "ip:none"
+	case Ambiguous:
+		return "field:ambiguous"
+	case Everyone:
+		return "global"
 	}
 	addr := netip.AddrFrom16(l.address.bytes()).Unmap()
 	if l.bits == 128 {

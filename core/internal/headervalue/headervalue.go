@@ -2,6 +2,8 @@
 // allows many, so that a client gains no budget by choosing another.
 package headervalue
 
+import "slices"
+
 // Canonical returns the one spelling of value in the header of that canonical
 // name. The usual spelling, which stored keys already have, is returned as it
 // is and with no allocation. So is a value that the grammar does not explain.
@@ -15,6 +17,11 @@ func Canonical(name, value string) string {
 		return origin(value)
 	}
 	return value
+}
+
+// HasSpellings reports whether [Canonical] changes any value of the header.
+func HasSpellings(name string) bool {
+	return slices.Contains([]string{"Authorization", "Proxy-Authorization", "Host", "X-Forwarded-Host", "Origin"}, name)
 }
 
 // spelled returns b as a string, which is original itself if they are equal.
