@@ -37,13 +37,21 @@ type actorBase struct {
 func (a Actor) payer(p *payer) *payer {
 	base := a.base
 	p.engine, p.skipped, p.settings, p.rate = base.engine, base.skipped, base.engine.settings.Load(), a.rate
-	if a.rate == nil {
+	if p.rateGiven = a.rate != nil; a.rate == nil {
 		p.rate = p.settings.rate
 	}
 	if p.settings.plainIDs.has(base.kind) {
 		p.key.SetText(base.kind, a.text)
 	} else {
 		a.setKey(p)
+	}
+	return p
+}
+
+// asker is payer for a question, which needs the client's rate.
+func (a Actor) asker(ctx context.Context, p *payer) *payer {
+	if a.payer(p).settings.lookup != nil {
+		p.lookUp(ctx, new(time.Time))
 	}
 	return p
 }
@@ -64,8 +72,8 @@ func (a Actor) setKey(p *payer) {
 }
 
 // At returns the same client held to rate, for where there is no request to
-// give to [WithRateFor]. The zero Rate means the limiter's own; so does an
-// invalid one, with a finding.
+// give to [WithRateFor]. The zero Rate means the one from [WithRateLookup], else
+// the limiter's own; so does an invalid one, with a finding.
 func (a Actor) At(rate Rate) Actor {
 	a.rate = a.base.engine.prepareOrOwn(&rate)
 	return a
@@ -81,11 +89,15 @@ func (a Actor) String() string {
 // Take charges cost if it fits. A refusal is a Decision, not an error, and
 // costs nothing. The errors are a cost below 1, [ErrCostTooHigh] and, under
 // [FailClosed], [ErrUnavailable]; with any of them the Decision is a refusal.
+// Under [InFlight] it needs a free place, but holds none.
 func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
 	if cost < 1 {
 		return d, a.badCost(cost)
 	}
 	p := a.payer(new(payer))
+	if p.settings.lookup != nil { // as asker, which is one call too many here
+		p.lookUp(ctx, new(time.Time))
+	}
 	var call backend.Call
 	call.Op.Cost, call.Op.Span = int64(cost), p.settings.blockOnRefusal()
 	err = p.decide(ctx, &call, &d)
@@ -96,43 +108,62 @@ func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
 // block and reaches no observer.
 func (a Actor) Peek(ctx context.Context) (d Decision, err error) {
 	call := backend.Call{Op: quota.Op{Verb: quota.Peek, Cost: 1}, Quiet: true}
-	err = a.payer(new(payer)).decide(ctx, &call, &d)
+	if err = a.asker(ctx, new(payer)).decide(ctx, &call, &d); d.Reason() == ReasonDenied {
+		err = nil
+	}
 	return d, err
 }
 
-// Wait sleeps until cost fits, then charges it. If ctx's deadline would come
-// first, it fails at once with an error that matches [ErrRateLimited] and
-// [context.DeadlineExceeded]. Waiters are not served in order, and start no block.
-func (a Actor) Wait(ctx context.Context, cost int) error {
+// TryAcquire is [Actor.Take], and also holds a place under [InFlight] until
+// [Actor.Release] is called with the Decision.
+func (a Actor) TryAcquire(ctx context.Context, cost int) (d Decision, err error) {
 	if cost < 1 {
-		return a.badCost(cost)
+		return d, a.badCost(cost)
 	}
-	for ctx.Err() == nil {
-		var d Decision
-		call := backend.Call{Op: quota.Op{Verb: quota.Take, Cost: int64(cost)}}
-		if err := a.payer(new(payer)).decide(ctx, &call, &d); err != nil || d.Allowed {
-			return err
-		}
-		if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < d.RetryAfter {
-			refused := &RefusedError{Decision: d, Code: refusedCode, Limiter: a.base.engine.name}
-			return fmt.Errorf("%w, which is too late: %w", refused, context.DeadlineExceeded)
-		}
-		select {
-		case <-time.After(d.RetryAfter):
-		case <-ctx.Done():
-		}
+	p := a.asker(ctx, new(payer))
+	err = p.acquire(ctx, &backend.Call{Op: quota.Op{Cost: int64(cost), Span: p.settings.blockOnRefusal()}}, &d)
+	return d, err
+}
+
+// Release gives back the place that d holds. It is harmless a second time, and for
+// a Decision that holds none.
+func (a Actor) Release(ctx context.Context, d Decision) error {
+	return (&changes{ctx: ctx}).release(a.payer(new(payer)), &d)
+}
+
+// Settle replaces what d charged this client by its true cost, which is 0 or more.
+// Call it at most once for each Decision, in place of Refund. It ignores one that
+// charged nothing, and releases no place.
+//
+// A lower cost returns the difference as Refund would. A higher one is never
+// refused and starts no block: the extra is charged now to every joined rate, even
+// past its limit, and the client waits until that has been made up.
+func (a Actor) Settle(ctx context.Context, d Decision, cost int) error {
+	p := a.payer(new(payer))
+	err := needsMetering(p.settings.store, "Settle")
+	if cost < 0 {
+		err = fmt.Errorf("Settle: cost %d is below 0", cost)
 	}
-	return ctx.Err()
+	if err != nil {
+		return named(p.engine.name, err)
+	}
+	if d.charged == 0 {
+		return nil
+	}
+	actual := min(int64(cost), quota.MaxCharge)
+	p.engine.metered.Add(uint64(actual))
+	return (&changes{ctx: ctx}).settle(p, &d, d.charged, actual, false)
 }
 
 // Refund gives back what d charged this client; call it at most once for each
 // Decision. It never lifts quota above the limit, and returns nothing for a
-// refusal or for a hit that has left its window or been refilled.
+// refusal or for a hit that has left its window, been refilled or ended with
+// its period. It releases no place.
 func (a Actor) Refund(ctx context.Context, d Decision) error {
 	return (&changes{ctx: ctx}).refund(a.payer(new(payer)), &d)
 }
 
-// Reset clears the client's hits and any block. Under [WithPerRoute] the Actor
+// Reset clears the client's hits, places and any block. Under [WithPerRoute] the Actor
 // must come from a request, and only that request's route is cleared.
 //
 // It is an error, as Block is, if the Actor came from a request whose client is
@@ -146,7 +177,7 @@ func (a Actor) Reset(ctx context.Context) error {
 }
 
 // Block refuses the client for d, which may be up to 100 years. It does not
-// shorten a longer block; [Actor.Reset] lifts one. Under [WithPerRoute] the
+// shorten a longer block; [Actor.Unblock] lifts one. Under [WithPerRoute] the
 // Actor must come from a request, and only that request's route is blocked.
 func (a Actor) Block(ctx context.Context, d time.Duration) error {
 	if err := checkBlock(d); err != nil {
@@ -156,6 +187,26 @@ func (a Actor) Block(ctx context.Context, d time.Duration) error {
 		return err
 	}
 	return (&changes{ctx: ctx}).block(a.payer(new(payer)), d)
+}
+
+// Unblock lifts the client's block, and keeps its counts.
+func (a Actor) Unblock(ctx context.Context) error {
+	p := a.payer(new(payer))
+	if err := needs[UnblockingStore](p.settings.store, "Unblock", "UnblockingStore"); err != nil {
+		return named(p.engine.name, err)
+	}
+	if err := a.checkTarget("Unblock"); err != nil {
+		return err
+	}
+	return (&changes{ctx: ctx}).do(p, &backend.Call{Op: quota.Op{Verb: quota.Unban}})
+}
+
+// ForgetRate drops what this process remembers of the client from [WithRateLookup],
+// so that its next request asks again. Call it when a customer's plan changes.
+func (a Actor) ForgetRate() {
+	if p := a.payer(new(payer)); p.settings.lookup != nil {
+		p.settings.lookedUp.Forget(p.key.Text())
+	}
 }
 
 // checkTarget keeps a Reset or Block from missing its client in silence.

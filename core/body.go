@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"cmp"
 	_ "embed" // for the page
 	"net/http"
 	"strconv"
@@ -29,14 +30,43 @@ var (
 )
 
 // maxBody fits the page, the longest body.
-const maxBody = 1024
+const maxBody = 1280
 
 // bodies can be reused because a writer may not keep what it is given.
 var bodies = sync.Pool{New: func() any { return new([maxBody]byte) }}
 
+// words are what a body says of a reason for a refusal, apart from the wait.
+type words struct {
+	reason  Reason // for JSON, or "" to leave it out
+	heading string // of the page, or "" for the status
+	cause   string // a sentence, or ""
+}
+
+var (
+	usualWords    = words{}
+	costWords     = words{cause: "This request is larger than the limit allows."}
+	quotaWords    = words{ReasonQuota, "Quota Used Up", "The quota for this period is used up."}
+	inFlightWords = words{reason: ReasonInFlight, cause: "Too many requests are in progress at once."}
+	deniedWords   = words{ReasonDenied, "Access Denied", "This client is denied access."}
+)
+
+func wordsFor(d *Decision) *words {
+	switch d.reason() {
+	case ReasonCost:
+		return &costWords
+	case ReasonQuota:
+		return &quotaWords
+	case ReasonInFlight:
+		return &inFlightWords
+	case ReasonDenied:
+		return &deniedWords
+	}
+	return &usualWords
+}
+
 // appendBody appends the body that r prefers. No part of it comes from r.
-// retryAfter is seconds as text, or "" for a cost that never fits.
-func appendBody(b []byte, r *http.Request, status int, seconds int64, retryAfter string) (contentType string, body []byte) {
+// retryAfter is seconds as text, or "" if waiting would not help.
+func appendBody(b []byte, r *http.Request, status int, w *words, seconds int64, retryAfter string) (contentType string, body []byte) {
 	offers := programOffers
 	if negotiate.FromTerminal(r) {
 		offers = terminalOffers
@@ -47,17 +77,21 @@ func appendBody(b []byte, r *http.Request, status int, seconds int64, retryAfter
 		if status == http.StatusServiceUnavailable {
 			start = `{"error":"unavailable","message":"Service Unavailable"`
 		}
-		return "application/json", endJSON(append(b, start...), retryAfter)
+		return "application/json", w.endJSON(append(b, start...), retryAfter)
 	}
 	switch title := http.StatusText(status); format {
 	case offerProblem:
 		b = appendAll(b, `{"type":"about:blank","title":"`, title, `","status":`, strconv.Itoa(status), `,"detail":"`)
-		return "application/problem+json", endJSON(append(appendRetry(b, retryAfter), '"'), retryAfter)
+		return "application/problem+json", w.endJSON(append(w.appendDetail(b, retryAfter), '"'), retryAfter)
 	case offerText:
-		return offerText, append(appendRetry(appendAll(b, title, ". "), retryAfter), '\n')
+		return offerText, append(w.appendDetail(appendAll(b, title, ". "), retryAfter), '\n')
 	default:
-		b = appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2])
-		return offerHTML, append(appendAdvice(b, seconds), pageParts[3]...)
+		title = cmp.Or(w.heading, title)
+		b = w.appendCause(appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2]), retryAfter)
+		if seconds > 0 {
+			b = appendAdvice(b, seconds)
+		}
+		return offerHTML, append(b, pageParts[3]...)
 	}
 }
 
@@ -68,18 +102,26 @@ func appendAll(b []byte, parts ...string) []byte {
 	return b
 }
 
-func endJSON(b []byte, retryAfter string) []byte {
+func (w *words) endJSON(b []byte, retryAfter string) []byte {
+	if w.reason != "" {
+		b = appendAll(b, `,"reason":"`, string(w.reason), `"`)
+	}
 	if retryAfter != "" {
 		b = append(append(b, `,"retry_after":`...), retryAfter...)
 	}
 	return append(b, '}')
 }
 
-const neverFits = "This request is larger than the limit allows."
+func (w *words) appendCause(b []byte, retryAfter string) []byte {
+	if b = append(b, w.cause...); w.cause != "" && retryAfter != "" {
+		b = append(b, ' ')
+	}
+	return b
+}
 
-func appendRetry(b []byte, retryAfter string) []byte {
-	if retryAfter == "" {
-		return append(b, neverFits...)
+func (w *words) appendDetail(b []byte, retryAfter string) []byte {
+	if b = w.appendCause(b, retryAfter); retryAfter == "" {
+		return b
 	}
 	return appendAll(b, "Retry in ", retryAfter, "s.")
 }
@@ -89,8 +131,6 @@ func appendAdvice(b []byte, seconds int64) []byte {
 	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
 	unit, name := int64(1), "seconds"
 	switch {
-	case seconds == 0:
-		return append(b, neverFits...)
 	case seconds == 1:
 		name = "second"
 	case seconds >= 2*day:

@@ -23,26 +23,24 @@ func (c *changes) do(p *payer, call *backend.Call) error {
 	return unavailable(err)
 }
 
-// settle turns d's charge into one of actual and, with release, gives back its
+// settle turns what was charged for d into actual and, with release, gives back its
 // place, in one call to the back end.
-func (c *changes) settle(p *payer, d *Decision, actual int64, release bool) error {
+func (c *changes) settle(p *payer, d *Decision, charged, actual int64, release bool) error {
 	var call backend.Call
 	if release {
 		call.Place = d.place
 	}
-	if actual = min(actual, quota.MaxCharge); d.charged == 0 {
-		actual = 0
-	}
-	if call.Place == nil && actual == d.charged {
+	if call.Place == nil && actual == charged {
 		return nil
 	}
 	op := &call.Op
-	op.Verb, op.Plan, op.Cost, op.Actual = quota.Settle, d.rate.plan, d.charged, actual
+	op.Verb, op.Plan, op.Cost, op.Actual = quota.Settle, d.rate.plan, charged, actual
 	op.At, op.Backlog, call.Outage = d.at, d.backlog, d.outage
 	return c.do(p, &call)
 }
 
-func (c *changes) refund(p *payer, d *Decision) error { return c.settle(p, d, 0, false) }
+func (c *changes) refund(p *payer, d *Decision) error  { return c.settle(p, d, d.charged, 0, false) }
+func (c *changes) release(p *payer, d *Decision) error { return c.settle(p, d, 0, 0, true) }
 
 func (c *changes) block(p *payer, span time.Duration) error {
 	return c.do(p, &backend.Call{Op: quota.Op{Verb: quota.Ban, Span: int64(span)}})
@@ -51,7 +49,7 @@ func (c *changes) block(p *payer, span time.Duration) error {
 func (c *changes) reset(p *payer) error {
 	err := c.do(p, &backend.Call{Op: quota.Op{Verb: quota.Reset}})
 	if p.settings.blockOnCount() {
-		tally := p.tally()
+		tally := tallyOf(p)
 		err = cmp.Or(err, c.do(&tally, &backend.Call{Op: quota.Op{Verb: quota.Reset}}))
 	}
 	return err
@@ -64,14 +62,14 @@ func (c *changes) confirm(p *payer, d *Decision) {
 	if d.charged == 0 || !p.settings.blockOnCount() {
 		return
 	}
-	tally, call := p.tally(), backend.Call{Op: quota.Op{Verb: quota.Take, Plan: d.rate.plan.Costs, Cost: d.charged}}
+	tally, call := tallyOf(p), backend.Call{Op: quota.Op{Verb: quota.Take, Plan: d.rate.plan.Costs, Cost: d.charged}}
 	if c.do(&tally, &call) == nil && call.Outage&backend.Uncounted == 0 && (call.Result.Wait > 0 || call.Result.Left < d.charged) {
 		_ = c.block(p, p.settings.blockFor) // one that fails is kept
 	}
 }
 
-// tally returns the payer that holds p's counted responses.
-func (p *payer) tally() payer {
+// tallyOf returns the payer that holds p's counted responses.
+func tallyOf(p *payer) payer {
 	tally := *p
 	tally.key = p.key.Tally()
 	return tally

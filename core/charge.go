@@ -38,11 +38,15 @@ const (
 	global
 )
 
-// prepare runs l's callbacks on r, to learn who pays and how much.
-func (c *charge) prepare(l *Limiter, r Request) {
+// prepare runs l's callbacks on r, to learn who pays and how much. The lookups of
+// one request share a deadline.
+func (c *charge) prepare(l *Limiter, r Request, deadline *time.Time) {
 	r.settings = l.engine.settings.Load()
 	if l.engine.identify(r, &c.payer); !c.skipped {
 		c.call.Op.Cost, c.call.Op.Span = int64(l.costOf(r)), c.settings.blockOnRefusal()
+		if c.settings.lookup != nil {
+			c.lookUp(r.Context(), deadline)
+		}
 	}
 }
 
@@ -100,7 +104,15 @@ func askInStages(ctx context.Context, charges []charge) {
 		}
 	}
 	for i := 0; refused && i < len(charges); i++ {
-		_ = request.refund(&charges[i].payer, &charges[i].decision) // one that fails is kept
+		c := &charges[i]
+		_ = request.settle(&c.payer, &c.decision, c.decision.charged, 0, true) // one that fails is kept
+	}
+}
+
+func releaseAll(ctx context.Context, charges []charge) {
+	request := changes{ctx: ctx}
+	for i := range charges {
+		_ = request.release(&charges[i].payer, &charges[i].decision) // one that fails is kept
 	}
 }
 

@@ -4,29 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/weir/weir/core/internal/backend"
-	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/quota"
 )
-
-// A payer is whoever a request or an Actor charges: one key of one limiter, at
-// a rate, under the settings that were in force when it was made.
-//
-// On this path structs are filled in place, field by field: copying one that has
-// just been written stalls the processor for as long as a lookup takes.
-type payer struct {
-	engine   *engine
-	settings *settings
-	rate     *preparedRate // never nil
-	key      clientkey.Key
-	skipped  bool // it always passes, uncounted
-	joint    bool // other limiters decide on the same request, so decide leaves conclude to its caller
-}
 
 // decide is the one way to a decision. The caller sets the Verb, Cost and Span of
 // call.Op, and d must be zero.
 func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (err error) {
+	if p.lookupErr != nil {
+		// A rate that may not be the client's earns it no block.
+		d.Degraded, call.Op.Span = true, 0
+	}
 	op, span := &call.Op, call.Op.Span
 	if span > 0 && p.engine.provisional.Load() != nil {
 		op.Span = 0 // it is for conclude to start
@@ -35,6 +25,8 @@ func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (er
 	case p.skipped:
 		d.Allowed = true
 		d.describeUnspent(p.rate)
+	case p.lookupErr != nil && p.settings.failure == FailClosed:
+		err = d.fillDegraded(p.rate, call, p.lookupErr)
 	case op.Cost > op.Plan.MaxCost:
 		err = p.refuseForEver(ctx, call, d)
 	default:
@@ -49,6 +41,27 @@ func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (er
 		err = p.conclude(ctx, call, d, err)
 	}
 	return err
+}
+
+// acquire is decide for a Take that also holds a place, if the rate has any.
+func (p *payer) acquire(ctx context.Context, call *backend.Call, d *Decision) error {
+	p.wantPlace(call)
+	returned := false
+	defer func() {
+		if !returned { // an observer has panicked
+			_ = (&changes{ctx: ctx}).release(p, d)
+		}
+	}()
+	err := p.decide(ctx, call, d)
+	returned = true
+	return err
+}
+
+func (p *payer) wantPlace(call *backend.Call) bool {
+	if p.rate.plan.Holder >= 0 {
+		call.Place = new(backend.Place)
+	}
+	return call.Place != nil
 }
 
 var errDenied = fmt.Errorf("%w: the rate is deny", ErrCostTooHigh)
@@ -74,6 +87,8 @@ func (p *payer) refuseForEver(ctx context.Context, call *backend.Call, d *Decisi
 // blockIfDeserved starts the block that a refusal has left for later, if the client
 // is still refused once no charge of its is provisional.
 func (p *payer) blockIfDeserved(ctx context.Context, refused *backend.Call, d *Decision) {
+	// Those of other replicas cannot be seen, but are refunded within a few round trips.
+	time.Sleep(min(4*refused.StoreTime, p.settings.storeTimeout))
 	lock := p.engine.provisional.Load().of(p.key.Hash())
 	lock.Lock()
 	defer lock.Unlock()
@@ -91,7 +106,7 @@ func (p *payer) conclude(ctx context.Context, call *backend.Call, d *Decision, e
 		p.blockIfDeserved(ctx, call, d)
 	}
 	if p.settings.observers != nil && !call.Quiet && !p.skipped {
-		p.report(call, d, err)
+		p.report(ctx, call, d, err)
 	}
 	if p.settings.shadow {
 		d.Allowed, d.RetryAfter, err = true, 0, nil
@@ -99,10 +114,10 @@ func (p *payer) conclude(ctx context.Context, call *backend.Call, d *Decision, e
 	return err
 }
 
-func (p *payer) report(call *backend.Call, d *Decision, err error) {
+func (p *payer) report(ctx context.Context, call *backend.Call, d *Decision, err error) {
 	var e Event
 	e.Limiter, e.Outcome, e.Shadow = p.engine.name, Allowed, p.settings.shadow
-	e.Cost, e.StoreTime = int(call.Op.Cost), call.StoreTime
+	e.Cost, e.StoreTime, e.ctx = int(call.Op.Cost), call.StoreTime, ctx
 	e.client.Set(&p.key)
 	if !d.Allowed {
 		if e.Outcome = Refused; errors.Is(err, ErrUnavailable) {
@@ -110,7 +125,9 @@ func (p *payer) report(call *backend.Call, d *Decision, err error) {
 		}
 	}
 	if d.Degraded {
-		e.Degraded, e.Err = true, call.Failures.Err
+		if e.Degraded, e.Err = true, p.lookupErr; call.Outage != 0 {
+			e.Err = call.Failures.Err
+		}
 	}
 	e.Decision = *d
 	for _, observe := range p.settings.observers {

@@ -11,7 +11,8 @@ import (
 type Decision struct {
 	// Allowed reports whether the request may go ahead.
 	Allowed bool
-	// Degraded reports that the shared store failed and the [FailurePolicy] decided.
+	// Degraded reports that the shared store or the rate lookup failed, and the
+	// [FailurePolicy] decided.
 	Degraded bool
 
 	rule    uint8          // of rate, the one that Limit and Remaining describe
@@ -61,7 +62,9 @@ const (
 )
 
 // Reason returns why the request was refused, or "" if it was not.
-func (d Decision) Reason() Reason {
+func (d Decision) Reason() Reason { return d.reason() }
+
+func (d *Decision) reason() Reason {
 	switch {
 	case d.Allowed:
 		return ""

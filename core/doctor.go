@@ -39,10 +39,11 @@ func (d *doctor) findings() []Finding {
 // A doctor keeps a limiter's findings. Once one is made, watching for it costs
 // a request one atomic load.
 type doctor struct {
-	settings    *atomic.Pointer[settings]
-	known       atomic.Uint32 // the codeSet of live
-	looks       *atomic.Int32 // left before a rest; apart, so that its timer holds no limiter
-	user, route absence
+	settings            *atomic.Pointer[settings]
+	known               atomic.Uint32 // the codeSet of live
+	looks               *atomic.Int32 // left before a rest; apart, so that its timer holds no limiter
+	user, route, report absence
+	calendarSeen        atomic.Bool // among the rates that clients were given
 
 	mu     sync.Mutex
 	live   chart
@@ -54,6 +55,7 @@ func (d *doctor) init(s *atomic.Pointer[settings]) {
 	d.looks.Store(looksInARow)
 	d.user.code, d.user.advice = userNeverFound, &userNeverFoundAdvice
 	d.route.code, d.route.advice = routeUnknown, &routeUnknownAdvice
+	d.report.code, d.report.advice = meterSilent, &meterSilentAdvice
 }
 
 func (d *doctor) wants(c code) bool { return !codeSet(d.known.Load()).has(c) }
@@ -98,6 +100,8 @@ func (d *doctor) reconfigured() {
 	d.known.Store(0)
 	d.user.forget()
 	d.route.forget()
+	d.report.forget()
+	d.calendarSeen.Store(false)
 	d.mu.Unlock()
 	d.logSettings()
 }
@@ -116,7 +120,7 @@ func (d *doctor) logOnce(c code, a *advice) {
 	}
 }
 
-// patience is how many requests may all lack a user or a route before that is
+// patience is how many requests may all lack a user, a route or a report before that is
 // more likely a mistake than anonymous or stray traffic.
 const patience = 50
 

@@ -1,6 +1,8 @@
 package weir
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/weir/weir/core/internal/backend"
 	"github.com/weir/weir/core/internal/clock"
+	"github.com/weir/weir/core/internal/lookup"
 )
 
 // An engine is the working part of a limiter: its settings and its clients'
@@ -25,6 +28,8 @@ type engine struct {
 	// provisional is nil until one of the engine's charges has had to wait for
 	// another limiter's decision while refusals start blocks.
 	provisional atomic.Pointer[provisionalCharges]
+	// Figures for Status.
+	metered, lookupErrors atomic.Uint64
 
 	mu        sync.Mutex
 	defaults  []Option      // the registry's
@@ -35,6 +40,7 @@ var engines atomic.Uint64
 
 func newEngine(s *settings, defaults []Option) *engine {
 	e := &engine{name: s.name, serial: engines.Add(1), clock: clock.New(s.now), defaults: defaults}
+	e.useLookup(s, nil)
 	e.settings.Store(s)
 	e.doctor.init(&e.settings)
 	var remote backend.Remote
@@ -48,13 +54,14 @@ func newEngine(s *settings, defaults []Option) *engine {
 func (e *engine) reconfigure(rate Rate, opts []Option) error {
 	s, err := newSettings(rate, e.defaults, opts)
 	if err == nil {
-		err = e.keepIdentity(s, opts)
+		err = cmp.Or(e.keepIdentity(s, opts), s.checkStoreSupports())
 	}
 	if err != nil {
 		return err
 	}
 	e.mu.Lock()
 	s.observers = append(s.observers, e.observers...)
+	e.useLookup(s, e.settings.Load())
 	e.settings.Store(s)
 	e.backend.Configure(s.forBackend())
 	e.mu.Unlock()
@@ -88,6 +95,25 @@ func sameStore(a, b Store) bool {
 	return reflect.TypeOf(a) == reflect.TypeOf(b) // all that can be told without a panic
 }
 
+// prepareOrOwn returns nil, meaning the limiter's own, for a rate that is zero, or
+// invalid, or more than the store can do.
+func (e *engine) prepareOrOwn(rate *Rate) *preparedRate {
+	if rate.count == 0 {
+		return nil
+	}
+	prepared, err := prepare(rate)
+	if err == nil && !onlyRolls(prepared.plan) {
+		if err = supports(e.settings.Load().store, prepared.plan); err == nil && prepared.plan.Calendars != nil {
+			e.doctor.sawCalendar()
+		}
+	}
+	if err != nil {
+		e.doctor.invalidRate(err)
+		return nil
+	}
+	return prepared
+}
+
 // observe adds an observer that outlasts Reconfigure.
 func (e *engine) observe(fn func(Event)) {
 	e.mu.Lock()
@@ -96,4 +122,30 @@ func (e *engine) observe(fn func(Event)) {
 	s := *e.settings.Load()
 	s.observers = append(slices.Clip(s.observers), fn)
 	e.settings.Store(&s)
+}
+
+// useLookup gives s a cache for its lookup. That is the one of the settings that
+// it replaces, if both have the same Option, so that a reload forgets nobody.
+func (e *engine) useLookup(s, old *settings) {
+	switch {
+	case s.lookup == nil:
+	case old != nil && old.lookup == s.lookup:
+		s.lookedUp = old.lookedUp
+	default:
+		find := s.lookup.find
+		s.lookedUp = lookup.New(func(ctx context.Context, id string) (*preparedRate, error) {
+			failed := true // by a panic too
+			defer func() {
+				if failed {
+					e.lookupErrors.Add(1)
+					e.doctor.lookupFailed()
+				}
+			}()
+			rate, err := find(ctx, id)
+			if failed = err != nil; failed {
+				return nil, err
+			}
+			return e.prepareOrOwn(&rate), nil
+		}, s.lookup.ttl, e.clock)
+	}
 }

@@ -19,6 +19,10 @@ var (
 	// changed nothing, such as one that was never sent. The limiter may then send
 	// it again. After any other error it never repeats a charge or a refund.
 	ErrNotApplied = backend.ErrNotApplied
+	// ErrClientState is for a [Store] to wrap in its error when its server answered,
+	// but what it holds for that one client could not be used and was left alone. The
+	// [FailurePolicy] decides that call, and no other client is affected.
+	ErrClientState = backend.ErrClientState
 )
 
 const refusedCode = "RATE_LIMITED"

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"context"
 	"time"
 
 	"github.com/weir/weir/core/internal/clientkey"
@@ -24,16 +25,26 @@ type Event struct {
 	Outcome Outcome
 	// Shadow reports that the request went ahead whatever the Outcome.
 	Shadow bool
-	// Degraded reports that the shared store failed and the [FailurePolicy] decided.
+	// Degraded reports that the shared store or the rate lookup failed, and the
+	// [FailurePolicy] decided.
 	Degraded bool
 	Cost     int
 	Decision Decision
 	// StoreTime is the time spent waiting for the shared store; 0 if it was not asked.
 	StoreTime time.Duration
-	// Err is the store's failure, if Degraded.
+	// Err is the failure of the store or the lookup, if Degraded.
 	Err error
 
 	client clientkey.Label
+	ctx    context.Context
+}
+
+// Context returns that of the request or of the Actor's call, for tracing.
+func (e Event) Context() context.Context {
+	if e.ctx == nil {
+		return context.Background()
+	}
+	return e.ctx
 }
 
 // Client names the client, as in "ip:203.0.113.9", "ip:2001:db8::/64" or

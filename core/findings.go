@@ -28,6 +28,10 @@ const (
 	actorUnreachable
 	chargedTwice
 	builtPerRequest
+	calendarInMemory
+	calendarUnchecked
+	meterSilent
+	lookupFailed
 	codeCount
 )
 
@@ -47,6 +51,10 @@ var codeNames = [codeCount]string{
 	actorUnreachable:  "actor-unreachable",
 	chargedTwice:      "charged-twice",
 	builtPerRequest:   "built-per-request",
+	calendarInMemory:  "calendar-in-memory",
+	calendarUnchecked: "calendar-unchecked",
+	meterSilent:       "meter-silent",
+	lookupFailed:      "lookup-failed",
 }
 
 type codeSet uint32
@@ -72,6 +80,9 @@ const declareProxies = "add weir.WithTrustedProxies(n), counting n from your own
 
 // examine returns what is wrong with the settings themselves.
 func examine(s *settings) (found chart) {
+	if s.rate.plan.Calendars != nil {
+		found = examineForCalendar(s)
+	}
 	if !s.inProduction() {
 		return found
 	}
@@ -90,6 +101,17 @@ func examine(s *settings) (found chart) {
 	return found
 }
 
+// examineForCalendar returns what is wrong with the settings for a client on a Calendar.
+func examineForCalendar(s *settings) (found chart) {
+	if s.store == nil {
+		found[calendarInMemory] = &calendarInMemoryAdvice
+	}
+	if s.kind == clientkey.Header && s.knownKey == nil && !s.silenced.has(keysUnchecked) {
+		found[calendarUnchecked] = &calendarUncheckedAdvice
+	}
+	return found
+}
+
 func (s *settings) inProduction() bool {
 	if s.production != nil {
 		return *s.production
@@ -103,6 +125,22 @@ var (
 		"the limiter was defined but never registered, so it limits nothing",
 		"end the definition with .MustRegister()",
 	}
+	calendarInMemoryAdvice = advice{
+		"a Calendar is kept in memory, so each restart hands out the period's quota again",
+		"add weir.WithStore(store)",
+	}
+	calendarUncheckedAdvice = advice{
+		"a Calendar is keyed on a header that is not checked, so each made-up value gets a quota, and is stored for up to two periods",
+		`add weir.WithKnownKeys(isValidKey); if authentication runs first, add weir.WithoutFindings("keys-unchecked")`,
+	}
+	meterSilentAdvice = advice{
+		"WithMeter has not had a report on any request, so every estimate stands",
+		"call weir.Meter with the request's context and the same unit; an adapter of your own must pass on Pending.Context",
+	}
+	lookupFailedAdvice = advice{
+		"the rate lookup has failed or panicked, so clients keep their last rate, or have none of their own",
+		"have the function given to weir.WithRateLookup log its errors, and return weir.Rate{} with no error for an id that is nobody's",
+	}
 	userNeverFoundAdvice = advice{
 		"ByUser has not found a user on any request, so every client is limited by address",
 		"mount the limiter after authentication, and there call the adapter's SetUser; or add weir.WithUser(fn)",
@@ -112,6 +150,22 @@ var (
 		"in Echo, mount the limiter with Use, not Pre; around a ServeMux, use weirhttp.Routes(mux).Limit(limiter)",
 	}
 )
+
+func (d *doctor) sawCalendar() {
+	if !d.calendarSeen.Load() && !d.calendarSeen.Swap(true) {
+		for c, a := range examineForCalendar(d.settings.Load()) {
+			if a != nil {
+				d.note(code(c), a)
+			}
+		}
+	}
+}
+
+func (d *doctor) lookupFailed() {
+	if d.wants(lookupFailed) {
+		d.note(lookupFailed, &lookupFailedAdvice)
+	}
+}
 
 func (d *doctor) proxyIgnored() {
 	d.note(proxyIgnored, &advice{
@@ -164,7 +218,7 @@ func (d *doctor) invalidRate(err error) {
 	if d.wants(rateInvalid) {
 		d.note(rateInvalid, &advice{
 			fmt.Sprintf("a client was given an invalid rate, so the limiter's own applied: %v", err),
-			"return a valid rate from the function given to weir.WithRateFor, or weir.Rate{} for the limiter's own",
+			"return a valid rate from the function given to weir.WithRateFor or WithRateLookup, or weir.Rate{} for the limiter's own",
 		})
 	}
 }
@@ -212,7 +266,7 @@ func (d *doctor) evicting() {
 	if d.wants(keysEvicted) {
 		d.note(keysEvicted, &advice{
 			fmt.Sprintf("the cap of %d keys is evicting clients that have spent quota, and they start afresh", d.settings.Load().maxKeys),
-			"raise weir.WithMaxKeys(n), at about 100 bytes a client; if clients can make keys up, add weir.WithKnownKeys",
+			"raise weir.WithMaxKeys(n), at 40 to 100 bytes a client; if clients can make keys up, add weir.WithKnownKeys",
 		})
 	}
 }

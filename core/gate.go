@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 )
 
 // A Gate applies limiters to HTTP requests. It is what adapters are built on;
@@ -31,12 +32,13 @@ func NewGate(limiters ...*Limiter) *Gate {
 
 // Check charges r and sets the response headers in h. At most one result is
 // not nil. With a Refusal, the adapter answers with it and stops. Otherwise it
-// runs the handler and, if there is a Pending, settles that afterwards.
+// runs the handler and, if there is a Pending, gives the handler its Context and
+// settles it afterwards.
 func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
 	return g.check(h, r, new(Refusal)) // inlined, so the Refusal can stay on the adapter's stack
 }
 
-func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Refusal) {
+func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (pending *Pending, _ *Refusal) {
 	// Constant sizes keep the charges on the stack, and clear no more of it than is used.
 	var charges []charge
 	switch n := len(g.limiters); {
@@ -47,16 +49,35 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 	default:
 		charges = make([]charge, n)
 	}
+	var deadline time.Time
+	var holds, hasHeaderFunc bool
 	for i, l := range g.limiters {
-		charges[i].prepare(l, r)
+		c := &charges[i]
+		c.prepare(l, r, &deadline)
+		holds, hasHeaderFunc = c.wantPlace(&c.call) || holds, hasHeaderFunc || c.settings.headerFunc != nil
 	}
-	if refusing := chargeAll(r.Context(), charges); refusing != nil {
+	if holds {
+		defer func() {
+			if pending == nil { // and if that is for a panic in a callback, nobody else will
+				releaseAll(r.Context(), charges)
+			}
+		}()
+	}
+
+	refusing := chargeAll(r.Context(), charges)
+	if refusing == nil {
+		describeAdmission(h, charges, &g.trail)
+	} else {
 		if len(h) > 0 {
 			g.trail.follow(h, charges)
 		}
 		refusal.begin(h, r, refusing, charges)
+	}
+	if hasHeaderFunc {
+		callHeaderFuncs(h, charges, refusing != nil)
+	}
+	if refusing != nil {
 		return nil, refusal
 	}
-	describeAdmission(h, charges, &g.trail)
 	return newPending(r.Context(), charges), nil
 }

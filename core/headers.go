@@ -50,7 +50,11 @@ func (s standing) yieldsTo(remaining, reset string) bool {
 
 // shows reports whether c has a quota to describe in style.
 func (c *charge) shows(style HeaderStyle) bool {
-	return c.settings.styles&style != 0 && c.decision.counted && c.decision.rate.limits != nil && !c.settings.shadow
+	return c.settings.styles&style != 0 && c.hasQuota()
+}
+
+func (c *charge) hasQuota() bool {
+	return c.decision.counted && c.decision.rate.limits != nil && !c.settings.shadow
 }
 
 func (c *charge) standing(style HeaderStyle) standing {
@@ -58,10 +62,14 @@ func (c *charge) standing(style HeaderStyle) standing {
 	var from int64 // the IETF fields count from now, and X-RateLimit-Reset from 1970
 	switch {
 	case style == IETFDraft10:
-	case c.settings.store != nil && !e.clock.Given():
-		from = time.Now().UnixNano() // d.at is by the store's clock
-	default:
+	case c.settings.store == nil || d.outage != 0:
 		from = e.clock.Wall(d.at)
+	case e.clock.Given():
+		from = d.at
+	case d.algorithm() == calendar && d.cause == byRule:
+		from = d.at - int64(time.Second/2) // a boundary is a whole second, so this rounds to it
+	default:
+		from = time.Now().UnixNano() // d.at is by the store's clock
 	}
 	return standing{d.Remaining, wholeSeconds(from + int64(d.ResetAfter))}
 }
@@ -122,6 +130,25 @@ func describeRefusal(h http.Header, values *quotaValues, refusing *charge, charg
 	}
 }
 
+// callHeaderFuncs tells each limiter's own function of its decision. After a refusal
+// that has again what was refunded.
+func callHeaderFuncs(h http.Header, charges []charge, refused bool) {
+	for i := range charges {
+		c := &charges[i]
+		if c.settings.headerFunc == nil || !c.hasQuota() {
+			continue
+		}
+		d := c.decision
+		if refused && d.algorithm() != inFlight {
+			d.Remaining += int(d.charged)
+		} else if refused && d.place != nil {
+			d.Remaining++
+		}
+		d.charged, d.place = 0, nil // they are the middleware's to settle
+		c.settings.headerFunc(h, d)
+	}
+}
+
 func (v *quotaValues) set(h http.Header, d *Decision, s standing) {
 	h[limitHeader] = hold(&v.limit, d.rate.limits[d.rule])
 	h[remainingHeader] = hold(&v.remaining, v.remainingDigits.format(int64(s.remaining)))
@@ -135,7 +162,7 @@ func describeIETF(h http.Header, described *charge, charges []charge) {
 	policies := readPolicies(h)
 	for i := range charges {
 		if c := &charges[i]; c.shows(IETFDraft10) {
-			policies = policies.add(c.engine.name, c.decision.rate, c == described)
+			policies = policies.add(c.engine.name, &c.decision, c == described)
 		}
 	}
 	policies.write(h)

@@ -34,12 +34,18 @@ func readPolicies(h http.Header) (list policyList) {
 }
 
 // add lists each of a limiter's joined rates. Where a name is taken, it goes to
-// the limiter that RateLimit describes. A bucket's window is the time it takes to fill.
-func (list policyList) add(limiter string, rate *preparedRate, described bool) policyList {
-	for i := range rate.plan.Rules {
-		item := policy{
-			policyName(limiter, rate, i),
-			";q=" + rate.limits[i] + ";w=" + strconv.FormatInt(wholeSeconds(rate.plan.Rules[i].Span()), 10),
+// the limiter that RateLimit describes. A bucket's window is the time it takes to fill,
+// and a calendar's its usual period. Places are listed only when d describes them.
+func (list policyList) add(limiter string, d *Decision, described bool) policyList {
+	for i := range d.rate.plan.Rules {
+		item := policy{policyName(limiter, d.rate, i), ";q=" + d.rate.limits[i]}
+		switch {
+		case i != d.rate.plan.Holder:
+			item.parameters += ";w=" + strconv.FormatInt(wholeSeconds(d.rate.plan.Rules[i].Span()), 10)
+		case i == int(d.rule):
+			item.parameters += `;qu="concurrent-requests"`
+		default:
+			continue
 		}
 		if taken := slices.IndexFunc(list, func(other policy) bool { return other.name == item.name }); taken < 0 {
 			list = append(list, item)

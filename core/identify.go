@@ -1,7 +1,6 @@
 package weir
 
 import (
-	"cmp"
 	"net/netip"
 
 	"github.com/weir/weir/core/internal/bodyfield"
@@ -38,7 +37,9 @@ func (e *engine) keyAndRate(r Request, p *payer) {
 	}
 	if s.rateFor != nil {
 		rate := s.rateFor(r)
-		p.rate = cmp.Or(e.prepareOrOwn(&rate), s.rate)
+		if prepared := e.prepareOrOwn(&rate); prepared != nil {
+			p.rate, p.rateGiven = prepared, true
+		}
 	}
 }
 
@@ -99,16 +100,4 @@ func (e *engine) address(r Request) (netip.Addr, clientip.Doubt) {
 		}
 	}
 	return addr, doubt
-}
-
-// prepareOrOwn returns nil, meaning the limiter's own, for a zero or invalid rate.
-func (e *engine) prepareOrOwn(rate *Rate) *preparedRate {
-	if rate.count == 0 {
-		return nil
-	}
-	prepared, err := prepare(rate)
-	if err != nil {
-		e.doctor.invalidRate(err)
-	}
-	return prepared
 }

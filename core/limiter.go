@@ -101,7 +101,7 @@ func (l *Limiter) Actor(r Request) Actor {
 		identify(r)
 	}
 	a := Actor{base: &actorBase{engine: l.engine, key: &p.key, skipped: p.skipped, bodyGone: bodyGone}}
-	if p.rate != r.settings.rate {
+	if p.rateGiven {
 		a.rate = p.rate
 	}
 	return a

@@ -1,8 +1,11 @@
 package weir
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/core/internal/quota"
@@ -12,11 +15,50 @@ import (
 // zero Rate means the limiter's own; so does an invalid one, with a finding.
 //
 // When a client's rate changes, a window of the same length keeps its hits and
-// a bucket of the same period keeps what it has spent. Anything else starts afresh.
+// a bucket or calendar of the same period keeps what it has spent. Anything else
+// starts afresh.
 func WithRateFor(fn func(Request) Rate) Option {
 	return func(s *settings) error {
 		s.rateFor = fn
 		return nilFunc("WithRateFor", fn == nil)
+	}
+}
+
+// WithRateLookup finds a customer's rate by calling fn, as in a database, and
+// remembers it for ttl. The id is the user id, header value or custom key; a client
+// keyed on its address is not looked up. It serves requests and Actors alike, after
+// [Actor.At] and [WithRateFor]. The zero Rate means the limiter's own: return it for
+// an id that is nobody's.
+//
+// There is one call at a time for each client, with the request's values but not its
+// cancellation. A stale rate is used while it is refreshed, and stands after an error
+// or a panic. With no rate known, a request waits a second at most. Then [FailClosed]
+// answers 503, and the other policies use the limiter's own rate in a Degraded decision.
+func WithRateLookup(fn func(ctx context.Context, id string) (Rate, error), ttl time.Duration) Option {
+	lookup := &rateLookup{fn, ttl}
+	return func(s *settings) error {
+		if ttl <= 0 || int64(ttl) > quota.MaxSpan {
+			return fmt.Errorf("WithRateLookup: the time to live %v must be longer than zero and at most 100 years", ttl)
+		}
+		s.lookup = lookup
+		return cmp.Or(nilFunc("WithRateLookup", fn == nil), checkUnit("WithRateLookup", ttl))
+	}
+}
+
+// WithMeter makes what a request is charged at first an estimate. When its handler
+// returns, the charge becomes the sum of what was reported to [Meter] for the unit,
+// as by [Actor.Settle]. After a panic, or with an unknown status, the higher of the
+// two stands.
+//
+// A status that [WithCountOnly] does not count refunds everything, unless the
+// client has hung up.
+func WithMeter(unit string) Option {
+	return func(s *settings) error {
+		if strings.TrimSpace(unit) == "" {
+			return fmt.Errorf("WithMeter(%q): the unit is empty", unit)
+		}
+		s.meter = unit
+		return nil
 	}
 }
 

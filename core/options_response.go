@@ -34,6 +34,16 @@ func WithHeaders(styles ...HeaderStyle) Option {
 	}
 }
 
+// WithHeaderFunc calls write after the styles of [WithHeaders], for headers with the
+// program's own names. It runs for every limiter that counted the request, but a
+// shadow, whichever of them refuses.
+func WithHeaderFunc(write func(http.Header, Decision)) Option {
+	return func(s *settings) error {
+		s.headerFunc = write
+		return nilFunc("WithHeaderFunc", write == nil)
+	}
+}
+
 // WithResponder replaces the body of a refusal. The headers are already set
 // when respond is called, and the status is 429 unless it writes another. It
 // is not called for the 503 of [FailClosed]; see [WithUnavailableResponder].

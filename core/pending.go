@@ -1,43 +1,176 @@
 package weir
 
-import "context"
+import (
+	"context"
+	"errors"
+	"sync"
 
-// A Pending is a request whose charge depends on the status of its response;
-// see [WithCountOnly].
+	"github.com/weir/weir/core/internal/quota"
+)
+
+// MeterKey is the key under which a context gives [Meter] the request's [Pending].
+// An adapter whose router has a context of its own puts the Pending there too.
+const MeterKey = "weir.meter"
+
+// A Pending is a request that is not done with when it is admitted: its charge
+// depends on its status ([WithCountOnly]) or on what the handler reports
+// ([WithMeter]), or it holds a place ([InFlight]).
 type Pending struct {
-	ctx  context.Context
-	open []openCharge
+	ctx   meteredContext
+	outer *Pending // of the nearest enclosing middleware that meters
+
+	mu      sync.Mutex // guards the tallies in open, and settled
+	open    []openCharge
+	settled bool
+	metered bool
+	first   [1]openCharge // room for the usual one
 }
 
-// An openCharge is one that was made and may yet be refunded.
+// An openCharge is one that was made and may yet change.
 type openCharge struct {
 	payer    payer
 	decision Decision
+	// Under WithMeter, sum is the total reported, or -1 before any report, and paid
+	// is what the client is charged once the request is settled.
+	sum, paid int64
+	free      bool // its status did not count, so nor do later reports
 }
 
 // newPending returns nil if all the charges are final.
 func newPending(ctx context.Context, charges []charge) (p *Pending) {
 	for i := range charges {
-		if c := &charges[i]; c.settings.counts != nil && c.decision.charged > 0 {
-			if p == nil {
-				p = &Pending{ctx: ctx}
-			}
-			p.open = append(p.open, openCharge{c.payer, c.decision})
+		c := &charges[i]
+		s, d := c.settings, &c.decision
+		if d.place == nil && (d.charged == 0 || s.counts == nil && s.meter == "") {
+			continue
 		}
+		if p == nil {
+			p = new(Pending)
+			p.ctx.Context, p.ctx.pending, p.open = ctx, p, p.first[:0]
+		}
+		p.open = append(p.open, openCharge{})
+		open := &p.open[len(p.open)-1]
+		open.payer, open.decision, open.sum = c.payer, *d, -1
+		p.metered = p.metered || open.isMetered()
+	}
+	if p != nil && p.metered {
+		p.outer, _ = ctx.Value(MeterKey).(*Pending)
 	}
 	return p
 }
 
-// Settle keeps or refunds the charge. Call it once, when the handler has
-// returned or panicked. A status of 0 means unknown, and keeps the charge.
+func (c *openCharge) isMetered() bool { return c.payer.settings.meter != "" && c.decision.charged > 0 }
+
+type meteredContext struct {
+	context.Context
+	pending *Pending
+}
+
+func (c *meteredContext) Value(key any) any {
+	if key == MeterKey {
+		return c.pending
+	}
+	return c.Context.Value(key)
+}
+
+// Context returns the context to give the handler's request so that [Meter] finds
+// p, or nil if nothing is metered and the request may stay as it is.
+func (p *Pending) Context() context.Context {
+	if !p.metered {
+		return nil
+	}
+	return &p.ctx
+}
+
+// NeedsStatus reports whether Settle tells one known status from another. If not,
+// an adapter need not find it out, and may pass 200 when the handler returns.
+func (p *Pending) NeedsStatus() bool {
+	for i := range p.open {
+		if p.open[i].payer.settings.counts != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// Settle makes the charges final and gives back the places. Call it once, when the
+// handler has returned or panicked. A status of 0 means unknown, and lowers no charge.
 func (p *Pending) Settle(status int) {
-	after := changes{ctx: p.ctx}
+	// The lock is held throughout, so that a late report is charged after this.
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.settled {
+		return
+	}
+	p.settled = true
+	after, done := changes{ctx: p.ctx.Context}, 0
+	defer func() {
+		for i := done; i < len(p.open); i++ { // the program's own counts has panicked
+			_ = after.release(&p.open[i].payer, &p.open[i].decision)
+		}
+	}()
+	for ; done < len(p.open); done++ {
+		p.open[done].settle(&after, status)
+	}
+}
+
+// settle ignores errors, since a change that fails is kept.
+func (c *openCharge) settle(after *changes, status int) {
+	s, metered := c.payer.settings, c.isMetered()
+	c.free = status != 0 && s.counts != nil && !s.counts(status) && (!metered || !errors.Is(after.ctx.Err(), context.Canceled))
+	switch c.paid = c.decision.charged; {
+	case c.free:
+		c.paid = 0
+	case c.sum > c.paid || c.sum >= 0 && status != 0:
+		c.paid = c.sum
+	}
+	_ = after.settle(&c.payer, &c.decision, c.decision.charged, c.paid, true)
+	if c.free {
+		return
+	}
+	if after.confirm(&c.payer, &c.decision); metered {
+		e := c.payer.engine
+		e.metered.Add(uint64(c.paid))
+		e.doctor.report.saw(&e.doctor, c.sum >= 0)
+	}
+}
+
+// Meter reports n more units of the true cost of the request that ctx belongs to.
+// It may be called many times, from any goroutine. When the handler returns, each
+// limiter around it that has [WithMeter] for the unit settles to the sum.
+//
+// With no report the estimate stands, and a report of 0 makes the request free. A
+// negative one is ignored. One that comes after the handler has returned charges
+// whatever lifts the sum above what was paid.
+//
+// ctx is the request's context or one made from it. Gin's own context serves too,
+// until the handler returns.
+func Meter(ctx context.Context, unit string, n int) {
+	if n < 0 {
+		return
+	}
+	for p, _ := ctx.Value(MeterKey).(*Pending); p != nil; p = p.outer {
+		p.report(unit, min(int64(n), quota.MaxCharge))
+	}
+}
+
+func (p *Pending) report(unit string, n int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	after := changes{ctx: p.ctx.Context}
 	for i := range p.open {
 		c := &p.open[i]
-		if status != 0 && !c.payer.settings.counts(status) {
-			_ = after.refund(&c.payer, &c.decision) // one that fails is kept
-		} else {
-			after.confirm(&c.payer, &c.decision)
+		if !c.isMetered() || c.payer.settings.meter != unit {
+			continue
+		}
+		if c.sum = min(max(c.sum, 0)+n, quota.MaxCharge); !p.settled || c.free {
+			continue
+		}
+		e := c.payer.engine
+		if e.doctor.report.saw(&e.doctor, true); c.sum > c.paid {
+			_ = after.settle(&c.payer, &c.decision, c.paid, c.sum, false) // one that fails is kept
+			e.metered.Add(uint64(c.sum - c.paid))
+			c.paid = c.sum
 		}
 	}
 }

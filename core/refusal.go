@@ -111,7 +111,7 @@ func (f *Refusal) Write(w http.ResponseWriter) {
 		room := bodies.Get().(*[maxBody]byte)
 		defer bodies.Put(room)
 		var contentType string
-		contentType, body = appendBody(room[:0], f.request.Request, status, f.seconds(), v.retryAfter[0])
+		contentType, body = appendBody(room[:0], f.request.Request, status, wordsFor(&f.decision), f.seconds(), v.retryAfter[0])
 		h["Content-Type"] = hold(&v.contentType, contentType)
 	}
 	h["Content-Length"] = hold(&v.contentLength, v.length.format(int64(len(body))))

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 )
 
 // A Registry holds limiters by name: define each once, and apply it anywhere.
@@ -87,7 +88,7 @@ func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 		return true, err
 	}
 	var c charge
-	c.prepare(l, req)
+	c.prepare(l, req, new(time.Time))
 	err = c.decide(req.Context(), &c.call, &c.decision)
 	after := changes{req.Context(), c.call.Failures}
 	after.confirm(&c.payer, &c.decision)

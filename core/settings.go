@@ -2,6 +2,7 @@ package weir
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -12,6 +13,7 @@ import (
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/lookup"
 )
 
 // An Option changes a setting of a limiter. A later option replaces an earlier
@@ -28,7 +30,10 @@ type settings struct {
 	blockFor  time.Duration
 	counts    func(status int) bool
 	rateFor   func(Request) Rate
+	lookup    *rateLookup
+	lookedUp  *lookup.Cache[preparedRate] // set by the engine, if there is a lookup
 	costFunc  func(Request) int
+	meter     string
 	skips     []func(Request) bool
 	exempt    clientip.Networks
 
@@ -50,6 +55,7 @@ type settings struct {
 	styles               HeaderStyle // a set
 	responder            func(http.ResponseWriter, Request, Decision)
 	unavailableResponder func(http.ResponseWriter, Request, Decision)
+	headerFunc           func(http.Header, Decision)
 	delegateBody         bool
 
 	store        Store
@@ -92,7 +98,13 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 	if s.userFunc != nil {
 		s.inUserFunc = &settings{proxy: s.proxy}
 	}
-	return s, nil
+	return s, s.checkStoreSupports()
+}
+
+// A rateLookup is the arguments of one call to WithRateLookup.
+type rateLookup struct {
+	find func(ctx context.Context, id string) (Rate, error)
+	ttl  time.Duration
 }
 
 // applyOver applies a registry's defaults and then a limiter's own options,
@@ -101,21 +113,23 @@ func (s *settings) applyOver(defaults, opts []Option) error {
 	defaultsErr := s.apply(defaults)
 	knownKey, proxy := s.knownKey, s.proxy
 	s.knownKey, s.proxy = nil, clientip.Resolver{Header: proxy.Header}
-	blockFor, rateFor := s.blockFor, s.rateFor
-	s.blockFor, s.rateFor = 0, nil
+	blockFor, rateFor, rateLookup := s.blockFor, s.rateFor, s.lookup
+	s.blockFor, s.rateFor, s.lookup = 0, nil, nil
 	if err := errors.Join(defaultsErr, s.apply(opts)); err != nil {
 		return err
 	}
 	// Blocks and plans are for one client, and a Global limiter has none.
 	switch {
 	case s.kind != clientkey.Everyone:
-		if s.blockFor = cmp.Or(s.blockFor, blockFor); s.rateFor == nil {
+		if s.blockFor, s.lookup = cmp.Or(s.blockFor, blockFor), cmp.Or(s.lookup, rateLookup); s.rateFor == nil {
 			s.rateFor = rateFor
 		}
 	case s.blockFor > 0:
 		return fmt.Errorf("WithBlockFor(%v) with Global would block everyone at the first refusal; drop one", s.blockFor)
 	case s.rateFor != nil:
 		return errors.New("WithRateFor with Global would let one client's plan set everyone's rate; drop one")
+	case s.lookup != nil:
+		return errors.New("WithRateLookup with Global has no client to look up; drop one")
 	}
 	// "No proxies" and trusted networks each override the other.
 	if s.proxy.Networks == nil && !s.proxy.DeclaresNone() {
@@ -152,6 +166,14 @@ func (s *settings) checkStoreHasName() error {
 		return errors.New("WithStore needs WithName: limiters of one name share a budget")
 	}
 	return nil
+}
+
+func (s *settings) checkStoreSupports() error {
+	err := supports(s.store, s.rate.plan)
+	if err == nil && s.meter != "" {
+		err = needsMetering(s.store, "WithMeter")
+	}
+	return err
 }
 
 // blockOnRefusal is the block that a refusal starts.

@@ -25,6 +25,14 @@ type Status struct {
 	Backlog int
 	// BacklogDropped counts the changes for which the backlog had no room.
 	BacklogDropped uint64
+	// Meter is the unit given to [WithMeter], or "".
+	Meter string
+	// Metered is the sum of the true costs that charges were settled to.
+	Metered uint64
+	// InFlight is the number of places that are held under [InFlight].
+	InFlight int
+	// LookupErrors counts the calls to the function of [WithRateLookup] that failed.
+	LookupErrors uint64
 
 	_ struct{}
 }
@@ -38,7 +46,8 @@ func (l *Limiter) Status() Status {
 	return Status{
 		Name: s.name, Rate: s.rate.rate, Key: s.keyName(), PerRoute: s.perRoute, Shadow: s.shadow, Shared: s.store != nil,
 		Keys: figures.Keys, Evictions: figures.Evictions, StoreErrors: figures.StoreErrors, BreakerOpen: figures.BreakerOpen,
-		Backlog: figures.Backlog, BacklogDropped: figures.Dropped,
+		Backlog: figures.Backlog, BacklogDropped: figures.Dropped, InFlight: figures.Places,
+		Meter: s.meter, Metered: l.engine.metered.Load(), LookupErrors: l.engine.lookupErrors.Load(),
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 func nextAndSettle(next echo.HandlerFunc, c *echo.Context, pending *weir.Pending) error {
 	var status int // stays 0, unknown, through a panic
 	defer func() { pending.Settle(status) }()
+	if ctx := pending.Context(); ctx != nil {
+		c.SetRequest(c.Request().WithContext(ctx))
+	}
 
 	res, own := c.Response().(*echo.Response)
 	if !own {

@@ -11,6 +11,10 @@ import (
 func nextAndSettle(c *gin.Context, pending *weir.Pending) {
 	var status int // stays 0, unknown, through a panic
 	defer func() { pending.Settle(status) }()
+	if ctx := pending.Context(); ctx != nil {
+		c.Request = c.Request.WithContext(ctx)
+		c.Set(weir.MeterKey, pending)
+	}
 	c.Next()
 	// With an error and no response yet, a central handler will choose the status.
 	if len(c.Errors) == 0 || c.Writer.Written() {

@@ -14,6 +14,14 @@ import (
 func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, pending *weir.Pending) {
 	var final int // stays 0, unknown, through a panic
 	defer func() { pending.Settle(final) }()
+	if ctx := pending.Context(); ctx != nil {
+		r = r.WithContext(ctx)
+	}
+	if !pending.NeedsStatus() {
+		next.ServeHTTP(w, r)
+		final = http.StatusOK
+		return
+	}
 
 	status, sent := http.StatusOK, false
 	send := func(code int) {

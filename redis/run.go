@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	weir "github.com/weir/weir/core"
 )
 
 // A run is one run of the script, for one call or several.
@@ -76,8 +78,8 @@ func (r *run) finish() {
 			c.finish("", err)
 		case answers[i][0] == answered || answers[i][0] == periodWanted:
 			c.finish(answers[i], nil)
-		default: // and sending it again would not help, so it is not marked as unsent
-			c.finish("", fmt.Errorf("the script failed and left the value as it was: %s", reply))
+		default:
+			c.finish("", fmt.Errorf("%w: the script failed: %s", weir.ErrClientState, reply))
 		}
 	}
 }

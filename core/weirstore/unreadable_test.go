@@ -70,8 +70,8 @@ func TestAValueOfALaterReleaseIsLeftAloneUntilReset(t *testing.T) {
 				"Refund": f.store.Refund(ctx, weir.StoreRefund{Key: ada, Rules: window, Cost: 1, At: start}),
 				"Block":  f.store.Block(ctx, weir.StoreBlock{Key: ada, For: time.Hour}),
 			} {
-				if !errors.Is(err, weir.ErrNotApplied) {
-					t.Errorf("%s: got %v, want ErrNotApplied", call, err)
+				if !errors.Is(err, weir.ErrClientState) {
+					t.Errorf("%s: got %v, want ErrClientState", call, err)
 				}
 			}
 			if len(f.writes) > 0 {
@@ -105,7 +105,7 @@ func FuzzStoredBytes(f *testing.F) {
 		result, err := store.store.Take(t.Context(), weir.StoreTake{Key: ada, Rules: window, Cost: 1})
 		switch {
 		case err != nil:
-			if !sound || !errors.Is(err, weir.ErrNotApplied) || len(store.writes) > 0 {
+			if !sound || !errors.Is(err, weir.ErrClientState) || len(store.writes) > 0 {
 				t.Fatalf("got %v and %d writes, for a value whose soundness is %t", err, len(store.writes), sound)
 			}
 		case sound && stored[0] > 1:

@@ -24,6 +24,7 @@ type Values interface {
 	// time by a clock that all replicas share, if there is one. Then it does what the
 	// Write says, with no other Update of the key in between. It may call change
 	// again, for a newer value, as long as only the last Write takes effect.
+	// change neither alters the value nor keeps it.
 	//
 	// An error for which nothing was written should match [weir.ErrNotApplied].
 	Update(ctx context.Context, key weir.StoreKey, change func(value []byte, now time.Time) Write) error
@@ -75,10 +76,11 @@ func (s *Store) apply(ctx context.Context, key weir.StoreKey, given time.Time, o
 	var last struct {
 		result quota.Result
 		err    error // of reading the value
+		called bool
 	}
 	err := s.values.Update(ctx, key, func(encoded []byte, now time.Time) Write {
 		var v value
-		last.result, last.err = quota.Result{}, v.decode(encoded)
+		last.result, last.err, last.called = quota.Result{}, v.decode(encoded), true
 		if errors.Is(last.err, errNewer) && op.Verb != quota.Reset {
 			return Write{}
 		}
@@ -95,8 +97,10 @@ func (s *Store) apply(ctx context.Context, key weir.StoreKey, given time.Time, o
 	switch {
 	case err != nil:
 		return quota.Result{}, err
+	case !last.called:
+		return quota.Result{}, errors.New("weirstore: Update succeeded without calling change")
 	case errors.Is(last.err, errNewer) && op.Verb != quota.Reset:
-		return quota.Result{}, fmt.Errorf("weirstore: %w: %w", weir.ErrNotApplied, last.err)
+		return quota.Result{}, fmt.Errorf("weirstore: %w: %w", weir.ErrClientState, last.err)
 	case errors.Is(last.err, errDamaged):
 		s.log().Warn("weirstore: a value was damaged, so its client starts afresh", "limiter", key.Limiter)
 	}

@@ -148,14 +148,15 @@ func (b *Backend) Flush(ctx context.Context) error {
 
 // Figures describe a Backend at one moment.
 type Figures struct {
-	Keys, Backlog                   int
+	Keys, Backlog, Places           int
 	Evictions, StoreErrors, Dropped uint64
 	BreakerOpen                     bool
 }
 
 // Figures returns b's present Figures.
 func (b *Backend) Figures() Figures {
-	f := Figures{Keys: b.table.Keys(), Evictions: b.table.Evictions()}
+	f := Figures{Evictions: b.table.Evictions()}
+	f.Keys, f.Places = b.table.Size()
 	if s := b.shared; s != nil {
 		f.Backlog, f.Dropped = s.backlog.Len(), s.backlog.Dropped()
 		f.StoreErrors, f.BreakerOpen = s.errors.Load(), s.panel.AnyOpen(s.settings.Load().Timeout)

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"sync"
@@ -10,7 +11,6 @@ import (
 	"weak"
 
 	"github.com/weir/weir/core/internal/backlog"
-	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/quota"
 	"github.com/weir/weir/core/internal/refused"
 )
@@ -61,11 +61,6 @@ func (o *outbox) keep(client backlog.Client, op quota.Op) {
 		o.log("weir: the backlog for the store is full, so its least important changes are being dropped", slog.Int("kept", backlog.MaxItems))
 	}
 	o.schedule()
-}
-
-func (o *outbox) log(message string, attribute slog.Attr) {
-	settings := o.settings.Load()
-	breaker.Log(settings.Logger(), slog.LevelError, message, append(settings.Attributes(), attribute)...)
 }
 
 func (o *outbox) schedule() {
@@ -154,7 +149,7 @@ func (o *outbox) deliver(ctx context.Context, round *backlog.Round, earlier *Fai
 		go func() {
 			defer sent.Done()
 			if call := (Call{Op: op, Failures: earlier}); !o.send(ctx, round.Client.Digest, &call) {
-				keep[i] = !call.sent || repeatable(&op)
+				keep[i] = (!call.sent || repeatable(&op)) && !errors.Is(call.Failures.Err, ErrClientState)
 				failure.Store(call.Failures)
 			}
 		}()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"log/slog"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,10 @@ import (
 
 // ErrNotApplied marks a store's error for a call that certainly changed nothing.
 var ErrNotApplied = errors.New("the call was not applied")
+
+// ErrClientState marks a store's error for a call that its server answered, but
+// could not do with what it holds for that one client.
+var ErrClientState = errors.New("the client's stored state cannot be used")
 
 // A Remote is one limiter's part of a shared store. It must not refer to the
 // limiter, since the store's probes keep it.
@@ -50,11 +55,17 @@ func clientOf(key *clientkey.Key) backlog.Client {
 
 // A link is one limiter's way to its store.
 type link struct {
-	remote   Remote
-	panel    *breaker.Panel
-	clock    *clock.Clock
-	settings atomic.Pointer[Settings]
-	errors   atomic.Uint64 // calls that failed, not counting those that were never made
+	remote      Remote
+	panel       *breaker.Panel
+	clock       *clock.Clock
+	settings    atomic.Pointer[Settings]
+	errors      atomic.Uint64 // calls that failed, not counting those that were never made
+	toldOfState atomic.Bool   // an ErrClientState has been logged
+}
+
+func (l *link) log(message string, attribute slog.Attr) {
+	settings := l.settings.Load()
+	breaker.Log(settings.Logger(), slog.LevelError, message, append(settings.Attributes(), attribute)...)
 }
 
 // now is the zero Time unless the limiter was given a clock.
@@ -101,6 +112,13 @@ func (l *link) send(ctx context.Context, client clientkey.Digest, call *Call) bo
 			l.panel.Succeeded(l.circuit(client))
 		}
 		return true
+	}
+	if errors.Is(err, ErrClientState) { // no outage, and sending it again would not help
+		l.errors.Add(1)
+		if call.Failures, call.sent = (&Failure{Err: err, earlier: call.Failures}), true; !l.toldOfState.Swap(true) {
+			l.log("weir: the store cannot use a client's state, so the failure policy decides for that client", slog.Any("error", err))
+		}
+		return false
 	}
 	circuit := l.circuit(client)
 	l.fail(circuit, client, now, err)
@@ -174,5 +192,8 @@ func (p prober) apply(ctx context.Context, client clientkey.Digest, verb quota.V
 		now = now.Add(time.Since(p.failed))
 	}
 	_, err := p.remote.Apply(ctx, client, now, quota.Op{Verb: verb, Plan: probePlan, Cost: 1})
+	if errors.Is(err, ErrClientState) {
+		return nil
+	}
 	return err
 }

@@ -74,14 +74,14 @@ func (places) release(c *Counter, handle uint64) {
 
 func (places) lasts(c *Counter, _ Time) int64 { return min(c.Values[placesHeld], 1) * MaxSpan }
 
-// Holding reports whether the client has places in memory.
-func (s *State) Holding() bool {
+// Places returns how many the client holds in memory.
+func (s *State) Places() int {
 	for i := range s.Counters {
 		if c := &s.Counters[i]; c.Kind == Places {
-			return c.Values[placesHeld] > 0
+			return int(c.Values[placesHeld])
 		}
 	}
-	return false
+	return 0
 }
 
 type leases struct{ timeless }

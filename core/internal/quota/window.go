@@ -230,5 +230,8 @@ func (window) span(terms *Terms) int64 { return terms.Per }
 // readNumber returns the varint that starts a log, and the rest.
 func readNumber(log []byte) (number int64, rest []byte) {
 	value, size := binary.Uvarint(log)
+	if size <= 0 {
+		return MaxCount, nil // the log is damaged; this ends any walk through it
+	}
 	return int64(value), log[size:]
 }

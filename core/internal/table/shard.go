@@ -28,6 +28,7 @@ type shard struct {
 	arena arena
 	// blocked and holding count the slots with those flags.
 	blocked, holding int
+	places           int // of all its clients
 	// due is a time before which nothing here expires, unless it was refunded.
 	due atomic.Int64
 }
@@ -111,7 +112,7 @@ func (s *shard) review(index int, at quota.Time) (due int64, kept bool) {
 		s.remove(index)
 		return 0, false
 	}
-	s.setFlags(&s.slots.all[index], blockedFor > 0, s.state.Holding())
+	s.setFlags(&s.slots.all[index], blockedFor > 0, s.state.Places() > 0)
 	return at.Now + cmp.Or(blockedFor, keep), true
 }
 
@@ -133,7 +134,7 @@ func (s *shard) remove(index int) {
 func (s *shard) idle() bool { return s.due.Load() == never }
 
 func (s *shard) clear() {
-	s.slots, s.arena, s.blocked, s.holding = slots{}, arena{}, 0, 0
+	s.slots, s.arena, s.blocked, s.holding, s.places = slots{}, arena{}, 0, 0, 0
 	s.due.Store(never)
 }
 

@@ -89,14 +89,17 @@ func (t *Table) applyUnpacked(s *shard, key uint64, index int, known bool, op *q
 		t.clock.Calibrate()
 		at.Wall = t.clock.Wall(at.Now)
 	}
-	s.unpack(index, known).Apply(op, at, result)
-	if !result.Changed || !known && len(s.state.Counters) == 0 {
+	state := s.unpack(index, known)
+	places := state.Places()
+	state.Apply(op, at, result)
+	if !result.Changed || !known && len(state.Counters) == 0 {
 		s.unlock()
 		return
 	}
 	if !known {
 		index = s.slots.add(key, index)
 	}
+	s.places += state.Places() - places
 	counted := known && s.slots.all[index].flags&isHolding == 0
 	switch counts := s.pack(index, at) && s.slots.all[index].flags&isHolding == 0; {
 	case counts && !counted:
@@ -155,16 +158,16 @@ func (t *Table) SetMaxKeys(n int) {
 	}
 }
 
-// Keys returns the number of clients held.
-func (t *Table) Keys() (keys int) {
+// Size returns the number of clients held, and of their places.
+func (t *Table) Size() (keys, places int) {
 	for i := range t.shards {
 		if s := t.shards[i].Load(); s != nil {
 			s.mu.Lock()
-			keys += s.holding
+			keys, places = keys+s.holding, places+s.places
 			s.mu.Unlock()
 		}
 	}
-	return keys + int(t.keys.Load())
+	return keys + int(t.keys.Load()), places
 }
 
 // Evictions returns the number of clients that the cap has dropped with quota spent.
