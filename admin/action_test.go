@@ -177,3 +177,20 @@ func TestAChangeStandsIfOnlyReadingItBackFails(t *testing.T) {
 	s.add("shared", weir.ByUser(), weir.WithStore(new(writeOnlyStore)))
 	want(t, s.post("action=reset&limiter=shared&id=ann", html...), 200, "The change was made", "</html>")
 }
+
+func TestBearerFieldAndGlobalLimiters(t *testing.T) {
+	s := newSite(anyone)
+	for form, actor := range map[string]weir.Actor{
+		"limiter=bearer&id=token": s.add("bearer", weir.ByBearer()).Header("token"),
+		"limiter=field&id=ANN":    s.add("field", weir.ByField("email")).Key("ann"),
+		"limiter=global":          s.add("global", weir.Global()).User("anyone"),
+	} {
+		take(t, actor, 4)
+		want(t, s.post("action=lookup&"+form), 200, `"limited":true`)
+		want(t, s.post("action=reset&"+form, html...), 200)
+		if take(t, actor, 1) != 1 {
+			t.Errorf("%s was not reset", form)
+		}
+	}
+	want(t, s.page(), 200, "by bearer token", "by field email", "by everyone together")
+}

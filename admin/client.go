@@ -35,13 +35,19 @@ type Client struct {
 	_ struct{}
 }
 
+// global is the key of a limiter whose clients all share one budget.
+const global = "global"
+
 // kindOf returns what a limiter keys on.
 func kindOf(status weir.Status) Kind {
-	if status.Key == "custom" {
+	switch kind, _, _ := strings.Cut(status.Key, ":"); kind {
+	case "bearer":
+		return Header
+	case "custom", "field":
 		return Key
+	default:
+		return Kind(kind)
 	}
-	kind, _, _ := strings.Cut(status.Key, ":")
-	return Kind(kind)
 }
 
 // A target is the client that a command names.
@@ -67,6 +73,9 @@ func (h *handler) find(ctx context.Context, cmd command) (*target, *problem) {
 	c := Client{Limiter: status.Name, Kind: cmd.Kind, ID: cmd.ID}
 	if c.Kind == "" {
 		c.Kind = kindOf(status)
+	}
+	if status.Key == global { // whoever is named, and with no plan
+		return &target{actor: l.Key(""), status: status, kind: global, rate: status.Rate}, nil
 	}
 	switch {
 	// Any limiter can fall back to an address, or be used by Key outside HTTP.

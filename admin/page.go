@@ -65,6 +65,9 @@ func refill(cmd command, res *result) command {
 // named returns the client that a label such as "user:42" spells out, or nil if
 // the label is masked, was cut short or would not survive a form unchanged.
 func named(label string) *Client {
+	if label == global {
+		return &Client{Kind: global}
+	}
 	kind, id, _ := strings.Cut(label, ":")
 	if Kind(kind).secret() || strings.HasSuffix(id, "…") || id != strings.TrimSpace(id) ||
 		!utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
@@ -81,6 +84,10 @@ func keyInWords(key string) string {
 		return "user id"
 	case "custom":
 		return "custom key"
+	case "bearer":
+		return "bearer token"
+	case global:
+		return "everyone together"
 	}
 	return strings.Replace(key, ":", " ", 1)
 }

@@ -100,7 +100,7 @@ func TestSchemaHasTheLoadersKeys(t *testing.T) {
 }
 
 func TestEveryPlainOptionHasADocumentedKey(t *testing.T) {
-	codeOnly := []string{"WithName", "WithClock", "WithLogger", "WithObserver", "WithCost", "WithSkip", "WithResponder", "WithStore", "WithUser"}
+	codeOnly := []string{"WithName", "WithClock", "WithLogger", "WithObserver", "WithCost", "WithSkip", "WithResponder", "WithUnavailableResponder", "WithStore", "WithUser"}
 	page := read(t, "docs/configuration.md")
 	sources, err := filepath.Glob("../../core/options_*.go")
 	if err != nil || len(sources) == 0 {

@@ -115,14 +115,20 @@ func readKey(v yamltree.Value) (Setting, error) {
 		return Setting{Text: kind, option: weir.ByIP()}, nil
 	case kind == "user" && !hasName:
 		return Setting{Text: kind, option: weir.ByUser()}, nil
+	case kind == "bearer" && !hasName:
+		return Setting{Text: kind, option: weir.ByBearer()}, nil
+	case kind == "global" && !hasName:
+		return Setting{Text: kind, option: weir.Global()}, nil
+	case kind == "field" && checkName(name) == nil:
+		return checked(v, "field:"+name, weir.ByField(name))
 	case kind == "header" && name != "":
 		return checked(v, "header:"+strings.ToLower(name), weir.ByHeader(name))
 	case kind == "custom" && checkName(name) == nil:
 		return Setting{Text: "custom:" + name}, nil
 	}
-	advice := `want ip, user, "header:NAME" or "custom:NAME"`
-	switch best := Nearest(kind, []string{"ip", "user", "header", "custom"}); {
-	case best == "ip" || best == "user":
+	advice := `want ip, user, bearer, global, "header:NAME", "field:NAME" or "custom:NAME"`
+	switch best := Nearest(kind, []string{"ip", "user", "bearer", "global", "header", "field", "custom"}); {
+	case best == "ip" || best == "user" || best == "bearer" || best == "global":
 		advice = fmt.Sprintf("did you mean %q?", best)
 	case best != "" && best != kind && name != "":
 		advice = "did you mean " + quote(best+":"+name) + "?"

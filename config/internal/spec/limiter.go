@@ -69,8 +69,13 @@ func (l *Limiter) CustomKey() (name string, ok bool) {
 // KnownKeys reports whether header values may be checked, and whether they must be.
 func (l *Limiter) KnownKeys() (may, must bool) {
 	given := l.settings["known_keys"].Text
-	may = strings.HasPrefix(l.settings["key"].Text, "header:") && given != "false"
+	may = l.hasHeaderKey() && given != "false"
 	return may, may && given == "true"
+}
+
+func (l *Limiter) hasHeaderKey() bool {
+	key := l.settings["key"].Text
+	return key == "bearer" || strings.HasPrefix(key, "header:")
 }
 
 // StoreSetting returns a setting that means nothing without a shared store, if there is one.
@@ -92,14 +97,32 @@ func (l *Limiter) Options() (opts []weir.Option) {
 	return append(opts, l.fixed...)
 }
 
+// checkGlobal drops a default block or plans from a global limiter, and reports its own.
+func (l *Limiter) checkGlobal() error {
+	if l.settings["key"].Text != "global" {
+		return nil
+	}
+	for _, key := range []string{"block_for", "plans"} {
+		if s, ok := l.settings[key]; s.inherited {
+			delete(l.settings, key)
+		} else if ok && s.Text != "none" {
+			return &yamltree.Error{Line: s.Line, Message: key + " is for single clients, but under key: global all share one budget; drop one"}
+		}
+	}
+	return nil
+}
+
 // check settles, or reports, what takes more than one setting to get wrong.
 func (l *Limiter) check() error {
 	if l.Rate() == (weir.Rate{}) {
 		return errors.New("no rate is given; add one such as rate: 5/min")
 	}
 	// Among the defaults, it is for whichever limiters have a header key.
-	if s := l.settings["known_keys"]; s.Text == "true" && !s.inherited && !strings.HasPrefix(l.settings["key"].Text, "header:") {
-		return &yamltree.Error{Line: s.Line, Message: `known_keys checks header values, so it needs key: "header:NAME"`}
+	if s := l.settings["known_keys"]; s.Text == "true" && !s.inherited && !l.hasHeaderKey() {
+		return &yamltree.Error{Line: s.Line, Message: `known_keys checks header values, so it needs key: "header:NAME" or key: bearer`}
+	}
+	if err := l.checkGlobal(); err != nil {
+		return err
 	}
 	// As in a registry, a limiter's "no proxies" or networks override the other's default.
 	if count, networks := l.settings["trusted_proxies"], l.settings["trusted_networks"]; count.Text == "0" && networks.option != nil {
