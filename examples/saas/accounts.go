@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 
@@ -15,9 +16,21 @@ var accounts = map[string]account{
 	"bob": {password: "bob-password", token: "bob-token", plan: "pro"},
 }
 
-// fold serves both the sign-in and its limit. If they differed, each spelling
-// of a name would be a fresh budget of guesses at one account.
+// fold does what weir.ByField does. If it did more, each spelling of a name
+// would be a fresh budget of guesses at one account.
 func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+// credentials reads a sign-in from JSON or a form. A malformed one names nobody.
+func credentials(r *http.Request) (name, password string) {
+	if !strings.HasPrefix(r.Header.Get("Content-Type"), "application/json") {
+		return r.PostFormValue("name"), r.PostFormValue("password")
+	}
+	var body struct{ Name, Password string }
+	if json.NewDecoder(r.Body).Decode(&body) != nil {
+		return "", ""
+	}
+	return body.Name, body.Password
+}
 
 func signIn(name, password string) (token string, ok bool) {
 	a, ok := accounts[fold(name)]

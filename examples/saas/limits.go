@@ -26,7 +26,7 @@ func newLimits(defaults ...weir.Option) *weir.Registry {
 
 	// An account limit has a price: a stranger can spend it, and keep the owner
 	// out for as long as they go on. So it is short, and carries no block.
-	limits.For("login").Limit(5).Every(time.Minute).By(accountName).
+	limits.For("login").Limit(5).Every(time.Minute).With(weir.ByField("name")).
 		With(weir.WithCountOnly(func(status int) bool { return status == http.StatusUnauthorized })).MustRegister()
 	limits.For("login-ip").Limit(20).Every(time.Minute).ByIP().MustRegister()
 
@@ -39,9 +39,8 @@ func newLimits(defaults ...weir.Option) *weir.Registry {
 	return limits
 }
 
-func accountName(r weir.Request) string { return fold(r.PostFormValue("name")) }
-func signedIn(r weir.Request) bool      { return r.User() != "" }
-func healthCheck(r weir.Request) bool   { return r.URL.Path == "/healthz" }
+func signedIn(r weir.Request) bool    { return r.User() != "" }
+func healthCheck(r weir.Request) bool { return r.URL.Path == "/healthz" }
 func preflight(r weir.Request) bool {
 	return r.Method == http.MethodOptions && r.Header.Get("Access-Control-Request-Method") != ""
 }

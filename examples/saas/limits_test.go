@@ -246,3 +246,22 @@ func TestTheDoctorFindsNothing(t *testing.T) {
 		t.Errorf("findings: %+v", findings)
 	}
 }
+
+func TestJSONAndFormsShareAnAccountsBudget(t *testing.T) {
+	v := newVisitor()
+	expect := func(status int, password string) {
+		t.Helper()
+		r := v.Request(http.MethodPost, "/login", strings.NewReader(`{"name": " Ann", "password": "`+password+`"}`))
+		r.Header.Set("Content-Type", "application/json")
+		if got := v.serve(r).StatusCode; got != status {
+			t.Fatalf("status %d, want %d", got, status)
+		}
+	}
+	expect(http.StatusUnauthorized, "wrong")
+	expect(http.StatusOK, "ann-password") // which clears the failure
+	for range 4 {
+		v.login("ann", "wrong")
+	}
+	expect(http.StatusUnauthorized, "wrong")
+	expect(http.StatusTooManyRequests, "ann-password")
+}

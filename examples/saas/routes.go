@@ -39,7 +39,7 @@ func routes(limits *weir.Registry, adminPassword string) http.Handler {
 
 func login(limits *weir.Registry) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		token, ok := signIn(r.PostFormValue("name"), r.PostFormValue("password"))
+		token, ok := signIn(credentials(r))
 		if !ok {
 			http.Error(w, "Wrong name or password.", http.StatusUnauthorized)
 			return

@@ -39,16 +39,18 @@ func recipeStatuses(h http.Handler, n int, method, target, form string, header .
 func Example_guardALogin() {
 	gin.SetMode(gin.TestMode)
 	r := gin.New()
-	passwordIsRight := func(c *gin.Context) bool { return c.PostForm("password") == "right" }
-
-	accountName := func(r weir.Request) string {
-		return strings.ToLower(strings.TrimSpace(r.PostFormValue("account")))
+	passwordIsRight := func(c *gin.Context) bool {
+		var login struct {
+			Password string `form:"password"`
+		}
+		return c.ShouldBind(&login) == nil && login.Password == "right"
 	}
+
 	failed := func(status int) bool { return status == http.StatusUnauthorized }
 
 	limits := weir.NewRegistry(weir.WithTrustedProxies(1))
 	limits.For("login-ip").Limit(20).Every(time.Minute).ByIP().MustRegister()
-	limits.For("login").Limit(5).Every(time.Minute).By(accountName).With(weir.WithCountOnly(failed)).MustRegister()
+	limits.For("login").Limit(5).Every(time.Minute).With(weir.ByField("account"), weir.WithCountOnly(failed)).MustRegister()
 
 	r.POST("/login", weirgin.Named(limits, "login-ip", "login"), func(c *gin.Context) {
 		if !passwordIsRight(c) {
@@ -64,10 +66,14 @@ func Example_guardALogin() {
 	fmt.Println(recipeStatuses(r, 4, "POST", "/login", "account=ann"))
 	fmt.Println(recipeStatuses(r, 1, "POST", "/login", "account=ann&password=right"))
 	fmt.Println(recipeStatuses(r, 6, "POST", "/login", "account=+Ann"))
+	fmt.Println(recipeStatuses(r, 1, "POST", "/login", `{"account":"ANN"}`, "Content-Type", "application/json"))
+	fmt.Println(recipeStatuses(r, 6, "POST", "/login", `{"account":"bob","password":"right"}`, "Content-Type", "application/json"))
 	// Output:
 	// 401 401 401 401
 	// 204
 	// 401 401 401 401 401 429
+	// 429
+	// 204 204 204 204 204 204
 }
 
 func Example_sellPlans() {
