@@ -48,8 +48,8 @@ func (c storeCalls) take(ctx context.Context, key StoreKey, now time.Time, op *q
 		BlockFor: time.Duration(op.Span), Place: op.Place,
 	}
 	unlimited := len(args.Rules) == 0
-	if unlimited { // only a block can refuse this
-		args.Rules, args.Cost, args.Peek, args.BlockFor = []StoreRule{{Limit: quota.MaxCount, Per: time.Millisecond}}, 1, true, 0
+	if unlimited { // only a block can refuse a window of a length that nobody uses
+		args.Rules, args.Cost, args.Peek, args.BlockFor = []StoreRule{{Limit: quota.MaxCount, Per: time.Millisecond + 4321}}, 1, true, 0
 	}
 	var answer StoreResult
 	var usage []StoreUsage
@@ -68,8 +68,10 @@ func (c storeCalls) take(ctx context.Context, key StoreKey, now time.Time, op *q
 	result.Verdict = quota.Verdict{
 		Left: int64(answer.Remaining), Wait: int64(answer.RetryAfter), Reset: int64(answer.NextChange), Backlog: int64(answer.Backlog),
 	}
-	if unlimited && result.Wait == 0 {
-		result.Verdict, result.Full = quota.Verdict{Left: math.MaxInt}, 0
+	if unlimited {
+		if result.Reset, result.Full = result.Wait, 0; result.Wait == 0 {
+			result.Left = math.MaxInt
+		}
 	}
 	for _, u := range usage[:min(len(usage), len(op.Plan.Rules))] {
 		result.Usage = append(result.Usage, quota.Usage{Used: int64(u.Used), Reset: int64(u.ResetAfter), Full: int64(u.FullAfter)})

@@ -3,8 +3,10 @@ package weirredis_test
 import (
 	"flag"
 	"fmt"
+	"log/slog"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -50,6 +52,38 @@ func (h *history) span(least, most time.Duration) time.Duration {
 
 func (h *history) count() int {
 	return pick(h, 1, 3, 7, 100, 101, 1000, 999_999_937, 1e9, int(h.span(1, 1e9)), int(h.span(1, 1e9)))
+}
+
+var zones = []string{"UTC", "America/New_York", "Australia/Lord_Howe", "+05:30"}
+
+// calendar is one of few, so that rates share counts and move between schedules.
+func (h *history) calendar() (rate weir.Rate, limit int) {
+	limit = pick(h, h.count(), 5, math.MaxInt>>14)
+	rate, err := weir.ParseRate(fmt.Sprintf("%d/calendar %s from %s in %s", limit,
+		pick(h, "day", "day", "week", "month", "year"), pick(h, "2024-01-31T02:30:00", "2024-02-29", "2025-07-20T23:59:59"), pick(h, zones...)))
+	if err != nil {
+		panic(err)
+	}
+	return rate, limit
+}
+
+// meteredRates may also have a calendar and places. Their rules are not filled in.
+func (h *history) meteredRates() []drawnRate {
+	rates := h.rates()
+	for i := range rates {
+		r := &rates[i]
+		if len(r.rules) > 6 || h.IntN(4) == 0 {
+			*r = drawnRate{rate: weir.Unlimited(), maxCost: 1e9}
+		}
+		if h.IntN(2) == 0 {
+			calendar, limit := h.calendar()
+			r.rate, r.maxCost = pick(h, r.rate.And(calendar), calendar.And(r.rate)), min(r.maxCost, limit)
+		}
+		if places := weir.InFlight(pick(h, 1, 3, 50)); h.IntN(3) == 0 {
+			r.rate = pick(h, r.rate.And(places), places.And(r.rate))
+		}
+	}
+	return rates
 }
 
 type drawnRate struct {
@@ -160,7 +194,91 @@ func TestLimiterAgreesWithMemory(t *testing.T) {
 }
 
 func visible(d weir.Decision) string {
-	return fmt.Sprint(d.Allowed, d.Degraded, d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter)
+	return fmt.Sprintln(d.Allowed, d.Degraded, d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter, d.FullAfter(), d.Reason(), d.Rate())
+}
+
+// Memory, weirstore and Redis give the same answers to settlements, places, changes
+// of plan, resets and boundaries, in any order.
+func TestMeteringAgreesEverywhere(t *testing.T) {
+	store := weirredis.New(startServer(t).admin)
+	for seed := range *histories {
+		h, clock, ctx := newHistory(2<<32+seed), weirtest.NewClock(), t.Context()
+		h.periods = append(h.periods, pick(h, time.Hour, day, 31*day))
+		rates, key := h.meteredRates(), strconv.FormatUint(seed, 10)
+		opts := []weir.Option{weir.WithClock(clock.Now), weir.WithLogger(slog.New(slog.DiscardHandler))}
+		if h.IntN(6) == 0 {
+			opts = append(opts, weir.WithBlockFor(h.span(time.Millisecond, pick(h, h.periods...))))
+		}
+		actors := [3]weir.Actor{
+			weir.MustNew(rates[0].rate, opts...).Key(key),
+			limiter(new(weirtest.Store), rates[0].rate, opts...).Key(key),
+			limiter(store, rates[0].rate, opts...).Key(key),
+		}
+		var open, holding [][3]weir.Decision
+		var wait time.Duration
+		takeOut := func(from *[][3]weir.Decision) [3]weir.Decision {
+			which := len(*from) - 1 - h.IntN(min(len(*from), 8))
+			defer func() { *from = slices.Delete(*from, which, which+1) }()
+			return (*from)[which]
+		}
+
+		for range 200 {
+			r := pick(h, rates...)
+			var got [3]string
+			all := func(step func(i int, a weir.Actor) error) {
+				for i, a := range actors {
+					if err := step(i, a.At(r.rate)); err != nil {
+						t.Fatalf("seed %d, store %d:\n%s%v", seed, i, &h.log, err)
+					}
+				}
+			}
+			switch n := h.IntN(100); {
+			case n < 38:
+				var d [3]weir.Decision
+				cost := h.cost(r)
+				h.note("acquire %d at %v", cost, r.rate)
+				all(func(i int, a weir.Actor) (err error) {
+					d[i], err = a.TryAcquire(ctx, cost)
+					got[i] = visible(d[i])
+					return err
+				})
+				if wait = d[0].RetryAfter; d[0].Allowed {
+					open, holding = append(open, d), append(holding, d)
+				}
+			case n < 50:
+				h.note("usage at %v", r.rate)
+				all(func(i int, a weir.Actor) error { usage, err := a.Usage(ctx); got[i] = fmt.Sprint(usage); return err })
+			case n < 64 && len(open) > 0:
+				d, cost := takeOut(&open), pick(h, 0, 1, 2, h.cost(r), h.count(), min(math.MaxInt/3, r.maxCost)*3, pick(h, 7, 7, math.MaxInt))
+				h.note("settle %v to %d", d[0].Rate(), cost)
+				all(func(i int, a weir.Actor) error { return a.Settle(ctx, d[i], cost) })
+			case n < 76 && len(holding) > 0:
+				d := takeOut(&holding)
+				h.note("release")
+				all(func(i int, a weir.Actor) error { return a.Release(ctx, d[i]) })
+			case n == 76:
+				span := h.span(1, pick(h, h.periods...))
+				h.note("block %v", span)
+				all(func(_ int, a weir.Actor) error { return a.Block(ctx, span) })
+			case n == 77 || n == 78:
+				h.note("unblock")
+				all(func(_ int, a weir.Actor) error { return a.Unblock(ctx) })
+			case n == 79:
+				h.note("reset")
+				all(func(_ int, a weir.Actor) error { return a.Reset(ctx) })
+			default:
+				span := h.pause(wait)
+				h.note("advance %v", span)
+				clock.Advance(span)
+			}
+			if got[0] != got[1] || got[0] != got[2] {
+				t.Fatalf("seed %d:\n%smemory    %s\nweirstore %s\nRedis     %s", seed, &h.log, got[0], got[1], got[2])
+			}
+		}
+		for _, a := range actors {
+			must(t, a.Reset(ctx)) // so that no place is still being renewed
+		}
+	}
 }
 
 // This also compares what a limiter does not show: Backlog, At, how long a

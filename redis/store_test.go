@@ -187,8 +187,8 @@ func TestRefusedClientsCostRedisNothing(t *testing.T) {
 func TestServerClockStepsBack(t *testing.T) {
 	store := weirredis.New(startServer(t).admin)
 	for i, burst := range []int{0, 1} {
-		args := hourly(i)
-		args.Rules = []weir.StoreRule{{Limit: 1, Per: 200 * time.Millisecond, Burst: burst}}
+		args := hourly(i) // its long window keeps the key from simply expiring
+		args.Rules = append(args.Rules, weir.StoreRule{Limit: 1, Per: 200 * time.Millisecond, Burst: burst})
 		args.Now = time.Now().Add(time.Hour)
 		first, err := store.Take(t.Context(), args)
 		must(t, err)
@@ -200,8 +200,12 @@ func TestServerClockStepsBack(t *testing.T) {
 		}
 		time.Sleep(res.RetryAfter + 2*time.Millisecond)
 		res, err = store.Take(t.Context(), args)
-		if must(t, err); res.RetryAfter != 0 {
+		if must(t, err); res.RetryAfter != 0 || res.At.Sub(first.At) < 200*time.Millisecond {
 			t.Errorf("burst %d: after that wait, first at %v: %+v", burst, first.At, res)
+		}
+		args.Rules = args.Rules[:1]
+		if res, err = store.Take(t.Context(), args); err != nil || res.Remaining != 997 {
+			t.Errorf("burst %d: the client started afresh: %+v, %v", burst, res, err)
 		}
 	}
 }

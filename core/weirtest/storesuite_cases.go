@@ -1,6 +1,7 @@
 package weirtest
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -173,6 +174,15 @@ var storeCases = []storeCase{
 		c.refused(1, 1)
 		t.clock.Advance(1)
 		c.allowed(1, 2)
+	}},
+	{"unlimited", "Unlimited and Deny count nothing and leave what is counted, and a block holds under Unlimited", func(t *trial) {
+		c := t.client(weir.Window(3, minute))
+		c.allowed(2, 1)
+		c.at(weir.Unlimited()).allowed(1e9, math.MaxInt)
+		c.at(weir.Deny()).has(0)
+		c.has(1)
+		c.block(hour)
+		c.at(weir.Unlimited()).refused(1, hour)
 	}},
 	{"block-for", "the first refusal starts a block; later ones do not extend it, and Peek starts none", func(t *trial) {
 		c := t.client(weir.Window(1, minute), weir.WithBlockFor(hour))

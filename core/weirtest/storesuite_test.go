@@ -17,6 +17,10 @@ func TestSuitePassesStore(t *testing.T) {
 	TestStore(t, func(*testing.T) weir.Store { return new(Store) })
 }
 
+func TestSuitePassesAStoreWithOnlyFiveMethods(t *testing.T) {
+	TestStore(t, func(*testing.T) weir.Store { return struct{ weir.Store }{new(Store)} })
+}
+
 func TestSuiteCatchesFaults(t *testing.T) {
 	for name, fault := range map[string]func(*weir.StoreTake){
 		"window":       func(a *weir.StoreTake) { a.Now = a.Now.Truncate(time.Microsecond) },
@@ -28,17 +32,41 @@ func TestSuiteCatchesFaults(t *testing.T) {
 		"clock-still":  func(a *weir.StoreTake) { a.Now = time.Time{} },
 		"window-exact": func(a *weir.StoreTake) { a.Cost = 1 },
 	} {
-		c := storeCases[slices.IndexFunc(storeCases, func(c storeCase) bool { return c.name == name })]
-		v := &verdict{TB: t}
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			c.check(v, &faultyStore{fault: fault})
-		}()
-		if <-done; !v.Failed() {
-			t.Errorf("%s passed a store that breaks its rule", name)
-		}
+		wantCaught(t, name, &faultyStore{fault: fault})
 	}
+	for name, fault := range map[string]func(*weir.StoreSettle){
+		"settle-lower":    func(a *weir.StoreSettle) { a.Cost = 0 },
+		"settle-higher":   func(a *weir.StoreSettle) { a.Rules = a.Rules[:1] },
+		"settle-debt":     func(a *weir.StoreSettle) { a.Cost = min(a.Cost, 10_000) },
+		"calendar-refund": func(a *weir.StoreSettle) { a.At = a.Now },
+		"places":          func(a *weir.StoreSettle) { a.Release = 0 },
+	} {
+		wantCaught(t, name, &faultySettler{fault: fault})
+	}
+}
+
+func wantCaught(t *testing.T, name string, store weir.Store) {
+	cases := slices.Concat(storeCases, meteringCases, leasingCases)
+	c := cases[slices.IndexFunc(cases, func(c storeCase) bool { return c.name == name })]
+	v := &verdict{TB: t}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		c.check(v, store)
+	}()
+	if <-done; !v.Failed() {
+		t.Errorf("%s passed a store that breaks its rule", name)
+	}
+}
+
+type faultySettler struct {
+	Store
+	fault func(*weir.StoreSettle)
+}
+
+func (s *faultySettler) Settle(ctx context.Context, args weir.StoreSettle) error {
+	s.fault(&args)
+	return s.Store.Settle(ctx, args)
 }
 
 type faultyStore struct {

@@ -1,0 +1,240 @@
+package quota_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/internal/schedule"
+)
+
+// The answers of each kind are checked through limiters, by weirtest.TestStore and
+// the model tests. These check what cannot be seen from there.
+
+const second, minute, hour = int64(time.Second), int64(time.Minute), int64(time.Hour)
+
+func window(limit, per int64) quota.Rule {
+	return quota.Rule{Terms: quota.Terms{Kind: quota.Window, Limit: limit, Per: per}}
+}
+
+func bucket(limit, per, burst int64) quota.Rule {
+	return quota.Rule{Terms: quota.Terms{Kind: quota.Bucket, Limit: limit, Per: per, Burst: burst}}
+}
+
+func daily(limit int64) quota.Rule {
+	return quota.Rule{Terms: quota.Terms{Kind: quota.Calendar, Limit: limit, Per: 1}, Schedule: schedule.Schedule{Period: schedule.Daily}}
+}
+
+func plan(rules ...quota.Rule) *quota.Plan { return quota.NewPlan(rules) }
+
+// A client is kept as a back end keeps one: encoded, and saved only if it changed.
+type client struct {
+	encoded    []byte
+	dictionary *quota.Dictionary
+	now        int64
+}
+
+func (c *client) at() quota.Time { return quota.Time{Now: c.now, Wall: c.now} }
+
+func (c *client) state() *quota.State {
+	s := new(quota.State)
+	if err := s.Decode(c.encoded, c.dictionary, make([]byte, len(c.encoded))); err != nil {
+		panic(err)
+	}
+	return s
+}
+
+func (c *client) apply(op quota.Op) (result quota.Result) {
+	s := c.state()
+	if s.Apply(&op, c.at(), &result); result.Changed {
+		c.encoded = make([]byte, s.Size(c.dictionary))
+		s.Encode(c.encoded, c.dictionary)
+	}
+	return result
+}
+
+func (c *client) take(p *quota.Plan, cost int64) quota.Result {
+	return c.apply(quota.Op{Verb: quota.Take, Plan: p, Cost: cost})
+}
+
+func TestADictionaryChangesNoAnswerEvenWhenFull(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	plain, numbered := new(client), &client{dictionary: new(quota.Dictionary)}
+	for range 3000 {
+		op := quota.Op{Plan: plan(window(1+random.Int64N(40), minute), bucket(1+random.Int64N(40), minute, 9), daily(999)), Cost: 1}
+		if random.IntN(9) == 0 {
+			op.Verb, op.Actual = quota.Settle, 5
+		}
+		plain.now += random.Int64N(5 * second)
+		numbered.now = plain.now
+		if a, b := plain.apply(op), numbered.apply(op); !reflect.DeepEqual(a, b) {
+			t.Fatalf("%+v without, and %+v with", a, b)
+		}
+	}
+	if n := len(numbered.dictionary.All()); n != 64 || len(numbered.encoded) > len(plain.encoded) {
+		t.Errorf("the dictionary has %d terms, and the state %d bytes to %d", n, len(numbered.encoded), len(plain.encoded))
+	}
+}
+
+func TestACompactTakeIsApply(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	plans := []*quota.Plan{plan(window(3, second)), plan(window(500, minute)), plan(bucket(7, second, 5)), plan(bucket(9, second, 5))}
+	var done int
+	for range 400 {
+		c, usual := &client{now: hour}, plans[random.IntN(len(plans))]
+		c.take(usual, 1)
+		for range 30 {
+			op := quota.Op{Verb: quota.Verb(random.IntN(9) / 8), Plan: usual, Cost: 1 + random.Int64N(3), Span: int64(random.IntN(20) / 19)}
+			if random.IntN(20) == 0 {
+				op.Plan = plans[random.IntN(len(plans))]
+			}
+			c.now += int64(random.IntN(2)) * random.Int64N(2*second)
+			before := c.state()
+			compact, fits := before.Counters[0].Compact()
+			want := c.apply(op)
+			if !fits || len(before.Counters) > 1 {
+				continue
+			}
+			var got quota.Result
+			after, ok := compact.Take(&before.Counters[0].Terms, &op, c.now, make([]byte, quota.LogRoom), &got)
+			if !ok {
+				want = quota.Result{}
+			} else if done++; !reflect.DeepEqual(c.state().Counters[0].Ends, after.Ends) {
+				t.Fatalf("%+v leaves %+v, and Apply %+v", op, after, c.state())
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Fatalf("%+v on %+v: got %+v, want %+v", op, compact, got, want)
+			}
+		}
+	}
+	if done < 2000 {
+		t.Errorf("only %d takes were compact", done)
+	}
+}
+
+func TestNoOpOutgrowsItsRoomOrTouchesItsSource(t *testing.T) {
+	c, p := new(client), plan(window(1e9, 8784*hour), window(1e9, 8783*hour))
+	for range 300 {
+		source, spare := bytes.Clone(c.encoded), make([]byte, len(c.encoded))
+		op := quota.Op{Verb: quota.Settle, Plan: p, Actual: 9e6}
+		var s quota.State
+		allocations := testing.AllocsPerRun(1, func() {
+			_ = s.Decode(c.encoded, nil, spare)
+			if len(source) > 0 {
+				s.Apply(&op, c.at(), new(quota.Result))
+			}
+		})
+		if allocations > 0 || !bytes.Equal(source, c.encoded) {
+			t.Fatalf("%v allocations, and the source is the same: %t", allocations, bytes.Equal(source, c.encoded))
+		}
+		c.apply(op)
+		c.now += 88 * hour
+	}
+}
+
+func TestForcedChargesBoundAWindowsLog(t *testing.T) {
+	c, p := new(client), plan(window(5, hour))
+	for range 1000 {
+		c.now += second
+		c.apply(quota.Op{Verb: quota.Settle, Plan: p, Actual: 1})
+	}
+	result := c.apply(quota.Op{Verb: quota.Peek, Plan: p, Cost: 1, Report: true})
+	if len(c.encoded) > 1000 || result.Usage[0].Used != 1000 || result.Wait != hour {
+		t.Errorf("%d bytes, and %+v", len(c.encoded), result)
+	}
+}
+
+func TestASaturatedWindowDropsItsOldestHits(t *testing.T) {
+	c, p := new(client), plan(window(1e9, 100*second))
+	for _, hits := range []int64{100, 4e8, 4e8, 5e8} {
+		c.now += 10 * second
+		c.apply(quota.Op{Verb: quota.Settle, Plan: p, Actual: hits})
+	}
+	for cost, wait := range map[int64]int64{1: 80 * second, 1e8: 80 * second, 1e8 + 1: 90 * second, 5e8 + 1: 100 * second} {
+		if got := c.take(p, cost); got.Wait != wait {
+			t.Errorf("a cost of %d waits %v, want %v", cost, time.Duration(got.Wait), time.Duration(wait))
+		}
+	}
+}
+
+func TestALateChargeLeavesOutWhatHasPassed(t *testing.T) {
+	p := plan(window(100, minute), bucket(1, second, 100), daily(100))
+	for age, want := range map[int64]string{0: "[50 50 50]", 20 * second: "[50 30 50]", minute: "[0 0 50]", hour: "[0 0 50]", hour + 1: "[0 0 0]"} {
+		c := &client{now: 25 * hour}
+		c.apply(quota.Op{Verb: quota.Settle, Plan: p, Actual: 50, Age: age})
+		var used []int64
+		for _, u := range c.apply(quota.Op{Verb: quota.Peek, Plan: p, Cost: 1, Report: true}).Usage {
+			used = append(used, u.Used)
+		}
+		if got := fmt.Sprint(used); got != want {
+			t.Errorf("%v late: %s are used, want %s", time.Duration(age), got, want)
+		}
+	}
+}
+
+func TestAMirrorTakesTheStoresBoundaryAsItsOwn(t *testing.T) {
+	p := plan(daily(9))
+	for _, off := range []int64{-3 * second, 0, 3 * second} {
+		c := &client{now: 30 * hour}
+		c.apply(quota.Op{Verb: quota.Mirror, Plan: p, Lists: &quota.Lists{Seen: []quota.Usage{{Used: 9, Reset: 18*hour + off}}}})
+		if wait := c.take(p, 1).Wait; wait != 18*hour {
+			t.Errorf("with the clocks %v apart the wait is %v", time.Duration(off), time.Duration(wait))
+		}
+	}
+}
+
+func TestWeights(t *testing.T) {
+	spend := func(p *quota.Plan, cost, block int64) quota.Weight {
+		c := new(client)
+		c.take(p, cost)
+		c.apply(quota.Op{Verb: quota.Ban, Span: block})
+		c.now += second / 2
+		return c.state().Weigh(c.at())
+	}
+	joined := plan(window(2, second), window(20, hour))
+	lightestFirst := []quota.Weight{
+		spend(plan(window(5, second/2)), 5, 0),
+		spend(joined, 1, 0),
+		spend(plan(window(1, minute), window(10, 24*hour)), 1, 0),
+		spend(plan(window(1e9, hour)), 2, 0),
+		spend(plan(window(1, minute)), 1, 0),
+		spend(joined, 2, 0),
+		spend(plan(bucket(20, hour, 20)), 20, 0),
+		spend(plan(daily(5)), 5, 0),
+		spend(joined, 1, second),
+		spend(joined, 1, minute),
+	}
+	for i, w := range lightestFirst[1:] {
+		if !lightestFirst[i].Less(w) || w.Less(lightestFirst[i]) {
+			t.Errorf("weight %d is %+v, and the next %+v", i, lightestFirst[i], w)
+		}
+	}
+	if lightestFirst[0].Class != quota.Idle {
+		t.Errorf("an expired client weighs %+v", lightestFirst[0])
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	c := new(client)
+	for range 3 {
+		c.now += second
+		c.take(plan(window(5, minute), bucket(5, minute, 5), daily(5)), 1)
+	}
+	for size := range c.encoded {
+		f.Add(c.encoded[:size+1])
+	}
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		var s quota.State
+		if s.Decode(encoded, nil, make([]byte, len(encoded))) != nil {
+			return
+		}
+		again := make([]byte, s.Size(nil))
+		if s.Encode(again, nil); !bytes.Equal(again, encoded) {
+			t.Errorf("%x was read as %x", encoded, again)
+		}
+	})
+}
