@@ -1,0 +1,79 @@
+// Llm is a gateway that sells a language model by the token, in OpenAI's dialect.
+// It limits requests and tokens a minute, open streams, and the monthly budgets of
+// each key and its organisation. The model is a built-in fake. Start reading at
+// limits.go.
+//
+//	go run ./examples/llm [-addr ADDR]
+//
+// It prints commands to try.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	weir "github.com/weir/weir/core"
+)
+
+const tour = `Listening on %[1]s. Try:
+
+  ask() { curl -sN %[1]s/v1/chat/completions -H "Authorization: Bearer $1" \
+    -d '{"messages":[{"role":"user","content":"Hello"}],"stream":true,"max_tokens":'$2'}' $3; }
+
+  # A stream, with its headers.
+  ask sk-acme-web 3 -i
+  # The fifth stream at once is refused. The others overspend the minute's tokens.
+  (for i in 1 2 3 4 5; do ask sk-acme-web 4000 | grep -e DONE -e error & done; wait)
+  ask sk-acme-web 3 -i
+  # A trial key has 1,000 tokens a month, and its organisation 1,500 over all keys.
+  for key in one one two two; do ask sk-trial-$key 900 | grep -e DONE -e error; done
+  curl -s %[1]s/usage -H 'Authorization: Bearer sk-trial-two'
+
+`
+
+// longestRequest bounds how long a client that stops reading holds a place, or a shutdown.
+const longestRequest = time.Minute
+
+func main() {
+	addr := flag.String("addr", "127.0.0.1:8080", "the `address` to listen on")
+	flag.Parse()
+
+	listener, err := net.Listen("tcp", *addr)
+	if err != nil {
+		log.Fatalf("-addr %q: %v", *addr, err)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	limits := newLimits(storeOptions()...)
+	fmt.Printf(tour, "http://"+listener.Addr().String())
+	if err := serve(ctx, listener, limits, fakeModel); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// serve runs until ctx ends and the open streams have finished.
+func serve(ctx context.Context, listener net.Listener, limits *weir.Registry, generate model) error {
+	server := &http.Server{Handler: routes(limits, generate), ReadTimeout: 10 * time.Second, WriteTimeout: longestRequest}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+
+	// Streams settle as they end, so Flush comes after Shutdown.
+	ctx, cancel := context.WithTimeout(context.Background(), longestRequest+10*time.Second)
+	defer cancel()
+	return errors.Join(err, server.Shutdown(ctx), limits.Flush(ctx))
+}
