@@ -34,7 +34,7 @@ var (
 func keyBudget(_ context.Context, id string) (weir.Rate, error) {
 	found, ok := keys[id]
 	if !ok {
-		return weir.Deny(), nil
+		return weir.Rate{}, nil
 	}
 	return weir.Calendar(found.monthlyTokens, weir.Monthly, organisations[found.organisation].billedFrom), nil
 }
@@ -42,7 +42,7 @@ func keyBudget(_ context.Context, id string) (weir.Rate, error) {
 func organisationBudget(_ context.Context, id string) (weir.Rate, error) {
 	found, ok := organisations[id]
 	if !ok {
-		return weir.Deny(), nil
+		return weir.Rate{}, nil
 	}
 	return weir.Calendar(found.monthlyTokens, weir.Monthly, found.billedFrom), nil
 }

@@ -32,13 +32,15 @@ type gateway struct {
 	*testing.T
 	url    string
 	clock  *weirtest.Clock
+	limits *weir.Registry
 	hungUp chan struct{} // a value for each abandoned request, once it is settled
 }
 
 func start(t *testing.T, generate model, options ...weir.Option) gateway {
 	g := gateway{T: t, clock: weirtest.NewClock(), hungUp: make(chan struct{}, 16)}
 	g.advanceTo(date(time.February, 10, 0))
-	handler := routes(newLimits(append(options, quiet, weir.WithClock(g.clock.Now))...), generate)
+	g.limits = newLimits(append(options, quiet, weir.WithClock(g.clock.Now))...)
+	handler := routes(g.limits, generate)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler.ServeHTTP(w, r); r.Context().Err() != nil {
 			g.hungUp <- struct{}{}

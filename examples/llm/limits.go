@@ -19,11 +19,11 @@ func newLimits(defaults ...weir.Option) *weir.Registry {
 	limits.For("tokens").Rate(weir.Bucket(10_000, time.Minute, 0)).With(tokens...).
 		With(weir.WithHeaderFunc(quotaHeaders("tokens"))).MustRegister()
 
-	// A budget's own rate serves only while the database cannot say what was bought.
-	fallback := weir.Calendar(100_000, weir.Monthly, time.Time{})
-	limits.For("budget").Rate(fallback).With(tokens...).
+	// Budgets are money, so nobody is served without one, or while it cannot be checked.
+	budget := append(tokens, weir.WithFailure(weir.FailClosed), weir.WithUnavailableResponder(unavailable))
+	limits.For("budget").Rate(weir.Deny()).With(budget...).
 		With(weir.WithRateLookup(keyBudget, time.Minute)).MustRegister()
-	limits.For("organisation").Rate(fallback).With(tokens...).By(organisationOf).
+	limits.For("organisation").Rate(weir.Deny()).With(budget...).By(organisationOf).
 		With(weir.WithRateLookup(organisationBudget, time.Minute)).MustRegister()
 
 	return limits

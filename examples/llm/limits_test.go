@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
 )
 
 func TestRequestsAMinute(t *testing.T) {
@@ -118,4 +121,25 @@ func TestUsageFollowsEachCustomersMonth(t *testing.T) {
 	if got, want := g.usage("sk-acme-web")["budget"], (standing{4_000_000, 0, 4_000_000, date(time.March, 31, 9)}); got != want {
 		t.Errorf("in the next month: got %+v, want %+v", got, want)
 	}
+}
+
+func TestAnOutageAdmitsNobodyAndLosesNoTokens(t *testing.T) {
+	store := new(weirtest.Store)
+	g := start(t, stalling(nil), weir.WithStore(store), weir.WithStoreTimeout(time.Minute))
+	stream := g.stream("sk-trial-one", 598)
+	store.Fail(weir.ErrNotApplied)
+	for _, response := range []*http.Response{g.ask("sk-trial-one", 1), g.open(http.MethodGet, "/usage", "sk-trial-one", "")} {
+		if got := g.finish(response, http.StatusServiceUnavailable); !strings.Contains(got, `"type":"server_error"`) {
+			t.Errorf("got %s", got)
+		}
+	}
+	stream.Body.Close()
+	<-g.hungUp
+
+	store.Fail(nil)
+	if err := g.limits.Flush(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	replica := start(t, instant, weir.WithStore(store), weir.WithStoreTimeout(time.Minute))
+	replica.wantUsed("sk-trial-one", map[string]int{"budget": 600, "organisation": 600, "streams": 0})
 }

@@ -38,6 +38,10 @@ func refuse(unit string) func(http.ResponseWriter, weir.Request, weir.Decision) 
 	}
 }
 
+func unavailable(w http.ResponseWriter, _ weir.Request) {
+	writeError(w, http.StatusServiceUnavailable, apiError{Message: "Try again shortly.", Type: "server_error", Code: "unavailable"})
+}
+
 type apiError struct {
 	Message string  `json:"message"`
 	Type    string  `json:"type"`

@@ -24,7 +24,7 @@ func usage(limits *weir.Registry) http.HandlerFunc {
 			current, err := limiter.Actor(weirhttp.Request(r)).Usage(r.Context())
 			if err != nil {
 				slog.Warn("reading usage", "error", err)
-				writeError(w, http.StatusServiceUnavailable, apiError{Message: "Try again shortly.", Type: "server_error", Code: "unavailable"})
+				unavailable(w, weirhttp.Request(r))
 				return
 			}
 			rate := current.Rates[0] // no limiter here joins rates
