@@ -13,7 +13,7 @@ func runMetered(ctx context.Context, customer weir.Actor, work func() (tokens in
 	if err != nil {
 		return err
 	}
-	defer customer.Release(ctx, d)
+	defer func() { _ = customer.Release(ctx, d) }() // one that fails is sent again later
 	return customer.Settle(ctx, d, work())
 }
 
