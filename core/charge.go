@@ -52,6 +52,11 @@ func (c *charge) prepare(l *Limiter, r Request, deadline *time.Time) {
 
 func (c *charge) canRefuse() bool { return !c.skipped && !c.settings.shadow }
 
+// isFinal reports whether nothing that the handler does can change the charge.
+func (c *charge) isFinal() bool {
+	return c.decision.place == nil && (c.settings.counts == nil && c.settings.meter == "" || c.decision.charged == 0)
+}
+
 // wait ranks refusals. A 503 has no wait, so any 429 outranks it.
 func (c *charge) wait() time.Duration {
 	if c.err != nil && errors.Is(c.err, ErrCostTooHigh) {

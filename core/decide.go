@@ -13,6 +13,29 @@ import (
 // decide is the one way to a decision. The caller sets the Verb, Cost and Span of
 // call.Op, and d must be zero.
 func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (err error) {
+	// Most decisions need nothing of call but its cost, and their answer fits in
+	// registers. A refusal changes nothing, so one that may start a block is asked again.
+	op, plan, done := &call.Op, p.rate.plan, false
+	if memory := p.engine.backend.Memory(); memory != nil && plan.Sole != nil && op.Verb == quota.Take && op.Cost <= plan.MaxCost && !p.skipped && p.lookupErr == nil {
+		var v quota.Verdict
+		var full, now int64
+		if v, full, now, done = memory.TakeCompact(p.key.Hash(), plan.Sole, op.Cost); done && v.Wait > 0 && op.Span > 0 {
+			done = false
+		} else if done {
+			d.fillVerdict(p.rate, 0, v, full, now, op.Cost)
+		}
+	}
+	if !done {
+		err = p.ask(ctx, call, d)
+	}
+	if s := p.settings; !p.joint && (op.Span > 0 || s.observers != nil || s.shadow) {
+		err = p.conclude(ctx, call, d, err)
+	}
+	return err
+}
+
+// ask puts any question to the back end.
+func (p *payer) ask(ctx context.Context, call *backend.Call, d *Decision) (err error) {
 	if p.lookupErr != nil {
 		// A rate that may not be the client's earns it no block.
 		d.Degraded, call.Op.Span = true, 0
@@ -37,9 +60,6 @@ func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (er
 		}
 	}
 	op.Span = span
-	if s := p.settings; !p.joint && (span > 0 || s.observers != nil || s.shadow) {
-		err = p.conclude(ctx, call, d, err)
-	}
 	return err
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/quota"
 )
 
 // A Decision is a limiter's answer to one request.
@@ -100,19 +101,25 @@ func (d Decision) FullAfter() time.Duration { return time.Duration(d.full) }
 
 // fill records the back end's answer.
 func (d *Decision) fill(rate *preparedRate, call *backend.Call) {
-	result := &call.Result
-	d.rate, d.rule, d.counted = rate, uint8(result.Rule), true
-	d.at, d.backlog, d.full = result.At, result.Backlog, result.Full
-	d.Limit, d.Remaining = rate.capacities[result.Rule], int(result.Left)
-	if result.Wait > 0 {
-		if d.RetryAfter, d.ResetAfter = time.Duration(result.Wait), time.Duration(result.Wait); result.Blocked > 0 {
-			d.cause = byBlock
-		}
-		return
+	result, charge := &call.Result, call.Op.Charge()
+	if !rate.charges {
+		charge = 0
 	}
-	if d.Allowed, d.ResetAfter, d.place = true, time.Duration(result.Reset), call.Place; rate.charges {
-		d.charged = call.Op.Charge()
+	if d.fillVerdict(rate, result.Rule, result.Verdict, result.Full, result.At, charge); d.Allowed {
+		d.place = call.Place
+	} else if result.Blocked > 0 {
+		d.cause = byBlock
 	}
+}
+
+// fillVerdict records that of one of rate's rules.
+func (d *Decision) fillVerdict(rate *preparedRate, rule int, v quota.Verdict, full, at, charge int64) {
+	if v.Wait > 0 {
+		v.Reset, charge = v.Wait, 0
+	}
+	d.Allowed, d.counted, d.rule, d.rate = v.Wait == 0, true, uint8(rule), rate
+	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = rate.capacities[rule], int(v.Left), time.Duration(v.Wait), time.Duration(v.Reset)
+	d.charged, d.at, d.backlog, d.full = charge, at, v.Backlog, full
 }
 
 // fillDegraded records what the failure policy decided, and returns the error for

@@ -38,7 +38,7 @@ func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
 	return g.check(h, r, new(Refusal)) // inlined, so the Refusal can stay on the adapter's stack
 }
 
-func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (pending *Pending, _ *Refusal) {
+func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Refusal) {
 	// Constant sizes keep the charges on the stack, and clear no more of it than is used.
 	var charges []charge
 	switch n := len(g.limiters); {
@@ -50,34 +50,43 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (pending *Pendi
 		charges = make([]charge, n)
 	}
 	var deadline time.Time
-	var holds, hasHeaderFunc bool
+	holds := false
 	for i, l := range g.limiters {
 		c := &charges[i]
 		c.prepare(l, r, &deadline)
-		holds, hasHeaderFunc = c.wantPlace(&c.call) || holds, hasHeaderFunc || c.settings.headerFunc != nil
+		holds = c.wantPlace(&c.call) || holds
 	}
 	if holds {
-		defer func() {
-			if pending == nil { // and if that is for a panic in a callback, nobody else will
-				releaseAll(r.Context(), charges)
-			}
-		}()
+		return g.admitOrRelease(h, r, charges, refusal)
 	}
+	return g.admit(h, r, charges, refusal)
+}
 
-	refusing := chargeAll(r.Context(), charges)
-	if refusing == nil {
-		describeAdmission(h, charges, &g.trail)
-	} else {
+// admitOrRelease is admit for charges that take places. If a callback panics there
+// is no Pending to give them back.
+func (g *Gate) admitOrRelease(h http.Header, r Request, charges []charge, refusal *Refusal) (pending *Pending, _ *Refusal) {
+	defer func() {
+		if pending == nil {
+			releaseAll(r.Context(), charges)
+		}
+	}()
+	return g.admit(h, r, charges, refusal)
+}
+
+func (g *Gate) admit(h http.Header, r Request, charges []charge, refusal *Refusal) (*Pending, *Refusal) {
+	ctx := r.Context()
+	if refusing := chargeAll(ctx, charges); refusing != nil {
 		if len(h) > 0 {
 			g.trail.follow(h, charges)
 		}
 		refusal.begin(h, r, refusing, charges)
-	}
-	if hasHeaderFunc {
-		callHeaderFuncs(h, charges, refusing != nil)
-	}
-	if refusing != nil {
+		callHeaderFuncs(h, charges, true)
 		return nil, refusal
 	}
-	return newPending(r.Context(), charges), nil
+	describeAdmission(h, charges, &g.trail)
+	if c := &charges[0]; len(charges) == 1 && c.settings.headerFunc == nil && c.isFinal() {
+		return nil, nil
+	}
+	callHeaderFuncs(h, charges, false)
+	return newPending(ctx, charges), nil
 }

@@ -140,7 +140,9 @@ func callHeaderFuncs(h http.Header, charges []charge, refused bool) {
 		}
 		d := c.decision
 		if refused && d.algorithm() != inFlight {
-			d.Remaining += int(d.charged)
+			if d.Remaining += int(d.charged); d.Remaining == d.Limit {
+				d.full = 0
+			}
 		} else if refused && d.place != nil {
 			d.Remaining++
 		}

@@ -40,8 +40,7 @@ type openCharge struct {
 func newPending(ctx context.Context, charges []charge) (p *Pending) {
 	for i := range charges {
 		c := &charges[i]
-		s, d := c.settings, &c.decision
-		if d.place == nil && (d.charged == 0 || s.counts == nil && s.meter == "") {
+		if c.isFinal() {
 			continue
 		}
 		if p == nil {
@@ -50,7 +49,7 @@ func newPending(ctx context.Context, charges []charge) (p *Pending) {
 		}
 		p.open = append(p.open, openCharge{})
 		open := &p.open[len(p.open)-1]
-		open.payer, open.decision, open.sum = c.payer, *d, -1
+		open.payer, open.decision, open.sum = c.payer, c.decision, -1
 		p.metered = p.metered || open.isMetered()
 	}
 	if p != nil && p.metered {

@@ -123,6 +123,16 @@ func (b *Backend) Do(ctx context.Context, key *clientkey.Key, call *Call) error 
 	return nil
 }
 
+// Memory returns the table if that is where decisions are made, and else nil. A
+// caller may try [table.Table.TakeCompact] on it before Do, which would do the same
+// but must pass it through a Call.
+func (b *Backend) Memory() *table.Table {
+	if b.shared != nil {
+		return nil
+	}
+	return b.table
+}
+
 // LikelyRefuses reports whether op would be refused, if that is known at no
 // cost and would otherwise take a call to the store.
 func (b *Backend) LikelyRefuses(key *clientkey.Key, op *quota.Op) bool {

@@ -59,11 +59,16 @@ func (c *Clock) Poll() {
 
 // Read returns the time; see Poll. Its Wall is as of the last Calibrate.
 func (c *Clock) Read() quota.Time {
-	now := c.latest.Load()
-	if c.given == nil {
-		now += int64(time.Since(c.start))
-	}
+	now := c.Monotonic()
 	return quota.Time{Now: now, Wall: c.Wall(now)}
+}
+
+// Monotonic is the Now of Read.
+func (c *Clock) Monotonic() int64 {
+	if c.given != nil {
+		return c.latest.Load()
+	}
+	return c.base + int64(time.Since(c.start))
 }
 
 func (c *Clock) pollGiven() {

@@ -39,7 +39,6 @@ func TestWallTimeFollowsAStepOfTheSystemClock(t *testing.T) {
 	c := New(nil)
 	// To the Clock, this is the system's clock having been set an hour ahead.
 	c.base -= int64(time.Hour)
-	c.latest.Store(c.base)
 	c.Calibrate()
 	before, at, after := time.Now().UnixNano(), c.Now(), time.Now().UnixNano()
 	if slack := int64(time.Second); at.Wall < before-slack || at.Wall > after+slack || time.Duration(at.Wall-at.Now).Round(time.Minute) != time.Hour {

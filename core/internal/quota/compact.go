@@ -20,30 +20,27 @@ func (s *State) Expand(compact Compact, terms *Terms, spare []byte) {
 	c.Ends, c.Values[0], c.Log = compact.Ends, int64(compact.Value), spare[:0]
 }
 
-// Take is [State.Apply], by the same rules, for the case with nothing to join: op
-// takes under the client's own terms and starts no block, and the client stays
-// compact. In any other it reports false, and has done nothing.
-func (compact Compact) Take(terms *Terms, op *Op, now int64, spare []byte, result *Result) (after Compact, done bool) {
-	if op.Verb != Take || len(op.Plan.Rules) != 1 || !terms.equal(&op.Plan.Rules[0].Terms) {
-		return compact, false
-	}
+// Take is [State.Apply] for a Take under the client's own terms and no others,
+// by the same rules. It starts no block. If the client would not stay compact, the
+// Verdict is void.
+func (compact Compact) Take(terms *Terms, cost, now int64, spare []byte) (v Verdict, after Compact, stays bool) {
 	var c Counter
-	c.Per, c.Limit, c.Burst, c.Kind = terms.Per, terms.Limit, terms.Burst, terms.Kind
+	c.Per, c.Limit, c.Burst = terms.Per, terms.Limit, terms.Burst
 	c.Ends, c.Values[0], c.Log = compact.Ends, int64(compact.Value), spare[:0]
 	// A call through kinds would move c to the heap.
-	var v Verdict
-	var full int64
-	if c.Kind == Window {
-		v = window{}.try(&c, nil, Time{Now: now}, demand{op.Cost, true})
-		full = window{}.lasts(&c, Time{Now: now})
+	if terms.Kind == Window {
+		v = window{}.try(&c, nil, Time{Now: now}, demand{cost, true})
 	} else {
-		v = bucket{}.try(&c, nil, Time{Now: now}, demand{op.Cost, true})
-		full = bucket{}.lasts(&c, Time{Now: now})
+		v = bucket{}.try(&c, nil, Time{Now: now}, demand{cost, true})
 	}
-	if after, done = c.Compact(); !done || v.Wait > 0 && op.Span > 0 {
-		return compact, false
+	v.Left = max(v.Left, 0)
+	return v, Compact{c.Ends, uint32(c.Values[0])}, len(c.Log) == 0
+}
+
+// UntilFull is the Full of a Result, after a Take.
+func (compact Compact) UntilFull(terms *Terms, now int64) int64 {
+	if terms.Kind == Bucket && compact.Value > 0 {
+		return compact.Ends + 1 - now
 	}
-	result.Left, result.Wait, result.Reset, result.Backlog = max(v.Left, 0), v.Wait, v.Reset, v.Backlog
-	result.Full, result.At, result.Changed = full, now, v.Wait == 0
-	return after, true
+	return compact.Ends - now
 }

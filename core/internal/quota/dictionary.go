@@ -34,7 +34,7 @@ func (d *Dictionary) Number(terms *Terms) uint8 {
 			all = *old
 		}
 		for i := range all {
-			if all[i].equal(terms) {
+			if all[i].Equal(terms) {
 				return uint8(i + 1)
 			}
 		}

@@ -88,7 +88,7 @@ func TestACompactTakeIsApply(t *testing.T) {
 		c, usual := &client{now: hour}, plans[random.IntN(len(plans))]
 		c.take(usual, 1)
 		for range 30 {
-			op := quota.Op{Verb: quota.Verb(random.IntN(9) / 8), Plan: usual, Cost: 1 + random.Int64N(3), Span: int64(random.IntN(20) / 19)}
+			op := quota.Op{Verb: quota.Take, Plan: usual, Cost: 1 + random.Int64N(3)}
 			if random.IntN(20) == 0 {
 				op.Plan = plans[random.IntN(len(plans))]
 			}
@@ -96,18 +96,16 @@ func TestACompactTakeIsApply(t *testing.T) {
 			before := c.state()
 			compact, fits := before.Counters[0].Compact()
 			want := c.apply(op)
-			if !fits || len(before.Counters) > 1 {
+			if !fits || len(before.Counters) > 1 || before.Counters[0].Terms != *op.Plan.Sole {
 				continue
 			}
-			var got quota.Result
-			after, ok := compact.Take(&before.Counters[0].Terms, &op, c.now, make([]byte, quota.LogRoom), &got)
-			if !ok {
-				want = quota.Result{}
-			} else if done++; !reflect.DeepEqual(c.state().Counters[0].Ends, after.Ends) {
-				t.Fatalf("%+v leaves %+v, and Apply %+v", op, after, c.state())
+			verdict, after, stays := compact.Take(op.Plan.Sole, op.Cost, c.now, make([]byte, quota.LogRoom))
+			wantAfter, wantStays := c.state().Counters[0].Compact()
+			if stays != wantStays || stays && (verdict != want.Verdict || after != wantAfter || after.UntilFull(op.Plan.Sole, c.now) != want.Full) {
+				t.Fatalf("%+v on %+v: got %+v and %+v, want %+v and %+v", op, compact, verdict, after, want, wantAfter)
 			}
-			if !reflect.DeepEqual(got, want) {
-				t.Fatalf("%+v on %+v: got %+v, want %+v", op, compact, got, want)
+			if stays {
+				done++
 			}
 		}
 	}

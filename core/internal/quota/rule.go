@@ -51,7 +51,8 @@ func (t *Terms) sharesCounter(other *Terms) bool {
 	return t.Per == other.Per && t.Kind == other.Kind && t.Ordinal == other.Ordinal
 }
 
-func (t *Terms) equal(other *Terms) bool {
+// Equal is ==, field by field, which is quicker.
+func (t *Terms) Equal(other *Terms) bool {
 	return t.sharesCounter(other) && t.Limit == other.Limit && t.Burst == other.Burst
 }
 
@@ -80,6 +81,8 @@ type Plan struct {
 	Rules []Rule
 	// MaxCost is the most that every rule can admit at once.
 	MaxCost int64
+	// Sole is the terms of the only rule, if that is a window or a bucket; else nil.
+	Sole *Terms
 	// Holder is the index of the rule that gives out places, or -1.
 	Holder int
 	// Calendars is the plan of the calendars alone, or nil if there are none.
@@ -106,6 +109,9 @@ func NewPlan(rules []Rule) *Plan {
 		if plan.MaxCost = min(plan.MaxCost, rule.Capacity()); rule.Kind == Calendar {
 			rule.recent = new(recentPeriod)
 		}
+	}
+	if len(rules) == 1 && (rules[0].Kind == Window || rules[0].Kind == Bucket) {
+		plan.Sole = &rules[0].Terms
 	}
 	plan.Costs = plan.only(func(k Kind) bool { return !k.HoldsPlaces() })
 	if slices.ContainsFunc(rules, func(rule Rule) bool { return rule.Kind == Calendar }) {

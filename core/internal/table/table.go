@@ -59,6 +59,31 @@ func New(c *clock.Clock, maxKeys int, onEvict func()) *Table {
 	return t
 }
 
+// TakeCompact is Apply for the usual decision, in half the time: a Take under one
+// rule, by a client that is in its slot under that rule before and after. It starts
+// no block. In any other case it reports false, and has done nothing.
+func (t *Table) TakeCompact(hash uint64, terms *quota.Terms, cost int64) (v quota.Verdict, full, now int64, done bool) {
+	t.clock.Poll()
+	key := hash | 1
+	s := t.shards[shardOf(key)].Load()
+	if s == nil {
+		return v, 0, 0, false
+	}
+	s.mu.Lock()
+	if index, known := s.slots.find(key); known {
+		if slot := &s.slots.all[index]; slot.terms != 0 && t.terms.All()[slot.terms-1].Equal(terms) {
+			var after quota.Compact
+			now = t.clock.Monotonic()
+			if v, after, done = slot.compact().Take(terms, cost, now, s.shortLogs[:]); done {
+				slot.setCompact(after)
+				full = after.UntilFull(terms, now)
+			}
+		}
+	}
+	s.mu.Unlock()
+	return v, full, now, done
+}
+
 // Apply performs op on the client with the given hash, and fills result, which
 // must be zero.
 func (t *Table) Apply(hash uint64, op *quota.Op, result *quota.Result) {
@@ -68,23 +93,9 @@ func (t *Table) Apply(hash uint64, op *quota.Op, result *quota.Result) {
 	if s == nil {
 		s = t.newShard(shardOf(key))
 	}
-
 	s.mu.Lock()
 	index, known := s.slots.find(key)
 	at := t.clock.Read()
-	if known && s.slots.all[index].terms != 0 {
-		slot := &s.slots.all[index]
-		if after, done := slot.compact().Take(&t.terms.All()[slot.terms-1], op, at.Now, s.shortLogs[:], result); done {
-			slot.setCompact(after)
-			s.mu.Unlock()
-			return
-		}
-	}
-	t.applyUnpacked(s, key, index, known, op, at, result)
-}
-
-// applyUnpacked is Apply for any Op on any state. It unlocks s.
-func (t *Table) applyUnpacked(s *shard, key uint64, index int, known bool, op *quota.Op, at quota.Time, result *quota.Result) {
 	if op.Plan != nil && op.Plan.Calendars != nil {
 		t.clock.Calibrate()
 		at.Wall = t.clock.Wall(at.Now)

@@ -38,6 +38,13 @@ func windows(limitsAndLengths ...int64) *quota.Plan {
 var oneAtATime = quota.NewPlan([]quota.Rule{windows(9, hour).Rules[0], {Terms: quota.Terms{Kind: quota.Places, Limit: 1}}})
 
 func (f *fixture) do(key uint64, op quota.Op) (result quota.Result) {
+	if op.Verb == quota.Take && op.Plan.Sole != nil {
+		var done bool
+		if result.Verdict, result.Full, result.At, done = f.TakeCompact(key, op.Plan.Sole, op.Cost); done {
+			return result
+		}
+		result = quota.Result{}
+	}
 	f.Apply(key, &op, &result)
 	return result
 }
