@@ -71,7 +71,8 @@ func (ps *pools) takeTrusted(server *redis.Client) (answered time.Time) {
 			next = 0
 		}
 		if len(p.answered) > 0 && time.Since(p.answered[next]) < trust {
-			answered, p.answered = p.answered[next], slices.Delete(p.answered, next, next+1)
+			answered = p.answered[next]
+			p.answered = slices.Delete(p.answered, next, next+1)
 		} else {
 			p.answered = p.answered[:0]
 		}

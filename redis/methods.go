@@ -96,7 +96,7 @@ func (s *Store) do(ctx context.Context, client weir.StoreKey, req *request) (str
 			c.usages = len(req.rules)
 		}
 		answer, err := s.queues.do(server, c)
-		if err != nil || answer[0] == answered {
+		if err != nil || answer[0] != periodWanted {
 			return answer, wrap(err)
 		}
 		wanted, _ := decodeAnswer(answer)

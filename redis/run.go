@@ -3,7 +3,6 @@ package weirredis
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -62,10 +61,7 @@ func (r *run) finish() {
 	reply, err := r.Result()
 	answers := make([]string, len(r.calls))
 	for i := 0; err == nil && i < len(answers); i++ {
-		size := answerSize
-		if strings.HasPrefix(reply, string(rune(answered))) {
-			size += usageSize * r.calls[i].usages
-		}
+		size := sizeOfAnswer(reply, r.calls[i].usages)
 		if len(reply) < size {
 			err = fmt.Errorf("the script's reply to %d calls is cut short", len(answers))
 			break
@@ -76,7 +72,7 @@ func (r *run) finish() {
 		switch {
 		case err != nil:
 			c.finish("", err)
-		case answers[i][0] == answered || answers[i][0] == periodWanted:
+		case answers[i][0] <= periodWanted:
 			c.finish(answers[i], nil)
 		default:
 			c.finish("", fmt.Errorf("%w: the script failed: %s", weir.ErrClientState, reply))

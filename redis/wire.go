@@ -32,16 +32,14 @@ const (
 	kindLeases   = 6
 )
 
-// An answer begins with its status.
+// An answer is a status, a rule's index and eight doubles. Five more follow in a long
+// one, the milliseconds of its durations, and then five for each usage.
 const (
-	answered     = 0
-	periodWanted = 2 // the call needs the calendar period around the answer's time
-)
+	answerSize, longSize, usageSize = 2 + 8*8, 5 * 8, 5 * 8
 
-const (
-	answerSize = 19 + 5*spanSize
-	spanSize   = 14
-	usageSize  = 26
+	answered     = 0
+	answeredLong = 1
+	periodWanted = 2 // the call needs the calendar period around the answer's time
 )
 
 type request struct {
@@ -143,29 +141,41 @@ func appendTime(b []byte, t time.Time) []byte {
 	return appendSpan(b, time.Duration(t.UnixNano()))
 }
 
-// A reader takes big-endian numbers from the front of an answer.
+// sizeOfAnswer returns the length of the answer that reply begins with.
+func sizeOfAnswer(reply string, usages int) int {
+	switch {
+	case reply != "" && reply[0] == answered:
+		return answerSize + usages*usageSize
+	case reply != "" && reply[0] == answeredLong:
+		return answerSize + longSize + usages*usageSize
+	}
+	return answerSize
+}
+
+// A reader takes whole numbers, as little-endian doubles, from the front of an answer.
 type reader string
 
-func (r *reader) number(size int) (n int64) {
-	for i := range size {
-		n = n<<8 | int64((*r)[i])
-	}
-	*r = (*r)[size:]
-	return n
+func (r *reader) number() int64 {
+	bits := binary.LittleEndian.Uint64([]byte((*r)[:8]))
+	*r = (*r)[8:]
+	return int64(math.Float64frombits(bits))
 }
 
-func (r *reader) count() int { return int(min(r.number(8), math.MaxInt)) }
-
-func (r *reader) span(nanosSize int) time.Duration {
-	return time.Duration(r.number(6)*1e6 + r.number(nanosSize))
-}
+func (r *reader) count() int          { return int(min(r.number(), math.MaxInt)) }
+func (r *reader) span() time.Duration { return time.Duration(r.number()*1e6 + r.number()) }
 
 func decodeAnswer(answer string) (result weir.StoreResult, usage []weir.StoreUsage) {
-	r := reader(answer[1:])
-	result.Rule, result.Remaining, result.At = int(r.number(1)), r.count(), time.Unix(0, int64(r.span(3)))
-	result.RetryAfter, result.NextChange, result.FullAfter, result.Backlog, result.Blocked = r.span(8), r.span(8), r.span(8), r.span(8), r.span(8)
+	r := reader(answer[2:])
+	result.Rule, result.Remaining, result.At = int(answer[1]), r.count(), time.Unix(0, int64(r.span()))
+	spans := [...]*time.Duration{&result.RetryAfter, &result.NextChange, &result.FullAfter, &result.Backlog, &result.Blocked}
+	for _, span := range spans {
+		*span = time.Duration(r.number())
+	}
+	for i := 0; answer[0] == answeredLong && i < len(spans); i++ {
+		*spans[i] += time.Duration(r.number()) * time.Millisecond
+	}
 	for len(r) > 0 {
-		usage = append(usage, weir.StoreUsage{Used: r.count(), ResetAfter: r.span(3), FullAfter: r.span(3)})
+		usage = append(usage, weir.StoreUsage{Used: r.count(), ResetAfter: r.span(), FullAfter: r.span()})
 	}
 	return result, usage
 }

@@ -1,7 +1,6 @@
 -- Joined rules and blocks, over the client in hand. This is the counterpart of
 -- core/internal/quota/apply.go.
 
-local LEASES = 6
 local places -- the client's leases, if the call has to do with them
 
 local function makeRoom(call)
@@ -20,7 +19,7 @@ end
 local function counterFor(call, rule, kept)
   local kind = rule.kind
   if kind.holds then return places end
-  local c = find(rule.slot)
+  local c = count > 0 and counters[1].slot == rule.slot and counters[1] or find(rule.slot)
   if c then
     if c.kind ~= kind then corrupt() end
     return c

@@ -1,11 +1,10 @@
 -- Exact nanoseconds on doubles.
 --
--- A call first runs with durations as plain numbers, which is exact below SMALL,
--- 46 days. If it meets a longer one it throws TOO_LONG, and runs again with every
+-- A call first runs with durations as plain numbers, which is exact below SMALL.
+-- If it meets a longer one it throws TOO_LONG, and runs again with every
 -- duration a table of milliseconds and nanoseconds. Either way a duration can be
 -- added to a number or another, and compared with another or with ZERO.
 
-local SMALL = 4e15
 local ZERO, Long = 0, false -- Long is the metatable, while durations are tables
 
 -- split returns whole milliseconds, rounded down, and the nanoseconds over.
@@ -66,7 +65,7 @@ local function toTime(tokens, per, part, limit)
   local x2 = tokens * p2 + e2
   local x1 = x2 % limit * 1e6 + tokens * p1 + e1
   local x0 = x1 % limit * 1e6 + tokens * p0 + e0
-  return duration(floor(x2 / limit) * 1e6 + floor(x1 / limit), floor(x0 / limit)), x0 % limit
+  return duration(math.floor(x2 / limit) * 1e6 + math.floor(x1 / limit), math.floor(x0 / limit)), x0 % limit
 end
 
 -- toTokens divides d*limit + part by per, into a count and a duration that remains.
@@ -82,7 +81,7 @@ local function toTokens(d, limit, part, per)
   local d2, d1, d0 = digits(d)
   local p2, p1, p0 = digits(per)
   local e2, e1, e0 = digits(part)
-  local count = floor(((d2 * 1e12 + d1 * 1e6 + d0) * limit + e2 * 1e12 + e1 * 1e6 + e0) / (p2 * 1e12 + p1 * 1e6 + p0))
+  local count = math.floor(((d2 * 1e12 + d1 * 1e6 + d0) * limit + e2 * 1e12 + e1 * 1e6 + e0) / (p2 * 1e12 + p1 * 1e6 + p0))
   local ns = d0 * limit - count * p0 + e0
   local over = ns % 1e6
   local remainder = duration((d2 * limit - count * p2 + e2) * 1e6 + (d1 * limit - count * p1 + e1) + (ns - over) / 1e6, over)

@@ -2,13 +2,6 @@
 -- the answers end to end, and then the text of any fault. After the clients' keys come
 -- those of their leases, for the calls that ask for them.
 
-local CALL, RULE = '>BBBBBBI6I3I8I8I6I3I6I3I6I3c8B', '>Bc8I6I3I8I4Bc0'
-local ANSWER, USAGE = '>BBI8I6I3I6I8I6I8I6I8I6I8I6I8', '>I8I6I3I6I3'
-local ANSWERED, FAULT, PERIOD_WANTED, WITHDRAWN = 0, 1, 2, 7
-local NO_PLACE = '\0\0\0\0\0\0\0\0'
--- A given clock may stand still while Redis's runs on.
-local GIVEN_CLOCK_KEEP_MS = 600000
-
 local serverMs, serverNs
 
 local function readCall(arg)
@@ -17,7 +10,7 @@ local function readCall(arg)
   if given == 0 and verb ~= RESET then
     if not serverMs then
       local time = redis.call('TIME')
-      serverMs, serverNs = time[1] * 1000 + floor(time[2] / 1000), time[2] % 1000 * 1000
+      serverMs, serverNs = time[1] * 1000 + math.floor(time[2] / 1000), time[2] % 1000 * 1000
     end
     ms, ns = serverMs, serverNs
   end
@@ -37,7 +30,7 @@ local function readCall(arg)
   return call
 end
 
-local function blankAnswer(status, ms) return encode(ANSWER, status, 0, 0, ms, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0) end
+local function blankAnswer(status, ms) return encode(ANSWER, status, 0, 0, ms, 0, 0, 0, 0, 0, 0) end
 
 local function question(call)
   local usage, report = '', nil
@@ -48,12 +41,11 @@ local function question(call)
     end
   end
   local told, left, wait, reset, full, backlog, blocked = take(call, report)
-  local waitMs, resetMs, fullMs, backlogMs, blockedMs = 0, 0, 0, 0, 0
   if Long then
-    waitMs, resetMs, fullMs, backlogMs, blockedMs = wait.ms, reset.ms, full.ms, backlog.ms, blocked.ms
-    wait, reset, full, backlog, blocked = wait.ns, reset.ns, full.ns, backlog.ns, blocked.ns
+    return encode(ANSWER, ANSWERED_LONG, told - 1, left, nowMs, nowNs, wait.ns, reset.ns, full.ns, backlog.ns, blocked.ns) ..
+      encode(LONG_PARTS, wait.ms, reset.ms, full.ms, backlog.ms, blocked.ms) .. usage
   end
-  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, waitMs, wait, resetMs, reset, fullMs, full, backlogMs, backlog, blockedMs, blocked) .. usage
+  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, wait, reset, full, backlog, blocked) .. usage
 end
 
 local plainCalls = {} -- by their text, since those of one run often repeat
@@ -102,16 +94,16 @@ local function recover(thrown, arg, value, leases)
   return unpack(results, 2, 6)
 end
 
-local written, lastKeepMs, keepText = {}, nil, nil
+local command, written, lastKeepMs, keepText = redis.call, {}, nil, nil
 
-local function write(key, value, keepMs, arg)
+local function write(key, value, keepMs, given)
   if value then
-    if keepMs < GIVEN_CLOCK_KEEP_MS and string.byte(arg, 2) == 1 then keepMs = GIVEN_CLOCK_KEEP_MS end
+    if keepMs < GIVEN_CLOCK_KEEP_MS and given == 1 then keepMs = GIVEN_CLOCK_KEEP_MS end
     -- Formatting is slow, and the number often repeats. It was rounded down twice.
     if keepMs ~= lastKeepMs then lastKeepMs, keepText = keepMs, string.format('%d', keepMs + 2) end
-    redis.call('SET', key, value, 'PX', keepText)
+    command('SET', key, value, 'PX', keepText)
   else
-    redis.call('DEL', key)
+    command('DEL', key)
   end
   written[key] = value
 end
@@ -121,7 +113,7 @@ local values, answers, leasesAt = redis.call('MGET', unpack(KEYS)), {}, #ARGV
 local KEYS, ARGV, pcall, byte = KEYS, ARGV, pcall, string.byte
 for i = 1, #ARGV do
   local key, arg, leasesKey, leases = KEYS[i], ARGV[i], nil, nil
-  local verb, _, leased = byte(arg, 1, 3)
+  local verb, given, leased = byte(arg, 1, 3)
   if leased == 1 then
     leasesAt = leasesAt + 1
     leasesKey, leases = KEYS[leasesAt], written[KEYS[leasesAt]]
@@ -135,8 +127,8 @@ for i = 1, #ARGV do
   else
     local sound, answer, newValue, keepMs, newLeases, leasesMs = pcall(apply, arg, value, leases)
     if not sound then answer, newValue, keepMs, newLeases, leasesMs = recover(answer, arg, value, leases) end
-    if newValue ~= nil then write(key, newValue, keepMs, arg) end
-    if newLeases ~= nil then write(leasesKey, newLeases, leasesMs, arg) end
+    if newValue ~= nil then write(key, newValue, keepMs, given) end
+    if newLeases ~= nil then write(leasesKey, newLeases, leasesMs, given) end
     answers[i] = answer
   end
 end

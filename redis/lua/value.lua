@@ -4,11 +4,6 @@
 -- a kind, a slot, and the fields that the kind gives them. Their tables are used
 -- again for the next client, since making one takes as long as a decision.
 
-local VERSION, HEADER, HEADER_SIZE, COUNTER, COUNTER_SIZE = 1, '>BI6I3I6', 16, '>c8I6I3I4I4I4I4', 33
-local RECORD, RECORD_SIZE, ENTRY, ENTRY_SIZE = '>I6I3I4', 13, '>Bc8I8I8I8I6', 39
-local BLOCK_SLOT, ANNEX_SLOT = '\0\0\0\0\0\0\0\0', '\255\255\255\255\255\255\255\255'
-local WINDOW, BUCKET, BLOCKED, MAX_COUNTERS = 1, 2, 3, 16
-
 local counters, count, changed, blockCounter = {}, 0, false, nil
 local nowMs, nowNs, wallMs, wallNs, skew
 local foreign, foreignMs -- entries of the annex that a later release wrote, and until when
@@ -16,8 +11,10 @@ local foreign, foreignMs -- entries of the annex that a later release wrote, and
 local function fromStamp(ms, ns) return duration(ms - nowMs, ns - nowNs) end
 
 local function toStamp(d)
-  local ms, ns = split(d + nowNs)
-  return nowMs + ms, ns
+  d = d + nowNs
+  if Long then return nowMs + d.ms, d.ns end
+  local ns = d % 1e6
+  return nowMs + (d - ns) / 1e6, ns
 end
 
 local function find(slot)
@@ -107,14 +104,17 @@ end
 -- writeValue returns the client in hand, or false if it holds nothing, and for how
 -- many milliseconds it does.
 local function writeValue(call)
-  local value, annex, rates = encode(HEADER, VERSION, nowMs, nowNs, skew), foreign, 0
+  if call.headerMs ~= nowMs or call.headerNs ~= nowNs or call.headerSkew ~= skew then -- a run's calls often repeat
+    call.header, call.headerMs, call.headerNs, call.headerSkew = encode(HEADER, VERSION, nowMs, nowNs, skew), nowMs, nowNs, skew
+  end
+  local value, annex, rates = call.header, foreign, 0
   local lastMs, annexMs = 0, foreign and foreignMs or 0
   for i = 1, count do
     local c = counters[i]
     local untilMs, stored, entry = c.kind.write(c)
     if untilMs and untilMs > lastMs then lastMs = untilMs end
     if stored then value, rates = value .. stored, c == blockCounter and rates or rates + 1 end
-    if entry then annex, annexMs = (annex or '') .. entry, max(annexMs, untilMs) end
+    if entry then annex, annexMs = (annex or '') .. entry, math.max(annexMs, untilMs) end
   end
   if annex then
     if rates >= MAX_COUNTERS then -- the annex counts as one, to format 1
@@ -122,7 +122,7 @@ local function writeValue(call)
       return writeValue(call)
     end
     value = value .. encode(COUNTER, ANNEX_SLOT, annexMs + 1, 0, 2, 1, #annex / RECORD_SIZE, 0) .. annex
-    lastMs = max(lastMs, annexMs)
+    lastMs = math.max(lastMs, annexMs)
   end
   return #value > HEADER_SIZE and lastMs >= nowMs and value, lastMs - nowMs
 end

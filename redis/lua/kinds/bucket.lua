@@ -18,7 +18,7 @@ definitions[BUCKET] = function()
 
   function bucket.readEntry(slot, debtAbove, hidden)
     local c = find(slot)
-    if c and c.kind == bucket then c.debtAbove, c.hidden = debtAbove, min(hidden, c.above) end
+    if c and c.kind == bucket then c.debtAbove, c.hidden = debtAbove, math.min(hidden, c.above) end
   end
 
   function bucket.start(c, rule) bucket.read(c, ZERO, 0, 0, rule.limit, rule.burst) end
@@ -43,7 +43,8 @@ definitions[BUCKET] = function()
     local whole, part = toTokens(c.ends, c.limit, c.fraction, per)
     local used = part == ZERO and whole or whole + 1
     if used > c.burst + c.above then corrupt() end
-    return hiding(hidden, whole, part, c.debtAbove > 0 and max(0, used - c.debtAbove) or 0)
+    if hidden == 0 and c.debtAbove == 0 then return whole, part, 0, 0 end
+    return hiding(hidden, whole, part, c.debtAbove > 0 and math.max(0, used - c.debtAbove) or 0)
   end
 
   local function setLevel(c, per, whole, part, hidden, debt)
@@ -62,7 +63,7 @@ definitions[BUCKET] = function()
   local function maxAbove(per, limit)
     local ms, ns = split(per)
     if MAX_ABOVE_MS * limit / (ms + ns / 1e6) > 1.001 * MAX_COUNT then return MAX_COUNT end
-    return min(MAX_COUNT, (toTokens(duration(MAX_ABOVE_MS, 0), limit, 0, per)))
+    return math.min(MAX_COUNT, (toTokens(duration(MAX_ABOVE_MS, 0), limit, 0, per)))
   end
 
   -- adopt keeps what was spent. Until now, the bucket has refilled at the old pace.
@@ -70,9 +71,9 @@ definitions[BUCKET] = function()
     local whole, part, hidden, debt = level(c, rule.per, 0)
     local most = maxAbove(rule.per, rule.limit)
     if debt > most then whole, debt = whole - (debt - most), most end
-    whole, part, hidden, debt = hiding(max(0, whole + (part == ZERO and 0 or 1) - debt - rule.burst), whole, part, debt)
+    whole, part, hidden, debt = hiding(math.max(0, whole + (part == ZERO and 0 or 1) - debt - rule.burst), whole, part, debt)
     c.limit, c.burst = rule.limit, rule.burst
-    setLevel(c, rule.per, whole, part, min(hidden, most - debt), debt)
+    setLevel(c, rule.per, whole, part, math.min(hidden, most - debt), debt)
   end
 
   function bucket.try(c, rule, cost, records, call)
@@ -87,13 +88,13 @@ definitions[BUCKET] = function()
     if cost > left then
       wait = timeToRefill(per, limit, whole + cost - burst, part)
     elseif records then
-      backlog = toTime(whole, per, part, limit)
+      backlog = hidden > 0 and toTime(whole, per, part, limit) or c.ends > ZERO and c.ends or ZERO
       left, whole, changed = left - cost, whole + cost, true
       setLevel(c, per, whole, part, hidden, debt)
     end
     if left == burst then return left, wait, reset, ZERO, backlog end
-    reset = timeToRefill(per, limit, 0, part == ZERO and per or part)
-    return left, wait, reset, timeToRefill(per, limit, whole, part), backlog
+    local full = hidden > 0 and timeToRefill(per, limit, whole, part) or c.fraction > 0 and c.ends + 1 or c.ends
+    return left, wait, timeToRefill(per, limit, 0, part == ZERO and per or part), full, backlog
   end
 
   function bucket.force(c, rule, cost, age)
@@ -101,14 +102,14 @@ definitions[BUCKET] = function()
     local per, limit, burst = rule.per, c.limit, c.burst
     local whole, part, hidden, debt = level(c, per, c.hidden)
     local most, partly = maxAbove(per, limit), part == ZERO and 0 or 1
-    cost = min(cost, burst + most)
+    cost = math.min(cost, burst + most)
     if age > ZERO then
       if not (age < timeToRefill(per, limit, cost, ZERO)) then return end
       cost = cost - toTokens(age, limit, 0, per)
     end
-    whole = whole + max(0, min(cost, burst + most - whole - partly))
-    debt = max(debt, whole + partly - burst)
-    setLevel(c, per, whole, part, max(0, min(hidden, most - debt)), debt)
+    whole = whole + math.max(0, math.min(cost, burst + most - whole - partly))
+    debt = math.max(debt, whole + partly - burst)
+    setLevel(c, per, whole, part, math.max(0, math.min(hidden, most - debt)), debt)
     changed = true
   end
 
@@ -117,7 +118,7 @@ definitions[BUCKET] = function()
   -- has, and those that are kept come back first.
   function bucket.refund(c, rule, call)
     local per, limit = rule.per, c.limit
-    local cost, stays = min(call.cost, c.burst), call.actual
+    local cost, stays = math.min(call.cost, c.burst), call.actual
     local refilling = ZERO - fromStamp(call.atMs, call.atNs) - call.span
     if refilling < ZERO then refilling = ZERO end
     if stays >= cost or not (refilling < timeToRefill(per, limit, cost, ZERO)) then return end
@@ -126,7 +127,7 @@ definitions[BUCKET] = function()
     if not (refilling < timeToRefill(per, limit, stays, ZERO)) then stays, part = toTokens(refilling, limit, part, per) end
     whole = whole + stays - cost
     if whole < 0 then whole, part = 0, ZERO end
-    setLevel(c, per, whole, part, hidden, max(0, debt - (before - whole - (part == ZERO and 0 or 1))))
+    setLevel(c, per, whole, part, hidden, math.max(0, debt - (before - whole - (part == ZERO and 0 or 1))))
     changed = true
   end
 

@@ -53,7 +53,7 @@ definitions[4] = function()
     if not inThisPeriod(rule, age) then return end
     local used, clearsMs = counted(c, rule)
     if used == 0 then c.endMs, c.beganMs, c.beganNs = clearsMs, nowMs, nowNs end
-    c.used, changed = min(used + cost, MAX_CHARGE), true
+    c.used, changed = math.min(used + cost, MAX_CHARGE), true
   end
 
   function calendar.try(c, rule, cost, records)
@@ -72,7 +72,7 @@ definitions[4] = function()
     local counts = call.atMs > c.beganMs or call.atMs == c.beganMs and call.atNs >= c.beganNs
     if call.untimed then counts = inThisPeriod(rule, call.age) end
     local used = counted(c, rule)
-    if used > 0 and counts then c.used, changed = max(0, used - (call.cost - call.actual)), true end
+    if used > 0 and counts then c.used, changed = math.max(0, used - (call.cost - call.actual)), true end
   end
 
   return calendar

@@ -22,7 +22,7 @@ definitions[6] = function()
   end
 
   -- close returns the value, or false for none, and for how many milliseconds it lasts.
-  function leases.close(c) return c.log ~= '' and LEASES_VERSION .. c.log, min(lastEnd(c) - nowMs, 2 * LEASE_MS) end
+  function leases.close(c) return c.log ~= '' and LEASES_VERSION .. c.log, math.min(lastEnd(c) - nowMs, 2 * LEASE_MS) end
 
   -- ending returns the end of a lease that starts now. After the clock has stepped
   -- back, that is no earlier than the last, to keep them in order.

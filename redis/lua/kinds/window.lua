@@ -68,7 +68,7 @@ definitions[WINDOW] = function()
     -- The calls of one run mostly share their rules and their time.
     if rule.grainMs ~= ms or rule.grainNs ~= ns then
       local perMs, perNs = split(rule.per)
-      local grain, into = perMs * 1e4 + floor(perNs / 100), ms
+      local grain, into = perMs * 1e4 + math.floor(perNs / 100), ms
       for _ = 1, 6 do into = into % grain * 10 end
       rule.grainMs, rule.grainNs, rule.grain, rule.into = ms, ns, grain, (into + ns) % grain
     end
@@ -76,10 +76,11 @@ definitions[WINDOW] = function()
   end
 
   local function charge(c, rule, hits, mayClose)
-    if c.hits > 0 and mayClose and rule.per - c.ends > ZERO + intoGrain(rule, nowMs, nowNs) then
-      c.added, c.newest = record(c.ends, c.newest), 0
+    local per, newest = rule.per, c.newest
+    if newest > 0 and mayClose and per - c.ends > ZERO + intoGrain(rule, nowMs, nowNs) then
+      c.added, newest = record(c.ends, newest), 0
     end
-    c.ends, c.hits, c.newest, changed = rule.per, c.hits + hits, c.newest + hits, true
+    c.ends, c.hits, c.newest, changed = per, c.hits + hits, newest + hits, true
   end
 
   function window.try(c, rule, cost, records)
@@ -104,14 +105,14 @@ definitions[WINDOW] = function()
   function window.force(c, rule, cost, age)
     if not (age < rule.per) then return end
     expire(c, rule)
-    cost = min(cost, MAX_COUNT)
+    cost = math.min(cost, MAX_COUNT)
     while c.hits + cost > MAX_COUNT do
       local drop = c.hits + cost - MAX_COUNT
       if c.hits == c.newest then
         c.newest = c.newest - drop
       else
         local ends, hits = readRecord(c, rule, c.first)
-        drop = min(drop, hits)
+        drop = math.min(drop, hits)
         replace(c, c.first, hits > drop and record(ends, hits - drop) or '')
       end
       c.hits = c.hits - drop
@@ -133,7 +134,7 @@ definitions[WINDOW] = function()
     local into, grain = intoGrain(rule, call.atMs, call.atNs)
     if not (ends - hitEnds < ZERO + (grain - into)) then return end -- the client was reset since
 
-    local back = min(hits, call.cost - call.actual)
+    local back = math.min(hits, call.cost - call.actual)
     if at < c.stop then
       replace(c, at, hits > back and record(ends, hits - back) or '')
     elseif hits > back or at == c.first then

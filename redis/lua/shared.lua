@@ -1,15 +1,6 @@
--- What the whole script shares. docs/redis-format.md describes the stored layouts,
--- and wire.go holds the other side of the rest.
+-- What the whole script shares.
 
 local encode, decode, sub = struct.pack, struct.unpack, string.sub
-local floor, min, max = math.floor, math.min, math.max
-
-local TAKE, PEEK, SETTLE, BLOCK, RESET, UNBLOCK, RENEW = 0, 1, 2, 3, 4, 5, 6
-local MAX_COUNT = 1e9
-
--- What a call may throw on purpose. Anything else is a fault of the script, which
--- is reported and changes nothing.
-local CORRUPT, TOO_LONG, NEEDS_PERIOD = 'corrupt', 'too long', 'needs a period'
 
 local function corrupt() error(CORRUPT, 0) end
 
