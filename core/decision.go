@@ -73,7 +73,7 @@ func (d *Decision) reason() Reason {
 		return ReasonCost // one below 1
 	}
 	switch algorithm := d.algorithm(); {
-	case algorithm == deny:
+	case algorithm == deny && d.cause != byOutage:
 		return ReasonDenied
 	case d.cause != byRule:
 		return [...]Reason{byBlock: ReasonBlocked, byCost: ReasonCost, byOutage: ReasonUnavailable}[d.cause]
