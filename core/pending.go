@@ -31,7 +31,7 @@ type openCharge struct {
 	payer    payer
 	decision Decision
 	// Under WithMeter, sum is the total reported, or -1 before any report, and paid
-	// is what the client is charged once the request is settled.
+	// is what the client has been charged so far.
 	sum, paid int64
 	free      bool // its status did not count, so nor do later reports
 }
@@ -49,7 +49,7 @@ func newPending(ctx context.Context, charges []charge) (p *Pending) {
 		}
 		p.open = append(p.open, openCharge{})
 		open := &p.open[len(p.open)-1]
-		open.payer, open.decision, open.sum = c.payer, c.decision, -1
+		open.payer, open.decision, open.sum, open.paid = c.payer, c.decision, -1, c.decision.charged
 		p.metered = p.metered || open.isMetered()
 	}
 	if p != nil && p.metered {
@@ -117,7 +117,7 @@ func (p *Pending) Settle(status int) {
 func (c *openCharge) settle(after *changes, status int) {
 	s, metered := c.payer.settings, c.isMetered()
 	c.free = status != 0 && s.counts != nil && !s.counts(status) && (!metered || !errors.Is(after.ctx.Err(), context.Canceled))
-	switch c.paid = c.decision.charged; {
+	switch {
 	case c.free:
 		c.paid = 0
 	case c.sum > c.paid || c.sum >= 0 && status != 0:
