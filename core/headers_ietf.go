@@ -13,7 +13,12 @@ import (
 const (
 	ietfHeader       = "Ratelimit"
 	ietfPolicyHeader = "Ratelimit-Policy"
+
+	// maxInteger is the largest in a structured field, and one short of a Calendar's.
+	maxInteger = 1e15 - 1
 )
+
+func integer(n int) string { return strconv.FormatInt(min(int64(n), maxInteger), 10) }
 
 // A policyList is the items of RateLimit-Policy. It has every limiter that the
 // request has met, whichever is the tightest, and no name twice.
@@ -38,7 +43,7 @@ func readPolicies(h http.Header) (list policyList) {
 // and a calendar's its usual period. Places are listed only when d describes them.
 func (list policyList) add(limiter string, d *Decision, described bool) policyList {
 	for i := range d.rate.plan.Rules {
-		item := policy{policyName(limiter, d.rate, i), ";q=" + d.rate.limits[i]}
+		item := policy{policyName(limiter, d.rate, i), ";q=" + integer(d.rate.capacities[i])}
 		switch {
 		case i != d.rate.plan.Holder:
 			item.parameters += ";w=" + strconv.FormatInt(wholeSeconds(d.rate.plan.Rules[i].Span()), 10)
@@ -88,7 +93,7 @@ func policyName(limiter string, rate *preparedRate, rule int) string {
 
 func writeIETF(h http.Header, limiter string, d *Decision) {
 	h[ietfHeader] = []string{policyName(limiter, d.rate, int(d.rule)) +
-		";r=" + strconv.Itoa(d.Remaining) + ";t=" + strconv.FormatInt(wholeSeconds(int64(d.ResetAfter)), 10)}
+		";r=" + integer(d.Remaining) + ";t=" + strconv.FormatInt(wholeSeconds(int64(d.ResetAfter)), 10)}
 }
 
 // readIETF returns the r and t that earlier middleware wrote.
