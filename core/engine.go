@@ -146,6 +146,10 @@ func (e *engine) useLookup(s, old *settings) {
 				return nil, err
 			}
 			return e.prepareOrOwn(&rate), nil
-		}, s.lookup.ttl, e.clock)
+		}, isCustomers, s.lookup.ttl, e.clock)
 	}
 }
+
+// isCustomers reports whether a rate marks a real customer: Deny is also the natural
+// answer for an id that is made up.
+func isCustomers(rate *preparedRate) bool { return !rate.rate.is(deny) }

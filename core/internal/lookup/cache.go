@@ -53,7 +53,7 @@ type Cache[T any] struct {
 type entry[T any] struct {
 	hash   uint64
 	answer atomic.Pointer[answer[T]] // nil until a fetch has succeeded
-	reused atomic.Bool               // asked for again since it was fetched or last spared
+	reused atomic.Bool               // asked for again since it was first fetched
 
 	mu      sync.Mutex
 	running chan struct{} // closed when the fetch ends; nil if there is none
@@ -68,11 +68,13 @@ type answer[T any] struct {
 	stale int64 // from when
 }
 
-// New returns an empty Cache whose answers go stale after ttl by the clock.
-func New[T any](fetch Fetch[T], ttl time.Duration, c *clock.Clock) *Cache[T] {
+// New returns an empty Cache whose answers go stale after ttl by the clock. Values
+// for which genuine is false, as it is for those of made-up ids, give way to the others.
+func New[T any](fetch Fetch[T], genuine func(*T) bool, ttl time.Duration, c *clock.Clock) *Cache[T] {
 	return &Cache[T]{
 		fetch: fetch, ttl: int64(ttl), clock: c, seed: maphash.MakeSeed(), entries: xsync.NewMapOf[uint64, *entry[T]](),
 		firsts: make(chan struct{}, maxFetches), refreshes: make(chan struct{}, maxFetches),
+		keeper: keeper[T]{genuine: genuine, maxRecent: maxRecent, maxKept: maxKept},
 	}
 }
 
@@ -172,8 +174,22 @@ func (c *Cache[T]) run(ctx context.Context, id string) (value *T, err error) {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("the rate lookup panicked: %v", cause)
 		}
+		err = withoutID(err, id)
 	}()
 	return c.fetch(ctx, id)
+}
+
+// withoutID replaces an error that quotes id, since a failure is both remembered and
+// shown to observers. A short id is no secret, and would match by chance.
+func withoutID(err error, id string) error {
+	const shortestSecret = 8
+	if err == nil || len(id) < shortestSecret {
+		return err
+	}
+	if text := fmt.Sprint(err); strings.Contains(text, id) { // unlike Error, it cannot panic
+		return errors.New(strings.ReplaceAll(text, id, "…"))
+	}
+	return err
 }
 
 func (c *Cache[T]) finish(e *entry[T], value *T, err error) {
