@@ -2,10 +2,13 @@ package weir_test
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"runtime"
 	"strings"
 	"sync"
@@ -155,4 +158,82 @@ func (b *logbook) count(text string) int {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return strings.Count(b.buf.String(), text)
+}
+
+// handle is the smallest adapter that meters. The handler returns its status.
+func handle(r weir.Request, handler func(context.Context) int, limiters ...*weir.Limiter) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	pending, refusal := weir.NewGate(limiters...).Check(w.Header(), r)
+	if refusal != nil {
+		refusal.Write(w)
+		return w
+	}
+	ctx, status := r.Context(), 0
+	if pending != nil {
+		defer func() { pending.Settle(status) }()
+		ctx = cmp.Or(pending.Context(), ctx)
+	}
+	status = handler(ctx)
+	return w
+}
+
+// The client of the tests that need only one.
+var (
+	ann      = netip.MustParseAddr("192.0.2.1")
+	annsAddr = "192.0.2.1:1"
+)
+
+// within returns Ann's request under ctx.
+func within(ctx context.Context, header ...string) weir.Request {
+	return weir.NewRequest(request(annsAddr, header...).WithContext(ctx), nil)
+}
+
+// used returns what a has used of each of its rates, as in "3 1".
+func used(t testing.TB, a weir.Actor) string {
+	t.Helper()
+	usage, err := a.Usage(t.Context())
+	check(t, err)
+	var each []string
+	for _, rate := range usage.Rates {
+		each = append(each, fmt.Sprint(rate.Used))
+	}
+	return strings.Join(each, " ")
+}
+
+func acquire(t testing.TB, a weir.Actor, cost int) weir.Decision {
+	t.Helper()
+	d, err := a.TryAcquire(t.Context(), cost)
+	check(t, err)
+	return d
+}
+
+func findingCodes(l *weir.Limiter) string {
+	var each []string
+	for _, f := range l.Doctor() {
+		each = append(each, f.Code)
+	}
+	return strings.Join(each, " ")
+}
+
+// onStore puts a limiter on a store that is never too slow.
+func onStore(store weir.Store, opts ...weir.Option) []weir.Option {
+	return append([]weir.Option{weir.WithStore(store), weir.WithName("api"), weir.WithStoreTimeout(time.Minute)}, opts...)
+}
+
+// A maker is limiter for one place where quota is kept.
+type maker func(weir.Rate, ...weir.Option) (*weir.Limiter, *weirtest.Clock)
+
+// everywhere runs a test in memory and on a shared store.
+func everywhere(t *testing.T, test func(*testing.T, maker)) {
+	t.Helper()
+	t.Run("memory", func(t *testing.T) {
+		test(t, func(rate weir.Rate, opts ...weir.Option) (*weir.Limiter, *weirtest.Clock) {
+			return limiter(t, rate, opts...)
+		})
+	})
+	t.Run("store", func(t *testing.T) {
+		test(t, func(rate weir.Rate, opts ...weir.Option) (*weir.Limiter, *weirtest.Clock) {
+			return limiter(t, rate, onStore(new(weirtest.Store), opts...)...)
+		})
+	})
 }

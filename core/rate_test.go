@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata" // for machines that have no zones
 
 	weir "github.com/weir/weir/core"
 	"github.com/weir/weir/core/weirtest"
@@ -48,6 +49,35 @@ var goodRates = []struct {
 	{"5/min; 100/h AND 200-D", weir.Window(5, time.Minute).And(weir.Window(100, time.Hour)).And(weir.Window(200, day)), "5/min, 100/h, 200/day"},
 	{"10/s burst 0", weir.Bucket(10, time.Second, 10), "10/s burst 10"},
 	{"10/s BURST 20,1000/h", weir.Bucket(10, time.Second, 20).And(weir.Window(1000, time.Hour)), "10/s burst 20, 1000/h"},
+	{"4 In-Flight", weir.InFlight(4), "4 in flight"},
+	{"9 in flight, 5/min, 4 in flight", weir.InFlight(4).And(weir.Window(5, time.Minute)), "4 in flight, 5/min"},
+	{"Unlimited", weir.Unlimited(), "unlimited"},
+	{"unlimited, 5/min, unlimited", weir.Window(5, time.Minute), "5/min"},
+	{"unlimited, unlimited", weir.Unlimited(), "unlimited"},
+	{"5/min, DENY, 4 in flight, unlimited", weir.Deny(), "deny"},
+	{"1000/calendar day", weir.Calendar(1000, weir.Daily, time.Time{}), "1000/calendar day"},
+	{"1k per Calendar Week in UTC", weir.Calendar(1000, weir.Weekly, time.Time{}), "1000/calendar week"},
+	{"5M/calendar month", weir.Calendar(5e6, weir.Monthly, time.Time{}), "5000000/calendar month"},
+	{"1000000000000000/calendar year", weir.Calendar(1e15, weir.Yearly, time.Time{}), "1000000000000000/calendar year"},
+	{"1/CALENDAR DAY IN Europe/Berlin", weir.Calendar(1, weir.Daily, time.Date(1, 1, 1, 0, 0, 0, 0, zone("Europe/Berlin"))), "1/calendar day in Europe/Berlin"},
+	{
+		"1/calendar month from 2026-01-31 09:00 in America/New_York and 4 in flight",
+		weir.Calendar(1, weir.Monthly, time.Date(2026, 1, 31, 9, 0, 0, 999, zone("America/New_York"))).And(weir.InFlight(4)),
+		"1/calendar month from 2026-01-31T09:00:00 in America/New_York, 4 in flight",
+	},
+	{
+		"1/calendar year from 2028-02-29 in +05:30",
+		weir.Calendar(1, weir.Yearly, time.Date(2028, 2, 29, 0, 0, 0, 0, time.FixedZone("CET", 19800))),
+		"1/calendar year from 2028-02-29T00:00:00 in +05:30",
+	},
+}
+
+func zone(name string) *time.Location {
+	location, err := time.LoadLocation(name)
+	if err != nil {
+		panic(err)
+	}
+	return location
 }
 
 var badRates = map[string]string{
@@ -75,6 +105,20 @@ var badRates = map[string]string{
 	"99999999999999999999/s":        "too large",
 	"1/s burst 9999999999999999999": "too large",
 	"1/day burst 40000":             "100 years",
+
+	"1000/month":                     `"calendar month" for a quota that resets, or 30d`,
+	"1/calendar day in Mars/Olympus": `"Mars/Olympus"`,
+	"1/calendar day in Local":        `"Local"`,
+	"1/calendar day in +24:00":       `"+24:00"`,
+	"1/calendar hour":                `no "hour"`,
+	"1/calendar day from 2026-02-30": `"2026-02-30"`,
+	"0.5/calendar day":               "not a whole number",
+	"1000000000000001/calendar day":  "limit 1000000000000001",
+	"0 in flight":                    "places 0",
+	"10001 in flight":                "places 10001",
+	"deny, 0/s":                      "limit 0",
+
+	"1/calendar day from 2026-01-31T09:00:00Z": `after "in"`,
 
 	strings.Repeat("1/s,", 8) + "1/s": "9 rates",
 	strings.Repeat(" ", 1<<20):        "4096",
@@ -109,7 +153,28 @@ func FuzzParseRate(f *testing.F) {
 		check(t, err)
 		equal(t, "after String", again, rate)
 		l, _ := limiter(t, rate)
-		equal(t, "the first request passes", take(t, l.Key("k"), 1).Allowed, true)
+		d, _ := l.Key("k").Take(t.Context(), 1)
+		equal(t, "the first request passes", d.Allowed, rate != weir.Deny())
+	})
+}
+
+func FuzzCalendarText(f *testing.F) {
+	zones := []*time.Location{time.UTC, time.Local, zone("America/New_York"), zone("Australia/Lord_Howe"), zone("Etc/GMT+5")}
+	for i := range uint8(len(zones) + 1) {
+		f.Add(int64(1793511000), i, int32(-12345)) // in an hour that New York repeats
+		f.Add(time.Time{}.Unix(), i, int32(90_000))
+	}
+	f.Fuzz(func(t *testing.T, unix int64, choice uint8, offset int32) {
+		location := time.FixedZone("", int(offset))
+		if int(choice) < len(zones) {
+			location = zones[choice]
+		}
+		rate := weir.Calendar(1, weir.Daily+weir.Period(choice%4), time.Unix(unix, 0).In(location))
+		if text, err := rate.MarshalText(); err == nil {
+			var again weir.Rate
+			check(t, again.UnmarshalText(text))
+			equal(t, "read back", again, rate)
+		}
 	})
 }
 
@@ -126,6 +191,11 @@ func TestNewNamesABadRate(t *testing.T) {
 		"refill 0":         weir.Bucket(0, time.Second, 5),
 		"burst -2":         weir.Bucket(1, time.Second, -2),
 		"100 years":        weir.Bucket(1, 366*day, 1e9),
+		"1000000000000001": weir.Calendar(1e15+1, weir.Daily, time.Time{}),
+		"period 9":         weir.Calendar(1, 9, time.Time{}),
+		"year 10000":       weir.Calendar(1, weir.Daily, time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)),
+		"places -4":        weir.InFlight(4).And(weir.InFlight(-4)),
+		"places 10001":     weir.InFlight(4).And(weir.InFlight(10_001)),
 		"limit -7":         weir.Window(1, time.Second).And(weir.Window(-7, time.Hour)),
 	} {
 		_, err := weir.New(rate)
@@ -156,6 +226,10 @@ func TestNewNamesABadOption(t *testing.T) {
 		"WithUserKey(<nil>)":                weir.WithUserKey(nil),
 		"WithUserKey([]int)":                weir.WithUserKey([]int{}),
 		"WithRateFor: ":                     weir.WithRateFor(nil),
+		"WithRateLookup: the function":      weir.WithRateLookup(nil, time.Minute),
+		"time to live 0s":                   weir.WithRateLookup(nil, 0),
+		`WithMeter(" ")`:                    weir.WithMeter(" "),
+		"WithHeaderFunc: ":                  weir.WithHeaderFunc(nil),
 		"WithCost: ":                        weir.WithCost(nil),
 		"WithSkip: ":                        weir.WithSkip(nil),
 		"WithCountOnly: ":                   weir.WithCountOnly(nil),
