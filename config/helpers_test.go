@@ -138,7 +138,7 @@ func (l *logBuffer) count(text string) int {
 }
 
 // A downStore fails every Take.
-type downStore struct{ weir.Store }
+type downStore struct{ *weirtest.Store }
 
 func (downStore) Take(context.Context, weir.StoreTake) (weir.StoreResult, error) {
 	return weir.StoreResult{}, errors.New("down")
@@ -148,7 +148,7 @@ func (downStore) Take(context.Context, weir.StoreTake) (weir.StoreResult, error)
 func everything() weirconfig.Code {
 	account := func(r weir.Request) string { return r.Header.Get("Account") }
 	return weirconfig.Code{
-		Defaults:  []weir.Option{weir.WithStore(downStore{})},
+		Defaults:  []weir.Option{weir.WithStore(downStore{new(weirtest.Store)})},
 		Keys:      map[string]func(weir.Request) string{"account": account},
 		KnownKeys: func(key string) bool { return key == "real" },
 		Plan:      func(r weir.Request) string { return r.Header.Get("Plan") },

@@ -2,6 +2,7 @@ package weirconfig
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
@@ -95,7 +96,28 @@ func (l *Limits) rehearse(running, next *spec.File) (map[string][]weir.Option, e
 			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs a weir.WithStore in Code.Defaults, which the program does not supply", def.Name, s.Key))
 		} else if taken[def.Name] {
 			errs = append(errs, next.Errorf(def.Line, "limiter %q: the program has registered that name itself", def.Name))
+		} else if err := tryPlans(trial, def.Plans()); err != nil {
+			errs = append(errs, next.Errorf(def.Setting("plans").Line, "%v", err))
 		}
 	}
 	return options, errors.Join(errs...)
+}
+
+// tryPlans reports a plan that trial's store cannot hold a client to, which would
+// otherwise show only when such a client came. It spoils trial.
+func tryPlans(trial *weir.Limiter, plans spec.Plans) error {
+	if !trial.Status().Shared {
+		return nil
+	}
+	tried, silent := map[weir.Rate]bool{}, weir.WithLogger(slog.New(slog.DiscardHandler))
+	for _, name := range slices.Sorted(maps.Keys(plans)) {
+		if rate := plans.Rate(name); !tried[rate] {
+			tried[rate] = true
+			// Without the file's options other errors can arise, which are not the plan's.
+			if err := trial.Reconfigure(rate, silent, weir.WithTrustedProxies(1)); errors.Is(err, errors.ErrUnsupported) {
+				return fmt.Errorf("plan %q: %s", name, strings.TrimPrefix(err.Error(), "weir: "))
+			}
+		}
+	}
+	return nil
 }

@@ -17,6 +17,7 @@ import (
 
 	weirconfig "github.com/weir/weir/config"
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
 )
 
 func check(t *testing.T, err error) {
@@ -56,7 +57,7 @@ func load(t *testing.T, content string) error {
 	check(t, os.WriteFile(path, []byte(content), 0o600))
 	none := func(weir.Request) string { return "" }
 	_, err := weirconfig.Load(path, weirconfig.Code{
-		Defaults:  []weir.Option{weir.WithStore(struct{ weir.Store }{})},
+		Defaults:  []weir.Option{weir.WithStore(new(weirtest.Store))},
 		Keys:      map[string]func(weir.Request) string{"account": none},
 		KnownKeys: func(string) bool { return true },
 		Plan:      none,
@@ -100,7 +101,8 @@ func TestSchemaHasTheLoadersKeys(t *testing.T) {
 }
 
 func TestEveryPlainOptionHasADocumentedKey(t *testing.T) {
-	codeOnly := []string{"WithName", "WithClock", "WithLogger", "WithObserver", "WithCost", "WithSkip", "WithResponder", "WithUnavailableResponder", "WithStore", "WithUser"}
+	codeOnly := []string{"WithName", "WithClock", "WithLogger", "WithObserver", "WithCost", "WithSkip", "WithResponder", "WithUnavailableResponder", "WithStore", "WithUser",
+		"WithRateLookup", "WithHeaderFunc"}
 	page := read(t, "docs/configuration.md")
 	sources, err := filepath.Glob("../../core/options_*.go")
 	if err != nil || len(sources) == 0 {

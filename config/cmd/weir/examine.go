@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"slices"
 
 	"github.com/weir/weir/config/internal/spec"
 	"github.com/weir/weir/config/internal/yamltree"
@@ -14,9 +15,14 @@ import (
 // fileFixes replace the core's, which are in Go, where a key does the same.
 var fileFixes = map[string]string{
 	"proxies-undeclared": "add trusted_proxies: N, the number of proxies in front of the server; with none, add trusted_proxies: 0",
-	"keys-unchecked": "add known_keys: true and have the program supply Code.KnownKeys; " +
-		"if authentication does run first, add without_findings: [keys-unchecked]",
+	"keys-unchecked":     checkKeys,
+	"calendar-unchecked": checkKeys,
 }
+
+const checkKeys = "add known_keys: true and have the program supply Code.KnownKeys; " +
+	"if authentication does run first, add without_findings: [keys-unchecked]"
+
+const needsStore = "weir.WithStore"
 
 func examine(path string, production bool) *report {
 	r := &report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}}
@@ -38,8 +44,17 @@ func examine(path string, production bool) *report {
 		if err != nil {
 			return r.fail(err)
 		}
+		for _, rate := range def.Plans() {
+			l.Key("").At(rate.Value()) // shows the doctor the plan
+		}
+		for _, f := range l.Doctor() {
+			if f.Code != "calendar-in-memory" {
+				findings = append(findings, f)
+			} else if !slices.Contains(needs, needsStore) { // no file can tell whether the program has one
+				needs = append(needs, needsStore)
+			}
+		}
 		r.Limiters = append(r.Limiters, describe(def, needs))
-		findings = append(findings, l.Doctor()...)
 	}
 	for _, f := range findings {
 		if fix := fileFixes[f.Code]; fix != "" && file.Node == nil {
@@ -64,8 +79,11 @@ func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
 	if len(def.Plans()) > 0 {
 		needs = append(needs, "Code.Plan")
 	}
+	if def.Setting("meter").Text != "" {
+		needs = append(needs, "weir.Meter")
+	}
 	if _, ok := def.StoreSetting(); ok {
-		needs = append(needs, "weir.WithStore")
+		needs = append(needs, needsStore)
 	}
 	return opts, needs
 }

@@ -16,6 +16,8 @@ const day = 24 * time.Hour
 var (
 	countAndUnit = regexp.MustCompile(`^(\d+(?:\.\d+)?)\s*([a-z]+)$`)
 	word         = regexp.MustCompile(`[a-z]+`)
+	// notUnits matches a calendar's start and zone, and the "in" of "in flight".
+	notUnits = regexp.MustCompile(`\sfrom\s[^,;]*|\sin\s+(?:\S*/\S*)?`)
 
 	// units are those of a rate's period.
 	units = map[string]time.Duration{
@@ -50,8 +52,8 @@ func formatDuration(d time.Duration) string {
 
 // adviseUnit returns an end for a message, if a word of a rate or duration is misspelled.
 func adviseUnit(text string) string {
-	valid := append(slices.Sorted(maps.Keys(units)), "per", "burst")
-	for _, w := range word.FindAllString(strings.ToLower(text), 32) {
+	valid := append(slices.Sorted(maps.Keys(units)), "per", "burst", "calendar", "month", "year", "flight", "unlimited", "deny")
+	for _, w := range word.FindAllString(notUnits.ReplaceAllString(strings.ToLower(text), " "), 32) {
 		if best := Nearest(w, valid); len(best) > 2 && best != w {
 			return fmt.Sprintf("; did you mean %q?", best)
 		}

@@ -34,6 +34,7 @@ var keys = []struct {
 	{"ipv6_prefix", number(weir.WithIPv6Prefix)},
 	{"exempt", list(weir.WithExempt)},
 	{"count_only", readCountOnly},
+	{"meter", text(weir.WithMeter)},
 	{"block_for", readBlockFor},
 	{"shadow", flag(weir.WithShadow(), nil)},
 	{"headers", readHeaders},
@@ -87,7 +88,7 @@ func readPlans(v yamltree.Value) (Setting, error) {
 		if err := checkName(e.Key); err != nil {
 			return Setting{}, e.Value.Errorf("%s: %v", quote(e.Key), err)
 		}
-		if _, err := weir.ParseRate(e.Key); err == nil && e.Value.IsEmpty() {
+		if _, err := weir.ParseRate(e.Key); err == nil && e.Value.IsEmpty() && strings.ContainsAny(e.Key, "0123456789") {
 			return Setting{}, e.Value.Errorf("%s has no plan; %s", quote(e.Key), adviseKey(e, nil))
 		}
 		s, err := readRate(e.Value)

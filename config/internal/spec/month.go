@@ -31,7 +31,7 @@ func (f *File) monthFindings() (findings []weir.Finding) {
 			findings = append(findings, weir.Finding{
 				Code: "rate-ambiguous", Limiter: l.Name,
 				Message: fmt.Sprintf("line %d: the M in %v is read as minutes, though other limiters mean months by it", v.Line, v),
-				Fix:     "write min for minutes, or 30d for a month",
+				Fix:     "write min for minutes, or calendar month or 30d for a month",
 			})
 		}
 	}

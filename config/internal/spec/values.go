@@ -154,7 +154,7 @@ func checked(v yamltree.Value, text string, option weir.Option) (Setting, error)
 }
 
 // goCall is how the core's errors begin: with the Go call or rate at fault.
-var goCall = regexp.MustCompile(`^weir: (?:\w+\((?:"(?:\\.|[^"\\])*"|[^)]*)\): |(?:rate )?"(?:\\.|[^"\\])*": (?:rate [^:]*: )?)?`)
+var goCall = regexp.MustCompile(`^weir: (?:\w+\((?:"(?:\\.|[^"\\])*"|[^)]*)\): |(?:rate )?"(?:\\.|[^"\\])*": (?:rate .*?: )?)?`)
 
 // reason returns an error of the core without what only a Go programmer needs.
 func reason(err error) string {
