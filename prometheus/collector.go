@@ -37,8 +37,8 @@ func New(registries ...*weir.Registry) *Collector {
 	return c
 }
 
-// Track exports the state of a limiter outside the registries: its keys,
-// evictions, store errors, breaker and findings. To count its decisions, build
+// Track exports the state of a limiter outside the registries: all that its
+// Status and Doctor tell. To count its decisions, build
 // it with [Collector.Observe]. Track panics if l is nil or has no name.
 func (c *Collector) Track(l *weir.Limiter) {
 	if l == nil || l.Name() == "" {
@@ -81,7 +81,7 @@ func (c *Collector) Collect(ch chan<- prometheus.Metric) {
 		}
 		name := label(status.Name)
 		if states[name] == nil {
-			states[name] = &state{findings: map[string]int{}}
+			states[name] = newState()
 		}
 		states[name].add(status, l.Doctor())
 	}

@@ -1,6 +1,7 @@
 package weirprom
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -13,10 +14,14 @@ import (
 // timeout. No bound is at 0.1, where the waits that time out would straddle it.
 var storeBuckets = []float64{.0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .09, .25, 1}
 
+var reasons = [...]weir.Reason{
+	weir.ReasonRate, weir.ReasonQuota, weir.ReasonInFlight, weir.ReasonBlocked, weir.ReasonDenied, weir.ReasonCost, weir.ReasonUnavailable,
+}
+
 // counters are the metrics that events feed.
 type counters struct {
-	decisions, degraded *prometheus.CounterVec
-	storeTime           *prometheus.HistogramVec
+	decisions, refusals, degraded *prometheus.CounterVec
+	storeTime                     *prometheus.HistogramVec
 }
 
 func newCounters() *counters {
@@ -25,6 +30,10 @@ func newCounters() *counters {
 			Name: "weir_decisions_total",
 			Help: "Decisions by outcome: allowed, refused, would_refuse (in shadow mode) or unavailable (under FailClosed).",
 		}, []string{"limiter", "outcome"}),
+		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "weir_refusals_total",
+			Help: "Decisions that were refused or unavailable, by reason. Those in shadow mode are left out.",
+		}, []string{"limiter", "reason"}),
 		degraded: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "weir_degraded_decisions_total",
 			Help: "Decisions that the failure policy made because the shared store failed.",
@@ -39,12 +48,14 @@ func newCounters() *counters {
 
 func (c *counters) describe(ch chan<- *prometheus.Desc) {
 	c.decisions.Describe(ch)
+	c.refusals.Describe(ch)
 	c.degraded.Describe(ch)
 	c.storeTime.Describe(ch)
 }
 
 func (c *counters) collect(ch chan<- prometheus.Metric) {
 	c.decisions.Collect(ch)
+	c.refusals.Collect(ch)
 	c.degraded.Collect(ch)
 	c.storeTime.Collect(ch)
 }
@@ -53,6 +64,7 @@ func (c *counters) collect(ch chan<- prometheus.Metric) {
 type series struct {
 	allowed, refused, wouldRefuse, unavailable, degraded prometheus.Counter
 
+	refusals  [len(reasons)]prometheus.Counter
 	storeTime func() prometheus.Observer // made on first use: a limiter in memory has none
 }
 
@@ -71,6 +83,11 @@ func (c *Collector) Observe(e weir.Event) {
 	default:
 		s.refused.Inc()
 	}
+	if e.Outcome != weir.Allowed && !e.Shadow {
+		if i := slices.Index(reasons[:], e.Decision.Reason()); i >= 0 {
+			s.refusals[i].Inc()
+		}
+	}
 	if e.Degraded {
 		s.degraded.Inc()
 	}
@@ -84,14 +101,18 @@ func (c *Collector) seriesOf(limiter string) *series {
 		return s.(*series)
 	}
 	name, decisions := label(limiter), c.counters.decisions
-	s, _ := c.series.LoadOrStore(limiter, &series{
+	fresh := &series{
 		allowed:     decisions.WithLabelValues(name, "allowed"),
 		refused:     decisions.WithLabelValues(name, "refused"),
 		wouldRefuse: decisions.WithLabelValues(name, "would_refuse"),
 		unavailable: decisions.WithLabelValues(name, "unavailable"),
 		degraded:    c.counters.degraded.WithLabelValues(name),
 		storeTime:   sync.OnceValue(func() prometheus.Observer { return c.counters.storeTime.WithLabelValues(name) }),
-	})
+	}
+	for i, reason := range reasons {
+		fresh.refusals[i] = c.counters.refusals.WithLabelValues(name, string(reason))
+	}
+	s, _ := c.series.LoadOrStore(limiter, fresh)
 	return s.(*series)
 }
 

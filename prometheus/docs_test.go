@@ -23,7 +23,7 @@ func TestTheManualNamesTheMetricsThatExist(t *testing.T) {
 		t.Fatal(err)
 	}
 	limits := newRegistry(weir.WithStore(new(weirtest.Store)))
-	limits.For("login").With(weir.WithProduction(true)).MustRegister()
+	limits.For("login").With(weir.WithProduction(true), weir.WithMeter("tokens")).MustRegister()
 	got := scrape(t, weirprom.New(limits))
 
 	for _, m := range regexp.MustCompile(`\b(weir_\w+)(?:\{([^}]*)\})?`).FindAllStringSubmatch(string(page), -1) {
