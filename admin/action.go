@@ -34,6 +34,7 @@ type quota struct {
 	Limit      int   `json:"limit"`
 	Remaining  int   `json:"remaining"`
 	ResetAfter int64 `json:"reset_after"` // seconds, rounded up
+	Unlimited  bool  `json:"unlimited,omitempty"`
 }
 
 func (h *handler) run(ctx context.Context, operator string, cmd command) (*result, *problem) {
@@ -63,12 +64,13 @@ func (h *handler) run(ctx context.Context, operator string, cmd command) (*resul
 		return nil, failed
 	}
 
+	left, part := peek(ctx, t.actor)
 	res := &result{
 		Action: cmd.Action, Limiter: t.status.Name, Kind: t.kind, Client: t.actor.String(),
-		Rate: t.rate.String(), Shared: t.status.Shared, Shadow: t.status.Shadow, Quota: peek(ctx, t.actor),
+		Rate: t.rateInForce(ctx, part).String(), Shared: t.status.Shared, Shadow: t.status.Shadow, Quota: left,
 	}
 	if res.Quota == nil && cmd.Action == actionLookup {
-		return nil, problemf(http.StatusServiceUnavailable, "The shared store is unavailable, so the client's quota is unknown.")
+		return nil, problemf(http.StatusServiceUnavailable, "The shared store or the rate lookup is unavailable, so the client's quota is unknown.")
 	}
 	return res, nil
 }
@@ -87,15 +89,17 @@ func record(ctx context.Context, log *slog.Logger, err error) *problem {
 }
 
 // peek returns nil rather than pass off the failure policy's guess as the client's quota.
-func peek(ctx context.Context, a weir.Actor) *quota {
+// The rate is the one of the client's that the quota describes.
+func peek(ctx context.Context, a weir.Actor) (*quota, weir.Rate) {
 	d, err := a.Peek(ctx)
 	if err != nil || d.Degraded {
-		return nil
+		return nil, weir.Rate{}
 	}
 	return &quota{
 		Limited:    !d.Allowed || d.Remaining == 0, // in shadow mode, Allowed is always true
 		Limit:      d.Limit,
 		Remaining:  d.Remaining,
 		ResetAfter: int64((d.ResetAfter + time.Second - 1) / time.Second),
-	}
+		Unlimited:  d.Rate() == weir.Unlimited(),
+	}, d.Rate()
 }

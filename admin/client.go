@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 
 	weir "github.com/weir/weir/core"
@@ -29,7 +30,8 @@ type Client struct {
 	Kind    Kind
 	// ID is as typed, less the spaces around it. Of a Header or Key, it may be a secret.
 	ID string
-	// Rate is the client's plan. The zero Rate means the limiter's own.
+	// Rate is the client's plan. The zero Rate means the one from
+	// [weir.WithRateLookup], else the limiter's own.
 	Rate weir.Rate
 
 	_ struct{}
@@ -55,7 +57,28 @@ type target struct {
 	actor  weir.Actor
 	status weir.Status
 	kind   Kind
-	rate   weir.Rate
+	rate   weir.Rate // zero if it is for the limiter to say
+}
+
+// rateInForce returns the client's rate, of which part is known to be one.
+func (t *target) rateInForce(ctx context.Context, part weir.Rate) (whole weir.Rate) {
+	if t.rate != (weir.Rate{}) {
+		return t.rate
+	}
+	if part == (weir.Rate{}) {
+		return t.status.Rate
+	}
+	usage, err := t.actor.Usage(ctx)
+	for _, u := range usage.Rates {
+		whole = whole.And(u.Rate)
+	}
+	switch {
+	case err == nil:
+		return whole
+	case slices.Contains(strings.Split(t.status.Rate.String(), ", "), part.String()): // the store has no Usage
+		return t.status.Rate
+	}
+	return part
 }
 
 var mask = regexp.MustCompile(`^((header|key):)?#[0-9a-f]{12}$`)
@@ -94,8 +117,9 @@ func (h *handler) find(ctx context.Context, cmd command) (*target, *problem) {
 		return nil, failed
 	}
 	if c.Rate == (weir.Rate{}) {
-		c.Rate = status.Rate
-	} else if _, err := weir.ParseRate(c.Rate.String()); err != nil {
+		return &target{actor: actor, status: status, kind: c.Kind}, nil
+	}
+	if _, err := weir.ParseRate(c.Rate.String()); err != nil {
 		return nil, problemf(http.StatusInternalServerError, "The client's plan is not a valid rate: %v.", err)
 	}
 	return &target{actor: actor.At(c.Rate), status: status, kind: c.Kind, rate: c.Rate}, nil
