@@ -6,6 +6,8 @@
 package weirtest
 
 import (
+	"context"
+	"errors"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -51,16 +53,24 @@ func (c Client) Get(h http.Handler, target string) *http.Response {
 }
 
 // Exhaust spends all that a has left, in a few steps whatever its limit, and
-// returns how much that was. It starts no block. It fails the test if a cannot
-// be exhausted, as under weir.WithShadow.
+// returns how much that was. It starts no block. Under weir.InFlight alone it takes
+// every free place, until the test ends. It fails the test if a cannot be
+// exhausted, as under weir.Unlimited or weir.WithShadow.
 func Exhaust(t testing.TB, a weir.Actor) (spent int) {
 	t.Helper()
 	for range 100 {
 		d, err := a.Peek(t.Context())
-		if err == nil && !d.Allowed {
+		switch {
+		case err != nil:
+		case !d.Allowed:
 			return spent
-		}
-		if err == nil {
+		case d.Rate() == weir.Unlimited():
+			err = errors.New("its rate is unlimited")
+		case d.Rate() == weir.InFlight(d.Limit):
+			var held int
+			held, err = holdPlaces(t, a, d.Remaining)
+			spent += held
+		default:
 			cost := max(d.Remaining, 1)
 			if d, err = a.Take(t.Context(), cost); d.Allowed {
 				spent += cost
@@ -75,9 +85,22 @@ func Exhaust(t testing.TB, a weir.Actor) (spent int) {
 	return spent
 }
 
+// holdPlaces takes up to n places, until the test ends.
+func holdPlaces(t testing.TB, a weir.Actor, n int) (held int, err error) {
+	for ; held < n; held++ {
+		d, err := a.TryAcquire(t.Context(), 1)
+		if !d.Allowed {
+			return held, err
+		}
+		t.Cleanup(func() { _ = a.Release(context.Background(), d) })
+	}
+	return held, nil
+}
+
 // AssertRefused fails the test unless res is a 429 that may not be cached, with
 // a Retry-After of retryAfter rounded up to seconds. A retryAfter of 0 accepts
-// any wait. If res has X-RateLimit headers, they must be whole and single.
+// any wait, and also weir.Deny's refusal, which tells of neither wait nor quota.
+// If res has X-RateLimit headers, they must be whole and single.
 func AssertRefused(t testing.TB, res *http.Response, retryAfter time.Duration) {
 	t.Helper()
 	if res.StatusCode != http.StatusTooManyRequests {
@@ -95,10 +118,13 @@ func AssertRefused(t testing.TB, res *http.Response, retryAfter time.Duration) {
 		return n, true
 	}
 	want := int64((retryAfter + time.Second - 1) / time.Second)
-	if got, ok := number("Retry-After"); ok && want > 0 && got != want {
-		t.Errorf("weirtest: Retry-After is %d, want %d", got, want)
-	} else if ok && got == 0 {
-		t.Errorf("weirtest: Retry-After is 0, want at least 1")
+	denied := len(res.Header.Values("Retry-After")) == 0 && res.Header.Get("X-RateLimit-Limit") == "" && res.Header.Get("RateLimit") == ""
+	if want > 0 || !denied {
+		if got, ok := number("Retry-After"); ok && want > 0 && got != want {
+			t.Errorf("weirtest: Retry-After is %d, want %d", got, want)
+		} else if ok && got == 0 {
+			t.Errorf("weirtest: Retry-After is 0, want at least 1")
+		}
 	}
 	if got := res.Header.Get("Cache-Control"); got != "no-store" {
 		t.Errorf("weirtest: Cache-Control is %q, want no-store", got)

@@ -3,6 +3,7 @@ package weirtest_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -57,5 +58,38 @@ func TestExhaustGivesUp(t *testing.T) {
 	weirtest.Exhaust(c, weir.MustNew(weir.Window(1, time.Minute), weir.WithShadow()).Key("k"))
 	if !strings.Contains(c.text, "shadow") {
 		t.Errorf("complaint %q", c.text)
+	}
+}
+
+func TestHelpersOnEveryKindOfRate(t *testing.T) {
+	for rate, want := range map[weir.Rate]int{
+		weir.Calendar(1e15, weir.Monthly, time.Time{}):    1e15,
+		weir.InFlight(10_000):                             10_000,
+		weir.InFlight(2).And(weir.Window(500, time.Hour)): 500,
+		weir.Deny(): 0,
+	} {
+		l := weir.MustNew(rate, weir.WithClock(weirtest.NewClock().Now), weir.WithoutFindings("calendar-in-memory"))
+		t.Run(rate.String(), func(t *testing.T) {
+			client, w := weirtest.NewClient(), httptest.NewRecorder()
+			if spent := weirtest.Exhaust(t, l.IP(client.Addr())); spent != want {
+				t.Fatalf("spent %d", spent)
+			}
+			_, refusal := weir.NewGate(l).Check(w.Header(), weir.NewRequest(client.Request(http.MethodGet, "/", nil), nil))
+			refusal.Write(w)
+			weirtest.AssertRefused(t, w.Result(), 0)
+
+			res, c := w.Result(), &complaints{TB: t}
+			res.Header.Del("Retry-After")
+			if weirtest.AssertRefused(c, res, 0); (c.text == "") != (rate == weir.Deny()) {
+				t.Errorf("with no Retry-After, the complaint is %q", c.text)
+			}
+		})
+		if held := l.Status().InFlight; held != 0 {
+			t.Errorf("%v: %d places outlast the test", rate, held)
+		}
+	}
+	c := &complaints{TB: t}
+	if spent := weirtest.Exhaust(c, weir.MustNew(weir.Unlimited()).Key("k")); spent != 0 || !strings.Contains(c.text, "unlimited") {
+		t.Errorf("spent %d, complaint %q", spent, c.text)
 	}
 }
