@@ -4,9 +4,10 @@
 // # Rates
 //
 // A [Window] never admits more than its limit in any span of its length: use
-// it where the number is a promise, as for logins and paid quotas. A [Bucket]
-// allows a burst and then a steady pace. [Rate.And] joins rates, and
-// [ParseRate] reads them from text.
+// it where the number is a promise, as for logins. A [Bucket] allows a burst
+// and then a steady pace. A [Calendar] is a quota for each day or month, and
+// [InFlight] caps the requests in progress. [Unlimited] and [Deny] serve as
+// plans. [Rate.And] joins rates, and [ParseRate] reads them from text.
 //
 // # Limiters
 //
@@ -21,11 +22,16 @@
 // and options shape each step:
 //
 //   - skip: [WithSkip], [WithExempt]
-//   - key: [ByIP], [ByUser], [ByHeader], [By], [WithPerRoute]
-//   - rate and cost: [WithRateFor], [WithCost], [Limiter.Costing]
+//   - key: [ByIP], [ByUser], [ByHeader], [ByBearer], [ByField], [By], [Global], [WithPerRoute]
+//   - rate and cost: [WithRateFor], [WithRateLookup], [WithCost], [Limiter.Costing]
 //   - store: [WithStore], [WithFailure], [WithMaxKeys]
 //   - decision: [WithCountOnly], [WithBlockFor], [WithShadow], [WithObserver]
-//   - response: [WithHeaders], [WithResponder], [WithErrorHandlerBody]
+//   - response: [WithHeaders], [WithHeaderFunc], [WithResponder], [WithErrorHandlerBody]
+//
+// # Costs known afterwards
+//
+// Under [WithMeter] a request's cost is an estimate. Its handler reports the true
+// one to [Meter], and the middleware settles the difference, even past the limit.
 //
 // # Proxies
 //
@@ -36,8 +42,9 @@
 //
 // # Actors
 //
-// An [Actor] is one client of one limiter. It can take, peek, wait, refund,
-// reset and block, from a handler, a support tool or a job with no request.
+// An [Actor] is one client of one limiter. It can take, wait, hold a place, settle,
+// refund, reset, block and tell its usage, from a handler, a support tool or a job
+// with no request.
 //
 // # Many processes
 //

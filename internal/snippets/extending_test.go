@@ -53,6 +53,10 @@ func Limit(limiters ...*weir.Limiter) func(Handler) Handler {
 			var status int // stays 0, unknown, through a panic
 			if pending != nil {
 				defer func() { pending.Settle(status) }()
+				if ctx := pending.Context(); ctx != nil {
+					c.Request = c.Request.WithContext(ctx)
+					c.Values[weir.MeterKey] = pending
+				}
 			}
 			err := next(c)
 			status = c.Status
