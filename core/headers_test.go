@@ -9,6 +9,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
 )
 
 var ietf = weir.WithHeaders(weir.IETFDraft10)
@@ -88,4 +89,11 @@ func TestAHeaderFuncCannotSettleForTheMiddleware(t *testing.T) {
 		check(t, l.IP(ann).Release(t.Context(), d))
 	}))
 	handle(request(annsAddr), func(context.Context) int { equal(t, "used", used(t, l.IP(ann)), "1 1"); return 200 }, l)
+}
+
+func TestResetIsTheBoundaryByAStoresOwnClock(t *testing.T) {
+	l := weir.MustNew(weir.Calendar(9, weir.Daily, time.Time{}), onStore(new(weirtest.Store), quiet)...)
+	reset, err := strconv.Atoi(serve(request(annsAddr), 200, l).Header().Get("X-RateLimit-Reset"))
+	check(t, err)
+	equal(t, "seconds after midnight", reset%86400, 0)
 }

@@ -106,6 +106,7 @@ func TestWhoIsLookedUpAndInWhatOrder(t *testing.T) {
 		}
 		for _, r := range []weir.Request{planned, request(annsAddr), bearer("made-up"), request(annsAddr, "Authorization", "Bearer s", "Skip", "1")} {
 			serve(r, 200, l)
+			peek(t, l.Actor(r))
 		}
 		equal(t, "calls", db.calls(), 0)
 

@@ -97,6 +97,8 @@ func TestAHangUpCountsOnlyUnderAMeter(t *testing.T) {
 	hangUp()
 	handle(within(ctx), reporting(500), l)
 	equal(t, "used", used(t, l.IP(ann)), "0")
+	handle(request(annsAddr), reporting(200, 700), l)
+	equal(t, "Status.Metered with no meter", l.Status().Metered, 0)
 
 	metered, _ := limiter(t, tenThousand, onlySuccess, tokens)
 	ctx, cancel := context.WithDeadline(t.Context(), time.Time{})
@@ -173,6 +175,10 @@ func TestSumsSaturate(t *testing.T) {
 				return 200
 			}, l)
 			equal(t, rate.String(), used(t, l.IP(ann)), want)
+			equal(t, "Status.Metered", l.Status().Metered, 4e15)
+			check(t, l.Key("k").Settle(t.Context(), take(t, l.Key("k"), 1), math.MaxInt))
+			equal(t, "after Settle", used(t, l.Key("k")), want)
+			equal(t, "Status.Metered after Settle", l.Status().Metered, 8e15)
 			d := peek(t, l.IP(ann))
 			equal(t, "refused, with a wait", !d.Allowed && d.RetryAfter > 0 && d.Remaining == 0, true)
 		}

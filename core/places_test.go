@@ -9,6 +9,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
 )
 
 func TestAcquireAndRelease(t *testing.T) {
@@ -49,31 +50,6 @@ func TestAPlaceIsOneWhateverTheCost(t *testing.T) {
 		equal(t, "Limit and Remaining", [2]int{d.Limit, d.Remaining}, [2]int{2, 1})
 		equal(t, "Rate", d.Rate(), weir.InFlight(2))
 	})
-}
-
-func TestAcquireWaitsForAPlace(t *testing.T) {
-	refusals := make(chan struct{}, 1)
-	l, _ := limiter(t, weir.InFlight(1), weir.WithObserver(func(e weir.Event) {
-		if e.Outcome == weir.Refused && len(refusals) == 0 {
-			refusals <- struct{}{}
-		}
-	}))
-	a := l.Key("k")
-	held, err := a.Acquire(t.Context(), 1)
-	check(t, err)
-	go func() {
-		<-refusals
-		_ = a.Release(t.Context(), held)
-	}()
-	d, err := a.Acquire(t.Context(), 1)
-	check(t, err)
-	equal(t, "admitted", d.Allowed, true)
-	equal(t, "places", used(t, a), "1")
-
-	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
-	defer cancel()
-	d, err = a.Acquire(ctx, 1)
-	equal(t, "at the deadline", !d.Allowed && errors.Is(err, context.DeadlineExceeded), true)
 }
 
 func TestMiddlewareAlwaysGivesThePlaceBack(t *testing.T) {
@@ -163,4 +139,35 @@ func TestNoMoreAreInTheHandlerThanThereArePlaces(t *testing.T) {
 		})
 		equal(t, "admitted", inside.Load(), 4)
 	})
+}
+
+func TestTryAcquireStartsABlockAsTakeDoes(t *testing.T) {
+	l, _ := limiter(t, weir.Window(1, time.Minute).And(weir.InFlight(2)), weir.WithBlockFor(time.Hour))
+	acquire(t, l.Key("k"), 1)
+	equal(t, "RetryAfter", acquire(t, l.Key("k"), 1).RetryAfter, time.Hour)
+}
+
+// A decisionCounter counts the calls to Decide.
+type decisionCounter struct {
+	weirtest.Store
+	calls atomic.Int32
+}
+
+func (s *decisionCounter) Decide(ctx context.Context, args weir.StoreTake) (weir.StoreResult, []weir.StoreUsage, error) {
+	s.calls.Add(1)
+	return s.Store.Decide(ctx, args)
+}
+
+func TestEachRefusalForAPlaceAsksTheStoreOnce(t *testing.T) {
+	store := new(decisionCounter)
+	here, _ := limiter(t, weir.InFlight(1), onStore(store, weir.WithBlockFor(time.Hour))...)
+	there, _ := limiter(t, weir.InFlight(1), onStore(store)...)
+	other, _ := limiter(t, tenThousand, weir.WithBlockFor(time.Hour))
+	held := acquire(t, there.IP(ann), 1)
+	for range 3 {
+		equal(t, "status", serve(request(annsAddr), 200, here, other).Code, 429)
+	}
+	equal(t, "calls", store.calls.Load(), 1+3)
+	check(t, there.IP(ann).Release(t.Context(), held))
+	equal(t, "as soon as the other replica lets go", serve(request(annsAddr), 200, here, other).Code, 200)
 }

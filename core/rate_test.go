@@ -50,7 +50,7 @@ var goodRates = []struct {
 	{"10/s burst 0", weir.Bucket(10, time.Second, 10), "10/s burst 10"},
 	{"10/s BURST 20,1000/h", weir.Bucket(10, time.Second, 20).And(weir.Window(1000, time.Hour)), "10/s burst 20, 1000/h"},
 	{"4 In-Flight", weir.InFlight(4), "4 in flight"},
-	{"9 in flight, 5/min, 4 in flight", weir.InFlight(4).And(weir.Window(5, time.Minute)), "4 in flight, 5/min"},
+	{"9 in flight, 5/min, 4 in flight, 6 in flight", weir.InFlight(4).And(weir.Window(5, time.Minute)), "4 in flight, 5/min"},
 	{"Unlimited", weir.Unlimited(), "unlimited"},
 	{"unlimited, 5/min, unlimited", weir.Window(5, time.Minute), "5/min"},
 	{"unlimited, unlimited", weir.Unlimited(), "unlimited"},
