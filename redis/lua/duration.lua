@@ -24,26 +24,6 @@ local function duration(ms, ns)
   return d
 end
 
-local longMethods
-local function useLongDurations(on)
-  longMethods = longMethods or {
-    __add = function(a, b)
-      local aMs, aNs = split(a)
-      local bMs, bNs = split(b)
-      return duration(aMs + bMs, aNs + bNs)
-    end,
-    __sub = function(a, b)
-      local aMs, aNs = split(a)
-      local bMs, bNs = split(b)
-      return duration(aMs - bMs, aNs - bNs)
-    end,
-    __eq = function(a, b) return a.ms == b.ms and a.ns == b.ns end,
-    __lt = function(a, b) return a.ms < b.ms or a.ms == b.ms and a.ns < b.ns end,
-  }
-  Long = on and longMethods
-  ZERO = duration(0, 0)
-end
-
 -- digits returns d in base 1e6. A digit times a count is below 2^53.
 local function digits(d)
   local ms, ns = split(d)

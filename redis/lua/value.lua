@@ -1,29 +1,16 @@
--- The client in hand, and its stored value.
---
--- Once it is read, every time but a calendar's is a duration from now. Counters have
--- a kind, a slot, and the fields that the kind gives them. Their tables are used
--- again for the next client, since making one takes as long as a decision.
+-- The stored value of the client in hand. The tables of its counters are used again
+-- for the next client, since making one takes as long as a decision.
 
-local counters, count, changed, blockCounter = {}, 0, false, nil
-local nowMs, nowNs, wallMs, wallNs, skew
+local counters, count = {}, 0
 local foreign, foreignMs -- entries of the annex that a later release wrote, and until when
 
-local function fromStamp(ms, ns) return duration(ms - nowMs, ns - nowNs) end
-
-local function toStamp(d)
-  d = d + nowNs
-  if Long then return nowMs + d.ms, d.ns end
-  local ns = d % 1e6
-  return nowMs + (d - ns) / 1e6, ns
-end
-
-local function find(slot)
+function find(slot)
   for i = 1, count do
     if counters[i].slot == slot then return counters[i] end
   end
 end
 
-local function add(kind, slot)
+function add(kind, slot)
   count = count + 1
   local c = counters[count]
   if not c then
@@ -104,10 +91,7 @@ end
 -- writeValue returns the client in hand, or false if it holds nothing, and for how
 -- many milliseconds it does.
 local function writeValue(call)
-  if call.headerMs ~= nowMs or call.headerNs ~= nowNs or call.headerSkew ~= skew then -- a run's calls often repeat
-    call.header, call.headerMs, call.headerNs, call.headerSkew = encode(HEADER, VERSION, nowMs, nowNs, skew), nowMs, nowNs, skew
-  end
-  local value, annex, rates = call.header, foreign, 0
+  local value, annex, rates = header(call), foreign, 0
   local lastMs, annexMs = 0, foreign and foreignMs or 0
   for i = 1, count do
     local c = counters[i]

@@ -142,7 +142,18 @@ func (p *Panel) perform(ctx context.Context, w *wait, call Call) {
 			p.abandoned.Add(-1)
 		}
 	}()
+	growStack(0)
 	err = call(ctx)
+}
+
+// growStack grows a new goroutine's stack once, while there is little on it to move.
+// A store's call would do so twice, at a fifth of this process's cost for a decision.
+//
+//go:noinline
+func growStack(i int) byte {
+	var room [5 << 10]byte
+	room[i] = 1
+	return room[len(room)-1-i]
 }
 
 // abandon returns err, or the call's own result if it has just come.

@@ -68,9 +68,13 @@ func (t *Table) sweep() {
 // shrinkToCap lets go of the nursery that a table below its cap does not need,
 // and evicts what a lowered cap has no room for.
 func (t *Table) shrinkToCap() {
-	for more, evicted := true, false; more; {
-		if more, evicted = t.shrinkByOne(); evicted {
+	for {
+		more, hadSpent := t.shrinkByOne()
+		if hadSpent {
 			t.onEvict()
+		}
+		if !more {
+			return
 		}
 	}
 }

@@ -1,0 +1,78 @@
+-- Any call, on any value.
+
+local longMethods
+local function useLongDurations(on)
+  longMethods = longMethods or {
+    __add = function(a, b)
+      local aMs, aNs = split(a)
+      local bMs, bNs = split(b)
+      return duration(aMs + bMs, aNs + bNs)
+    end,
+    __sub = function(a, b)
+      local aMs, aNs = split(a)
+      local bMs, bNs = split(b)
+      return duration(aMs - bMs, aNs - bNs)
+    end,
+    __eq = function(a, b) return a.ms == b.ms and a.ns == b.ns end,
+    __lt = function(a, b) return a.ms < b.ms or a.ms == b.ms and a.ns < b.ns end,
+  }
+  Long = on and longMethods
+  ZERO = duration(0, 0)
+end
+
+local function blankAnswer(status, ms) return encode(ANSWER, status, 0, 0, ms, 0, 0, 0, 0, 0, 0) end
+
+local function question(call)
+  local usage, report = '', nil
+  if call.reports then
+    report = function(rule, left, wait, reset, full)
+      local resetMs, resetNs = split(wait > reset and not rule.kind.holds and wait or reset)
+      usage = usage .. encode(USAGE, (rule.burst > 0 and rule.burst or rule.limit) - left, resetMs, resetNs, split(full))
+    end
+  end
+  local told, left, wait, reset, full, backlog, blocked = take(call, report)
+  if Long then
+    return encode(ANSWER, ANSWERED_LONG, told - 1, left, nowMs, nowNs, wait.ns, reset.ns, full.ns, backlog.ns, blocked.ns) ..
+      encode(LONG_PARTS, wait.ms, reset.ms, full.ms, backlog.ms, blocked.ms) .. usage
+  end
+  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, wait, reset, full, backlog, blocked) .. usage
+end
+
+-- apply changes nothing itself. It returns the answer, and then for the client's value
+-- and for its leases: nil to leave them, false to delete them, or a new value, with
+-- how many milliseconds that holds anything.
+local function apply(arg, value, leases, damaged)
+  if string.byte(arg) == WITHDRAWN then return blankAnswer(FAULT, 0) end
+  local call = callOf(arg)
+  if call.verb == RESET then return blankAnswer(ANSWERED, 0), false, 0, false, 0 end
+  readValue(value, call.ms, call.ns, call.serverClock)
+  places = call.leased and kinds[LEASES].open(leases)
+  local answer = call.verb <= PEEK and question(call) or change(call) or blankAnswer(ANSWERED, 0)
+
+  local newValue, keepMs
+  if changed or damaged then newValue, keepMs = writeValue(call) end
+  if places and places.changed then return answer, newValue, keepMs, kinds[LEASES].close(places) end
+  return answer, newValue, keepMs
+end
+
+-- This is general: apply, again as often as that throws on purpose.
+return function(arg, value, leases)
+  local damaged, results = false, {pcall(apply, arg, value, leases)}
+  while not results[1] do
+    local thrown = results[2]
+    if thrown == TOO_LONG and not Long then
+      useLongDurations(true)
+    elseif thrown == CORRUPT and not damaged then
+      value, damaged = false, true
+    elseif type(thrown) == 'table' and thrown[1] == NEEDS_PERIOD then
+      results = {true, blankAnswer(PERIOD_WANTED, thrown[2])}
+      break
+    else
+      fault, results = tostring(thrown), {true, blankAnswer(FAULT, 0)}
+      break
+    end
+    results = {pcall(apply, arg, value, leases, damaged)}
+  end
+  if Long then useLongDurations(false) end
+  return unpack(results, 2, 6)
+end
