@@ -118,3 +118,20 @@ func (d *Definition) silenced() bool {
 	_ = s.apply(slices.Concat(d.registry.defaults, d.opts)) // Register reports any error
 	return s.silenced.has(neverRegistered)
 }
+
+func (r *Registry) register(d *Definition, s *settings) (*Limiter, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.limiters[d.name] != nil {
+		return nil, errors.New("the name is already registered; choose another, or change that limiter with Reconfigure")
+	}
+	l := newLimiter(s, r.defaults)
+	for _, fn := range r.observers {
+		l.engine.observe(fn)
+	}
+	if r.limiters == nil {
+		r.limiters = map[string]*Limiter{}
+	}
+	r.limiters[d.name] = l
+	return l, nil
+}

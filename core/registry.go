@@ -27,23 +27,6 @@ func NewRegistry(defaults ...Option) *Registry {
 	return &Registry{defaults: slices.Clone(defaults)}
 }
 
-func (r *Registry) register(d *Definition, s *settings) (*Limiter, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.limiters[d.name] != nil {
-		return nil, errors.New("the name is already registered; choose another, or change that limiter with Reconfigure")
-	}
-	l := newLimiter(s, r.defaults)
-	for _, fn := range r.observers {
-		l.engine.observe(fn)
-	}
-	if r.limiters == nil {
-		r.limiters = map[string]*Limiter{}
-	}
-	r.limiters[d.name] = l
-	return l, nil
-}
-
 // Get returns the limiter of that name. Its error lists the known names.
 func (r *Registry) Get(name string) (*Limiter, error) {
 	r.mu.RLock()

@@ -39,7 +39,7 @@ func TestEverySectionPrintsATable(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			args := []string{"-run", "^" + s.name + "$"}
 			switch s.name {
-			case "redis", "redis-distant":
+			case "redis", "redis-distant", "redis-metered":
 				need(t, "redis-server")
 			case "wrk":
 				need(t, "wrk")

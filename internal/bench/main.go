@@ -40,6 +40,7 @@ var sections = []section{
 	{"take-sliding", (*bench).takeSliding},
 	{"take-observed", (*bench).takeObserved},
 	{"take-joined", (*bench).takeJoined},
+	{"metered", (*bench).metered},
 	{"hot-key", (*bench).hotKey},
 	{"routers", (*bench).routers},
 	{"heap", (*bench).heap},
@@ -49,6 +50,7 @@ var sections = []section{
 	{"stalls", (*bench).stalls},
 	{"redis", (*bench).redis},
 	{"redis-distant", (*bench).redisDistant},
+	{"redis-metered", (*bench).redisMetered},
 	{"wrk", (*bench).wrk},
 }
 

@@ -48,6 +48,11 @@ func (b *bench) raceVariants(title, note string, most float64, variants map[stri
 			jobs = append(jobs, takeJob(c.name, l, keys))
 		}
 	}
+	return b.racePairs(title, note, most, jobs)
+}
+
+// racePairs races jobs, of which every second may take most times as long as the one before.
+func (b *bench) racePairs(title, note string, most float64, jobs []job) error {
 	results, err := b.race(jobs, load{manyClients, 1, b.turn})
 	if err != nil {
 		return err
