@@ -91,17 +91,32 @@ func (a Actor) String() string {
 // [FailClosed], [ErrUnavailable]; with any of them the Decision is a refusal.
 // Under [InFlight] it needs a free place, but holds none.
 func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
+	// This is decide's first step, without the payer and the Call that the others need.
+	// Building those would take a fifth of the time.
+	base := a.base
+	if s := base.engine.settings.Load(); cost > 0 && a.rate == nil && s.plainIDs.has(base.kind) && s.lookup == nil && !s.shadow {
+		hash := clientkey.HashText(base.kind, a.text)
+		if base.engine.takeAlone(s.rate, hash, int64(cost), int64(s.blockFor), &d) {
+			if s.observers != nil {
+				var e Event
+				e.client.SetText(base.kind, a.text, hash)
+				s.report(ctx, &e, cost, &d)
+			}
+			return d, nil
+		}
+	}
+	err = a.take(ctx, cost, &d)
+	return d, err
+}
+
+func (a Actor) take(ctx context.Context, cost int, d *Decision) error {
 	if cost < 1 {
-		return d, a.badCost(cost)
+		return a.badCost(cost)
 	}
-	p := a.payer(new(payer))
-	if p.settings.lookup != nil { // as asker, which is one call too many here
-		p.lookUp(ctx, new(time.Time))
-	}
+	p := a.asker(ctx, new(payer))
 	var call backend.Call
 	call.Op.Cost, call.Op.Span = int64(cost), p.settings.blockOnRefusal()
-	err = p.decide(ctx, &call, &d)
-	return d, err
+	return p.decide(ctx, &call, d)
 }
 
 // Peek reports whether a cost of 1 would pass. It records nothing, starts no

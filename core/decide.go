@@ -2,7 +2,6 @@ package weir
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -13,25 +12,29 @@ import (
 // decide is the one way to a decision. The caller sets the Verb, Cost and Span of
 // call.Op, and d must be zero.
 func (p *payer) decide(ctx context.Context, call *backend.Call, d *Decision) (err error) {
-	// Most decisions need nothing of call but its cost, and their answer fits in
-	// registers. A refusal changes nothing, so one that may start a block is asked again.
-	op, plan, done := &call.Op, p.rate.plan, false
-	if memory := p.engine.backend.Memory(); memory != nil && plan.Sole != nil && op.Verb == quota.Take && op.Cost <= plan.MaxCost && !p.skipped && p.lookupErr == nil {
-		var v quota.Verdict
-		var full, now int64
-		if v, full, now, done = memory.TakeCompact(p.key.Hash(), plan.Sole, op.Cost); done && v.Wait > 0 && op.Span > 0 {
-			done = false
-		} else if done {
-			d.fillVerdict(p.rate, 0, v, full, now, op.Cost)
-		}
-	}
-	if !done {
+	op, s := &call.Op, p.settings
+	if op.Verb != quota.Take || p.skipped || p.lookupErr != nil || !p.engine.takeAlone(p.rate, p.key.Hash(), op.Cost, op.Span, d) {
 		err = p.ask(ctx, call, d)
 	}
-	if s := p.settings; !p.joint && (op.Span > 0 || s.observers != nil || s.shadow) {
+	if !p.joint && (op.Span > 0 || s.observers != nil || s.shadow) {
 		err = p.conclude(ctx, call, d, err)
 	}
 	return err
+}
+
+// takeAlone is ask for most decisions, whose question and answer fit in registers.
+// If it reports false it has changed nothing, as a refusal that may start a block does.
+func (e *engine) takeAlone(rate *preparedRate, hash uint64, cost, block int64, d *Decision) bool {
+	memory, plan := e.backend.Memory(), rate.plan
+	if memory == nil || plan.Sole == nil || cost > plan.MaxCost {
+		return false
+	}
+	v, full, now, done := memory.TakeAlone(hash, plan.Sole, cost)
+	if !done || v.Wait > 0 && block > 0 {
+		return false
+	}
+	d.fillVerdict(rate, 0, v, full, now, cost)
+	return true
 }
 
 // ask puts any question to the back end.
@@ -126,7 +129,12 @@ func (p *payer) conclude(ctx context.Context, call *backend.Call, d *Decision, e
 		p.blockIfDeserved(ctx, call, d)
 	}
 	if p.settings.observers != nil && !call.Quiet && !p.skipped {
-		p.report(ctx, call, d, err)
+		var e Event
+		e.client.Set(&p.key)
+		if e.StoreTime, e.Err = call.StoreTime, p.lookupErr; call.Outage != 0 {
+			e.Err = call.Failures.Err
+		}
+		p.settings.report(ctx, &e, int(call.Op.Cost), d)
 	}
 	if p.settings.shadow {
 		d.Allowed, d.RetryAfter, err = true, 0, nil
@@ -134,23 +142,16 @@ func (p *payer) conclude(ctx context.Context, call *backend.Call, d *Decision, e
 	return err
 }
 
-func (p *payer) report(ctx context.Context, call *backend.Call, d *Decision, err error) {
-	var e Event
-	e.Limiter, e.Outcome, e.Shadow = p.engine.name, Allowed, p.settings.shadow
-	e.Cost, e.StoreTime, e.ctx = int(call.Op.Cost), call.StoreTime, ctx
-	e.client.Set(&p.key)
+// report completes e, which has its client and what the store adds, and tells the observers.
+func (s *settings) report(ctx context.Context, e *Event, cost int, d *Decision) {
+	e.Limiter, e.Outcome, e.Shadow, e.Degraded, e.Cost, e.ctx = s.name, Allowed, s.shadow, d.Degraded, cost, ctx
 	if !d.Allowed {
-		if e.Outcome = Refused; errors.Is(err, ErrUnavailable) {
+		if e.Outcome = Refused; d.cause == byOutage {
 			e.Outcome = Unavailable
 		}
 	}
-	if d.Degraded {
-		if e.Degraded, e.Err = true, p.lookupErr; call.Outage != 0 {
-			e.Err = call.Failures.Err
-		}
-	}
 	e.Decision = *d
-	for _, observe := range p.settings.observers {
-		observe(e)
+	for _, observe := range s.observers {
+		observe(*e)
 	}
 }

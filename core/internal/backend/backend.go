@@ -124,7 +124,7 @@ func (b *Backend) Do(ctx context.Context, key *clientkey.Key, call *Call) error 
 }
 
 // Memory returns the table if that is where decisions are made, and else nil. A
-// caller may try [table.Table.TakeCompact] on it before Do, which would do the same
+// caller may try [table.Table.TakeAlone] on it before Do, which would do the same
 // but must pass it through a Call.
 func (b *Backend) Memory() *table.Table {
 	if b.shared != nil {

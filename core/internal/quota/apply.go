@@ -28,6 +28,19 @@ func (s *State) Apply(op *Op, at Time, result *Result) {
 	result.Changed = true
 }
 
+// TakeAlone is Apply for a Take under one window or bucket, if that counter is all
+// that s has, so that there is nothing to join. It starts no block. s has changed if
+// the cost fits.
+func (s *State) TakeAlone(terms *Terms, cost, now int64) (v Verdict, full int64, alone bool) {
+	if len(s.Counters) != 1 || !s.Counters[0].Equal(terms) {
+		return v, 0, false
+	}
+	c, kind, at := &s.Counters[0], kinds[terms.Kind], Time{Now: now}
+	v = kind.try(c, nil, at, demand{cost, true})
+	v.Left = max(v.Left, 0)
+	return v, kind.untilFull(c, nil, at), true
+}
+
 func (s *State) take(op *Op, at Time, result *Result) {
 	plan, blocked := op.Plan, s.BlockedFor(at)
 	// A rule records only a cost that fits it, so the first need not be asked twice.

@@ -107,7 +107,10 @@ func (b bucket) adopt(c *Counter, terms *Terms, at Time) {
 }
 
 func (b bucket) try(c *Counter, _ *Rule, at Time, d demand) (v Verdict) {
-	l := b.level(c, at.Now, c.Values[hiddenTokens])
+	l := b.total(c, at.Now)
+	if c.Values[hiddenTokens]|c.Values[debtAbove] != 0 {
+		l = b.level(c, at.Now, c.Values[hiddenTokens])
+	}
 	v.Left = c.Burst - l.used()
 	if d.cost > v.Left {
 		v.Wait = timeToRefill(&c.Terms, l.whole+d.cost-c.Burst, l.part)

@@ -20,8 +20,7 @@ func (s *State) Expand(compact Compact, terms *Terms, spare []byte) {
 	c.Ends, c.Values[0], c.Log = compact.Ends, int64(compact.Value), spare[:0]
 }
 
-// Take is [State.Apply] for a Take under the client's own terms and no others,
-// by the same rules. It starts no block. If the client would not stay compact, the
+// Take is [State.TakeAlone] for a Compact and its own terms. If the client would not stay compact, the
 // Verdict is void.
 func (compact Compact) Take(terms *Terms, cost, now int64, spare []byte) (v Verdict, after Compact, stays bool) {
 	var c Counter

@@ -20,7 +20,8 @@ type Counter struct {
 }
 
 // A kind is the rule of one Kind. A method reads and changes nothing but its
-// arguments, and the Counter is always of that Kind.
+// arguments, and the Counter is always of that Kind. Windows and buckets need no
+// Rule to try a cost or to tell when they are full.
 type kind interface {
 	// adopt moves the counter to new terms that share it.
 	adopt(c *Counter, terms *Terms, at Time)

@@ -236,3 +236,66 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestARefundFindsOnlyItsOwnGrain(t *testing.T) {
+	c, p := &client{now: hour}, plan(window(5, minute))
+	old := c.take(p, 1)
+	c.apply(quota.Op{Verb: quota.Reset})
+	c.now++
+	c.take(p, 2)
+	c.apply(quota.Op{Verb: quota.Settle, Plan: p, Cost: 1, At: old.At})
+	if left := c.take(p, 1).Left; left != 2 {
+		t.Errorf("%d are left, want 2: a hit from before the Reset took back a later one", left)
+	}
+}
+
+func TestAnExtraHasTheGrainOfItsOwnRule(t *testing.T) {
+	c, exact := &client{now: 1000 * second}, plan(window(5, 100*second))
+	c.take(plan(window(500, 100*second)), 1)
+	c.now += second / 2
+	c.apply(quota.Op{Verb: quota.Settle, Plan: exact, Actual: 4})
+	if wait := c.take(exact, 1).Wait; wait != 100*second-second/2 {
+		t.Errorf("the wait is %v, want that for the first hit alone", time.Duration(wait))
+	}
+}
+
+func TestABucketThatMoves(t *testing.T) {
+	const year = 8766 * hour
+	large, small := plan(bucket(1, second, 100)), plan(bucket(1, second, 10))
+	used := func(c *client, p *quota.Plan) int64 {
+		return c.apply(quota.Op{Verb: quota.Peek, Plan: p, Cost: 1, Report: true}).Usage[0].Used
+	}
+
+	c := new(client)
+	c.take(plan(bucket(1e9, year, 1e9)), 1e9)
+	c.take(plan(bucket(1, year, 1)), 1)
+	if got := used(c, plan(bucket(1e9, year, 1e9))); got != 11 {
+		t.Errorf("%d are remembered, want the burst and ten years' refill", got)
+	}
+
+	c = new(client)
+	first := c.take(small, 8)
+	c.apply(quota.Op{Verb: quota.Settle, Plan: small, Actual: 22})
+	c.apply(quota.Op{Verb: quota.Settle, Plan: small, Cost: 8, At: first.At})
+	if got := used(c, plan(bucket(1, second, 2))); got != 2+12 {
+		t.Errorf("%d are used under a burst of 2, want a debt of 12 above it", got)
+	}
+
+	c = new(client)
+	c.take(large, 50)
+	c.take(small, 1)
+	c.now += 5 * second
+	if got := c.take(small, 1); got.Backlog != 5*second || got.Full != 6*second {
+		t.Errorf("%+v, want a backlog of 5s and full in 6s: hidden tokens come last", got)
+	}
+}
+
+func TestACalendarOutlivesItsPeriodByAnother(t *testing.T) {
+	c := &client{now: 12 * hour}
+	c.take(plan(daily(5)), 5)
+	for now, kept := range map[int64]bool{47 * hour: true, 72 * hour: false} {
+		if c.now = now; c.state().Prune(c.at()) > 0 != kept {
+			t.Errorf("after %v the count is kept: %t", time.Duration(now), !kept)
+		}
+	}
+}

@@ -48,7 +48,7 @@ func (w window) try(c *Counter, _ *Rule, at Time, d demand) (v Verdict) {
 	if d.cost > v.Left {
 		v.Wait = w.endOfHit(c, d.cost-v.Left) - at.Now
 	} else if d.record {
-		w.record(c, at.Now, d.cost)
+		w.record(c, at.Now, d.cost, true)
 		v.Left -= d.cost
 	}
 	if v.Left < c.Limit {
@@ -89,18 +89,14 @@ func (window) dropOldest(c *Counter) {
 	c.Log = rest
 }
 
-// record adds hits to the newest record, or to a new one if its grain has passed.
-func (w window) record(c *Counter, now, hits int64) {
+// record adds hits to the newest record, which then leaves with them, or to a new
+// one if its grain has passed.
+func (w window) record(c *Counter, now, hits int64, mayPush bool) {
 	ends := now + c.Per
-	if uint64(ends-c.Ends) > uint64(now)%uint64(grain(&c.Terms)) {
+	if mayPush && uint64(ends-c.Ends) > uint64(now)%uint64(grain(&c.Terms)) {
 		w.push(c, ends, hits)
-	} else {
-		w.merge(c, ends, hits)
+		return
 	}
-}
-
-// merge adds hits to the newest record, which then leaves with them.
-func (w window) merge(c *Counter, ends, hits int64) {
 	if len(c.Log) > 0 && ends > c.Ends {
 		w.delayNewest(c, ends-c.Ends)
 	}
@@ -120,11 +116,7 @@ func (w window) force(c *Counter, rule *Rule, at Time, cost, age int64) {
 	for over := w.hits(c) + cost - MaxCount; over > 0; over = w.hits(c) + cost - MaxCount {
 		w.dropHits(c, over)
 	}
-	if w.records(c) < maxForced {
-		w.record(c, at.Now, cost)
-	} else {
-		w.merge(c, at.Now+c.Per, cost)
-	}
+	w.record(c, at.Now, cost, w.records(c) < maxForced)
 }
 
 // dropHits takes up to hits out of the oldest record.

@@ -91,17 +91,21 @@ func (s *shard) pack(index int, at quota.Time) bool {
 		s.due.Store(due)
 	}
 
-	slot := &s.slots.all[index]
+	s.save(&s.slots.all[index])
+	return true
+}
+
+// save puts the client in hand in its slot if it fits, and else in the arena.
+func (s *shard) save(slot *slot) {
 	if compact, fits := s.state.Counters[0].Compact(); fits && len(s.state.Counters) == 1 {
 		if slot.terms = s.terms.Number(&s.state.Counters[0].Terms); slot.terms != 0 {
 			s.arena.release(slot)
 			slot.setCompact(compact)
-			return true
+			return
 		}
 	}
 	slot.terms = 0
 	s.state.Encode(s.arena.resize(slot, s.state.Size(s.terms), s.slots.all), s.terms)
-	return true
 }
 
 // review removes the client in hand, which is at index, if it holds nothing.

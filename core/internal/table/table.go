@@ -59,10 +59,10 @@ func New(c *clock.Clock, maxKeys int, onEvict func()) *Table {
 	return t
 }
 
-// TakeCompact is Apply for the usual decision, in half the time: a Take under one
-// rule, by a client that is in its slot under that rule before and after. It starts
-// no block. In any other case it reports false, and has done nothing.
-func (t *Table) TakeCompact(hash uint64, terms *quota.Terms, cost int64) (v quota.Verdict, full, now int64, done bool) {
+// TakeAlone is Apply for the usual decision, in half the time: a Take under one window
+// or bucket, by a known client that has that counter and no other. It starts no
+// block. In any other case it reports false, and has done nothing.
+func (t *Table) TakeAlone(hash uint64, terms *quota.Terms, cost int64) (v quota.Verdict, full, now int64, done bool) {
 	t.clock.Poll()
 	key := hash | 1
 	s := t.shards[shardOf(key)].Load()
@@ -70,17 +70,24 @@ func (t *Table) TakeCompact(hash uint64, terms *quota.Terms, cost int64) (v quot
 		return v, 0, 0, false
 	}
 	s.mu.Lock()
-	if index, known := s.slots.find(key); known {
-		if slot := &s.slots.all[index]; slot.terms != 0 && t.terms.All()[slot.terms-1].Equal(terms) {
-			var after quota.Compact
-			now = t.clock.Monotonic()
-			if v, after, done = slot.compact().Take(terms, cost, now, s.shortLogs[:]); done {
-				slot.setCompact(after)
-				full = after.UntilFull(terms, now)
-			}
+	index, known := s.slots.find(key)
+	if !known {
+		s.mu.Unlock()
+		return v, 0, 0, false
+	}
+	slot, now := &s.slots.all[index], t.clock.Monotonic()
+	if slot.terms != 0 && t.terms.All()[slot.terms-1].Equal(terms) {
+		if v, after, stays := slot.compact().Take(terms, cost, now, s.shortLogs[:]); stays {
+			slot.setCompact(after)
+			s.mu.Unlock()
+			return v, after.UntilFull(terms, now), now, true
 		}
 	}
-	s.mu.Unlock()
+	// Its counter only lasts longer for this, so there is nothing to review.
+	if v, full, done = s.unpack(index, true).TakeAlone(terms, cost, now); done && v.Wait == 0 {
+		s.save(slot)
+	}
+	s.unlock()
 	return v, full, now, done
 }
 

@@ -40,7 +40,7 @@ var oneAtATime = quota.NewPlan([]quota.Rule{windows(9, hour).Rules[0], {Terms: q
 func (f *fixture) do(key uint64, op quota.Op) (result quota.Result) {
 	if op.Verb == quota.Take && op.Plan.Sole != nil {
 		var done bool
-		if result.Verdict, result.Full, result.At, done = f.TakeCompact(key, op.Plan.Sole, op.Cost); done {
+		if result.Verdict, result.Full, result.At, done = f.TakeAlone(key, op.Plan.Sole, op.Cost); done {
 			return result
 		}
 		result = quota.Result{}
