@@ -57,8 +57,19 @@ func (f *Flight) Wait() error {
 type Ticket struct {
 	key     uint64
 	version uint32
+	note    *note  // the client's at the time, or nil
+	changes uint32 // that note's
 	asked   time.Time
 	flight  *Flight // if others may be waiting
+}
+
+// outdated reports whether the client may have changed since t was given. A note
+// tells that of its client alone, whom a busy neighbour so cannot keep out of the cache.
+func (s *shard) outdated(t Ticket) bool {
+	if n := s.notes[t.key]; n != nil && n == t.note {
+		return n.changes != t.changes
+	}
+	return *s.version(t.key) != t.version
 }
 
 // Ask says how to answer op. If repeated, result has the answer. Otherwise, if
@@ -80,6 +91,9 @@ func (c *Cache) Ask(key uint64, op *quota.Op, now int64, alone bool, result *quo
 		t.flight = n.flight
 	}
 	t.key, t.version, t.asked = key, *s.version(key), time.Now()
+	if n != nil {
+		t.note, t.changes = n, n.changes
+	}
 	return false, nil, t
 }
 
@@ -90,9 +104,12 @@ func (c *Cache) Answered(t Ticket, op *quota.Op, now int64, result *quota.Result
 	defer s.mu.Unlock()
 	defer s.land(t, nil)
 	switch {
-	case *s.version(t.key) != t.version:
+	case s.outdated(t):
 		if result.Blocked == 0 {
 			s.forget(t.key)
+		}
+		if result.Wait > 0 {
+			s.note(t.key, now) // empty, for the sake of the next answer
 		}
 	case result.Wait == 0 && op.Verb == quota.Take && result.Left > 0,
 		result.Rule == op.Plan.Holder && result.Blocked == 0: // a place may come free at any moment
@@ -136,6 +153,7 @@ func (c *Cache) Blocked(key uint64, now, span int64) {
 	defer s.mu.Unlock()
 	*s.version(key)++
 	n := s.note(key, now)
+	n.changes++
 	n.answers, n.blockedUntil = [2]answer{}, max(n.blockedUntil, now+span)
 }
 
@@ -144,6 +162,9 @@ func (c *Cache) Changed(key uint64) {
 	s := c.lock(key)
 	defer s.mu.Unlock()
 	*s.version(key)++
+	if n := s.notes[key]; n != nil {
+		n.changes++
+	}
 	s.forget(key)
 }
 

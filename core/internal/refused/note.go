@@ -21,8 +21,9 @@ type note struct {
 	// Until blockedUntil it is refused under every rate.
 	blockedUntil int64
 
-	heard  time.Time // in real time, when the store last answered
-	flight *Flight   // the question that is on its way, or nil
+	changes uint32    // that this process has made to the client
+	heard   time.Time // in real time, when the store last answered
+	flight  *Flight   // the question that is on its way, or nil
 }
 
 // An answer is the store's reply to a question that charged nothing. The zero
