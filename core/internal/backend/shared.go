@@ -135,9 +135,11 @@ func (s *shared) settle(ctx context.Context, client backlog.Client, call *Call) 
 	if lower := op.Actual < op.Cost; lower && call.Outage != 0 {
 		// Of a charge that it did not decide, the store has at most the calendars' part.
 		if op.Cost, op.Actual = 0, 0; call.Outage&kept != 0 {
-			err = s.change(ctx, client, &Call{Failures: call.Failures, Op: quota.Op{
+			refund := Call{Failures: call.Failures, Op: quota.Op{
 				Verb: quota.Settle, Plan: op.Plan.Calendars, Cost: local.Cost - local.Actual, At: quota.Untimed, Age: s.clock.Now().Now - local.At,
-			}})
+			}}
+			err = s.change(ctx, client, &refund)
+			call.Failures = refund.Failures
 		}
 	}
 	if op.Place != 0 || op.Actual != op.Cost {
@@ -145,7 +147,12 @@ func (s *shared) settle(ctx context.Context, client backlog.Client, call *Call) 
 	}
 
 	// The table takes back what it charged, and an extra that the store may be missing.
-	if counts := call.Outage == Degraded || call.Outage == Degraded|kept || local.Actual > local.Cost && err != nil; !counts {
+	// Its calendars take any extra, which the count that they last saw is without.
+	extra := local.Actual - local.Cost
+	if counts := call.Outage == Degraded || call.Outage == Degraded|kept || extra > 0 && err != nil; !counts {
+		if extra > 0 && local.Plan.Calendars != nil {
+			s.table.Apply(client.Hash, &quota.Op{Verb: quota.Settle, Plan: local.Plan.Calendars, Actual: extra}, new(quota.Result))
+		}
 		local.Cost, local.Actual = 0, 0
 	}
 	if local.Place != 0 || local.Actual != local.Cost {

@@ -1,0 +1,186 @@
+//go:build go1.25
+
+// These tests drive the back end as programs do, through package weir, in fake time.
+package backend_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirstore"
+)
+
+var errDown = errors.New("down")
+
+// A server holds the values that replicas share.
+type server struct {
+	mu     sync.Mutex
+	values map[weir.StoreKey][]byte
+}
+
+// A state is what a link does with calls.
+type state int32
+
+const (
+	healthy state = iota
+	cut           // they fail at once, and say that they were not applied
+	frozen        // they do so when their time is up
+	deaf          // they are applied, and their answers lost
+)
+
+// A link is one replica's way to a server.
+type link struct {
+	*server
+	state     atomic.Int32
+	roundTrip time.Duration
+	calls     atomic.Int64
+	store     weir.Store
+}
+
+func newLink(s *server) *link {
+	l := &link{server: s}
+	l.store = weirstore.New(l)
+	return l
+}
+
+func (l *link) set(s state) { l.state.Store(int32(s)) }
+
+func (l *link) Update(ctx context.Context, key weir.StoreKey, change func([]byte, time.Time) weirstore.Write) error {
+	l.calls.Add(1)
+	now := state(l.state.Load())
+	if now == frozen {
+		<-ctx.Done()
+	}
+	if now == frozen || now == cut {
+		return errors.Join(errDown, weir.ErrNotApplied)
+	}
+	time.Sleep(l.roundTrip)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.values == nil {
+		l.values = map[weir.StoreKey][]byte{}
+	}
+	if write := change(l.values[key], time.Now()); write.Delete || write.Value != nil {
+		l.values[key] = write.Value
+	}
+	if now == deaf {
+		return errDown
+	}
+	return nil
+}
+
+func (l *link) Clear(context.Context, string) error {
+	if state(l.state.Load()) != healthy {
+		return errDown
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	clear(l.values)
+	return nil
+}
+
+func (l *link) limiter(rate weir.Rate, opts ...weir.Option) *weir.Limiter {
+	base := []weir.Option{weir.WithName("api"), weir.WithStore(l.store), weir.WithLogger(slog.New(slog.DiscardHandler))}
+	return weir.MustNew(rate, append(base, opts...)...)
+}
+
+// A scene is two replicas with one client. The link of the one "here" may fail.
+type scene struct {
+	*testing.T
+	*link
+	limits      *weir.Limiter
+	here, there weir.Actor
+}
+
+func play(t *testing.T, name string, rate weir.Rate, story func(*scene), opts ...weir.Option) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			s := &scene{T: t, link: newLink(new(server))}
+			s.limits = s.limiter(rate, opts...)
+			s.here, s.there = s.limits.Key("a"), newLink(s.server).limiter(rate, opts...).Key("a")
+			story(s)
+			s.recover()
+		})
+	})
+}
+
+// recover mends the link, and gives the probe and the backlog their time.
+func (s *scene) recover() {
+	s.set(healthy)
+	time.Sleep(time.Second)
+	synctest.Wait()
+}
+
+// acquire requires the reason for the decision, which is "" if it passes.
+func (s *scene) acquire(a weir.Actor, cost int, reason weir.Reason) weir.Decision {
+	s.Helper()
+	d, err := a.TryAcquire(s.Context(), cost)
+	if d.Reason() != reason {
+		s.Fatalf("a cost of %d: the reason is %q, want %q; %+v, %v", cost, d.Reason(), reason, d, err)
+	}
+	return d
+}
+
+// wantUsed requires what the other replica sees under each rate.
+func (s *scene) wantUsed(used ...int) {
+	s.Helper()
+	usage, err := s.there.Usage(s.Context())
+	s.wantError(err, nil)
+	for i, rate := range usage.Rates {
+		if rate.Used != used[i] {
+			s.Errorf("%d of %v are used, want %d", rate.Used, rate.Rate, used[i])
+		}
+	}
+}
+
+func (s *scene) wantError(err, want error) {
+	s.Helper()
+	if !errors.Is(err, want) {
+		s.Fatalf("the error is %v, want %v", err, want)
+	}
+}
+
+func (s *scene) wantKept(err error) {
+	s.Helper()
+	s.wantError(err, weir.ErrUnavailable)
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// A logbook collects a log.
+type logbook struct {
+	mu     sync.Mutex
+	text   bytes.Buffer
+	panics bool
+}
+
+func (b *logbook) option() weir.Option { return weir.WithLogger(slog.New(slog.NewTextHandler(b, nil))) }
+
+func (b *logbook) Write(line []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.text.Write(line); b.panics {
+		panic("in a logger")
+	}
+	return len(line), nil
+}
+
+func (b *logbook) count(text string) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return strings.Count(b.text.String(), text)
+}
