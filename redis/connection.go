@@ -21,8 +21,6 @@ const (
 	// A client that would wait longer than go-redis's default for an answer waits
 	// only that long for ours, or dead connections would fill its pool for good.
 	maxReadTimeout = 5 * time.Second
-	// maxConnectTime bounds a check, which no caller's deadline does.
-	maxConnectTime = time.Minute
 	// maxRemembered bounds the servers, and the connections of each, that are remembered.
 	maxRemembered = 1024
 )
@@ -41,9 +39,10 @@ type pools struct {
 }
 
 type pool struct {
-	answered []time.Time
-	lostOne  bool // perhaps to a dialer that hides TLS, so the rest are trusted less
-	noPing   bool // the user may not
+	answered  []time.Time
+	checkTook time.Duration // the last that passed
+	lostOne   bool          // perhaps to a dialer that hides TLS, so the rest are trusted less
+	noPing    bool          // the user may not
 }
 
 func (ps *pools) with(server *redis.Client, use func(*pool)) {
@@ -102,43 +101,6 @@ func wasDropped(err error) bool {
 	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, &op) && op.Op != "dial" && !op.Timeout()
 }
 
-// connect returns a connection to q's server, which the caller must close, and when
-// it last answered. One that may be new or dead is checked first, so that no call is
-// lost on it, nor waits for it when another could have served sooner.
-func (ps *pools) connect(q *queue) (conn *redis.Conn, answered time.Time, err error) {
-	server := withReadTimeout(q.server)
-	if answered = ps.takeTrusted(server); !answered.IsZero() {
-		return server.Conn(), answered, nil
-	}
-	// Each idle connection may be dead, but not a new one as well.
-	for idle := server.PoolStats().IdleConns; ; idle-- {
-		conn = server.Conn()
-		conn.AddHook(progressHook(q.progress))
-		// Whatever Redis objects to, the calls will hear for themselves.
-		if err = ps.check(q, conn); isAnswer(err) {
-			return conn, time.Now(), nil
-		}
-		if _ = conn.Close(); idle == 0 || !wasDropped(err) {
-			return nil, answered, err
-		}
-	}
-}
-
-func (ps *pools) check(q *queue, conn *redis.Conn) (err error) {
-	defer containPanic(&err)
-	ctx, cancel := context.WithTimeout(context.Background(), maxConnectTime)
-	defer cancel()
-	var noPing bool
-	ps.with(q.server, func(p *pool) { noPing = p.noPing })
-	if key := q.anyKey(); noPing && key != "" {
-		return conn.MGet(ctx, key).Err()
-	}
-	if err = conn.Ping(ctx).Err(); redis.HasErrorPrefix(err, "NOPERM") {
-		ps.with(q.server, func(p *pool) { p.noPing = true })
-	}
-	return err
-}
-
 // containPanic is deferred where the client's hooks run, since no server would
 // recover a panic on a sender's goroutine.
 func containPanic(err *error) {
@@ -154,26 +116,6 @@ func withReadTimeout(server *redis.Client) *redis.Client {
 		return server
 	}
 	return server.WithTimeout(maxReadTimeout)
-}
-
-// A progressHook is called for each answer, to the commands that make a connection too.
-type progressHook func()
-
-func (progressHook) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (progress progressHook) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
-	return func(ctx context.Context, cmd redis.Cmder) error { return progress.after(next(ctx, cmd)) }
-}
-
-func (progress progressHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error { return progress.after(next(ctx, cmds)) }
-}
-
-func (progress progressHook) after(err error) error {
-	if isAnswer(err) {
-		progress()
-	}
-	return err
 }
 
 // process makes one round trip, and leaves each run's answer or error in it.

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"runtime"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -29,23 +28,6 @@ func (s *server) freeze() {
 }
 
 func (s *server) thaw() { must(s.t, s.cmd.Process.Signal(syscall.SIGCONT)) }
-
-type logBuffer struct {
-	mu  sync.Mutex
-	buf bytes.Buffer
-}
-
-func (l *logBuffer) Write(b []byte) (int, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.buf.Write(b)
-}
-
-func (l *logBuffer) count(text string) int {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return strings.Count(l.buf.String(), text)
-}
 
 // senders counts the goroutines that any Store is running.
 func senders() int {
@@ -141,4 +123,37 @@ func TestFrozenMasterHoldsUpNoOther(t *testing.T) {
 
 	masters[0].thaw()
 	must(t, store.Clear(t.Context(), weir.StoreClear{Limiter: "api"}))
+}
+
+func TestFrozenMasterDegradesOnlyItsClients(t *testing.T) {
+	needsRealTime(t)
+	t.Parallel()
+	masters := startCluster(t)
+	var log logBuffer
+	l := limiter(weirredis.New(clusterClient(t, masters)), weir.Window(1000, time.Hour), weir.WithFailure(weir.FailLocal),
+		weir.WithStoreTimeout(time.Second), weir.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+	const clients = 300
+	degraded := func() int {
+		return countInParallel(clients, func(i int) bool { d, _ := l.Key(strconv.Itoa(i)).Take(t.Context(), 1); return d.Degraded })
+	}
+	if n := degraded(); n != 0 {
+		t.Fatalf("%d clients are degraded by a healthy cluster", n)
+	}
+	want := len(masters[0].keys())
+
+	masters[0].freeze()
+	for round := range 8 { // long enough for several probes
+		if n := degraded(); n != want || !l.Status().BreakerOpen {
+			t.Errorf("round %d: %d clients are degraded, want the frozen master's %d", round, n, want)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	if failed := l.Status().StoreErrors; failed > uint64(want) {
+		t.Errorf("%d calls failed, want only those of the first round", failed)
+	}
+	masters[0].thaw()
+	eventually(t, "the recovery is logged", func() bool { return log.count("has recovered") > 0 })
+	if n, lines := degraded(), log.count("\n"); n != 0 || lines != 2 {
+		t.Errorf("afterwards %d clients are degraded, and the log has %d lines", n, lines)
+	}
 }

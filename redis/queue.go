@@ -2,7 +2,9 @@ package weirredis
 
 import (
 	"errors"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -31,8 +33,9 @@ var errQueueFull = errors.New("too many calls are waiting for Redis")
 // under way, never for company. Each server has a queue of its own, so that a
 // frozen one holds up no other.
 type queues struct {
-	// connect makes ready to send to a queue's server. The function that it returns
-	// must be called once, and finishes every call in the batch, which may be empty.
+	// connect makes ready to send to a queue's server, and returns nil if it cannot.
+	// Otherwise send must be called once, and finishes every call in the batch, which
+	// may be empty.
 	connect func(*queue) (send func(batch []*call))
 
 	mu     sync.Mutex
@@ -42,6 +45,7 @@ type queues struct {
 // A queue is the calls for one server. It is active while it has senders.
 type queue struct {
 	server *redis.Client // nil for a client that routes its commands itself
+	dialed atomic.Bool   // a sender has reached the server on a new connection
 	owner  *queues       // whose lock guards the rest
 
 	calls []*call
@@ -100,7 +104,7 @@ func (q *queue) drain() {
 	for slow := false; q.goesOn(slow); {
 		var send func([]*call)
 		q.within(connectPatience, func() { send = q.owner.connect(q) })
-		slow = !q.within(patience, func() { send(q.next()) })
+		slow = send != nil && !q.within(patience, func() { send(q.next()) })
 	}
 }
 
@@ -137,14 +141,25 @@ func (q *queue) goesOn(slow bool) bool {
 	return false
 }
 
-// anyKey returns the key of a call that waits, or "".
-func (q *queue) anyKey() string {
+// newest returns the last of the calls that wait, or nil.
+func (q *queue) newest() *call {
 	q.owner.mu.Lock()
 	defer q.owner.mu.Unlock()
 	if len(q.calls) == 0 {
-		return ""
+		return nil
 	}
-	return q.calls[0].key
+	return q.calls[len(q.calls)-1]
+}
+
+// failUpTo fails last and the calls before it, if they still wait.
+func (q *queue) failUpTo(last *call, err error) {
+	q.owner.mu.Lock()
+	defer q.owner.mu.Unlock()
+	count := slices.Index(q.calls, last) + 1
+	for _, c := range q.calls[:count] {
+		c.finish("", err)
+	}
+	q.calls = q.calls[count:]
 }
 
 // next takes the oldest calls that are still awaited, if there are any.

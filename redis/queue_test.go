@@ -3,6 +3,7 @@ package weirredis
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
 	"testing"
@@ -110,4 +111,33 @@ func TestQueueIsBounded(t *testing.T) {
 		}
 		h.release()
 	})
+}
+
+func TestFailureToConnectSparesLaterCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client := redis.NewClient(&redis.Options{PoolSize: 1})
+		defer client.Close()
+		client.AddHook(slowFailure{})
+		store, start := New(client), time.Now()
+		var calls sync.WaitGroup
+		for i := range time.Duration(2) {
+			calls.Go(func() {
+				if _, err := store.queues.do(client, &call{ctx: t.Context()}); err == nil || time.Since(start) != (i+1)*time.Second {
+					t.Errorf("call %d: %v after %v, want the failure of an attempt that began after it", i, err, time.Since(start))
+				}
+			})
+			synctest.Wait()
+		}
+		calls.Wait()
+	})
+}
+
+// slowFailure is a hook that fails each command after a second, and sends none.
+type slowFailure struct{ progressHook }
+
+func (slowFailure) ProcessHook(redis.ProcessHook) redis.ProcessHook {
+	return func(context.Context, redis.Cmder) error {
+		time.Sleep(time.Second)
+		return io.EOF
+	}
 }

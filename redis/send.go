@@ -18,19 +18,18 @@ const (
 	migrationPause = 10 * time.Millisecond
 )
 
-// connect makes ready to send one batch of q.
+// connect makes ready to send one batch of q, or fails the calls that waited for that.
 func (s *Store) connect(q *queue) (send func([]*call)) {
 	if q.server == nil {
 		return func(batch []*call) { _ = s.send(s.client, batch) } // the calls have their errors
 	}
+	// A failure to connect says nothing of the server as later calls will find it.
+	last := q.newest()
 	conn, answered, err := s.pools.connect(q)
 	if err != nil {
 		s.reloadCluster()
-		return func(batch []*call) {
-			for _, c := range batch {
-				c.finish("", err)
-			}
-		}
+		q.failUpTo(last, err)
+		return nil
 	}
 	return func(batch []*call) {
 		err := s.send(conn, batch)
