@@ -4,7 +4,6 @@ package backend_test
 
 import (
 	"net/http"
-	"net/http/httptest"
 	"testing"
 	"time"
 
@@ -76,11 +75,11 @@ func TestBlockEarnedInAnOutage(t *testing.T) {
 func TestSettlingWaitsOnceForAFrozenStore(t *testing.T) {
 	play(t, "", everyKind, func(s *scene) {
 		s.set(cut)
-		pending, _ := weir.NewGate(s.limits).Check(http.Header{}, weir.NewRequest(httptest.NewRequest(http.MethodGet, "/", nil), nil))
+		pending := s.enter()
 		s.recover()
 		s.set(frozen)
 		start := time.Now()
 		pending.Settle(http.StatusOK)
 		equal(s, "the wait", time.Since(start), 100*time.Millisecond)
-	}, weir.WithCountOnly(func(status int) bool { return status >= 400 }))
+	}, failuresOnly)
 }

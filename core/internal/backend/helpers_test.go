@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -35,13 +37,14 @@ const (
 	cut           // they fail at once, and say that they were not applied
 	frozen        // they do so when their time is up
 	deaf          // they are applied, and their answers lost
+	lost          // they are not applied, and cannot tell
 )
 
 // A link is one replica's way to a server.
 type link struct {
 	*server
 	state     atomic.Int32
-	roundTrip time.Duration
+	roundTrip atomic.Int64
 	calls     atomic.Int64
 	store     weir.Store
 }
@@ -54,6 +57,8 @@ func newLink(s *server) *link {
 
 func (l *link) set(s state) { l.state.Store(int32(s)) }
 
+func (l *link) delay(roundTrip time.Duration) { l.roundTrip.Store(int64(roundTrip)) }
+
 func (l *link) Update(ctx context.Context, key weir.StoreKey, change func([]byte, time.Time) weirstore.Write) error {
 	l.calls.Add(1)
 	now := state(l.state.Load())
@@ -63,7 +68,10 @@ func (l *link) Update(ctx context.Context, key weir.StoreKey, change func([]byte
 	if now == frozen || now == cut {
 		return errors.Join(errDown, weir.ErrNotApplied)
 	}
-	time.Sleep(l.roundTrip)
+	if now == lost {
+		return errDown
+	}
+	time.Sleep(time.Duration(l.roundTrip.Load()))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.values == nil {
@@ -105,7 +113,7 @@ func play(t *testing.T, name string, rate weir.Rate, story func(*scene), opts ..
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := &scene{T: t, link: newLink(new(server))}
-			s.limits = s.limiter(rate, opts...)
+			s.limits = s.limiter(rate, append(opts, weir.By(func(weir.Request) string { return "a" }))...)
 			s.here, s.there = s.limits.Key("a"), newLink(s.server).limiter(rate, opts...).Key("a")
 			story(s)
 			s.recover()
@@ -128,6 +136,15 @@ func (s *scene) acquire(a weir.Actor, cost int, reason weir.Reason) weir.Decisio
 		s.Fatalf("a cost of %d: the reason is %q, want %q; %+v, %v", cost, d.Reason(), reason, d, err)
 	}
 	return d
+}
+
+var failuresOnly = weir.WithCountOnly(func(status int) bool { return status >= 400 })
+
+// enter is middleware up to the handler, for the scene's client.
+func (s *scene) enter() *weir.Pending {
+	r := weir.NewRequest(httptest.NewRequest(http.MethodGet, "/", nil), nil)
+	pending, _ := weir.NewGate(s.limits).Check(http.Header{}, r)
+	return pending
 }
 
 // wantUsed requires what the other replica sees under each rate.

@@ -3,6 +3,7 @@
 package backend_test
 
 import (
+	"net/http"
 	"testing"
 	"time"
 
@@ -53,6 +54,24 @@ func TestLeases(t *testing.T) {
 			equal(s, "at most two calls", s.calls.Load() <= 2, true)
 		})
 	}
+	play(t, "a release is sent again without its refund", hourly.And(places), func(s *scene) {
+		pending := s.enter()
+		s.set(lost)
+		pending.Settle(http.StatusOK)
+		s.recover()
+		s.wantUsed(1, 0)
+	}, failuresOnly)
+	play(t, "a release overtakes the call that puts its place back", places, func(s *scene) {
+		s.set(cut)
+		d := s.acquire(s.here, 1, "")
+		s.set(healthy)
+		s.delay(80 * time.Millisecond)
+		time.Sleep(260 * time.Millisecond) // the renewal is on its way
+		s.delay(0)
+		s.wantError(s.here.Release(s.Context(), d), nil)
+		s.recover()
+		s.wantUsed(0)
+	})
 	play(t, "one whose answer was lost is given back", places, func(s *scene) {
 		s.set(deaf)
 		s.acquire(s.here, 1, weir.ReasonUnavailable)

@@ -28,9 +28,18 @@ func TestRefusedClientsWithRatesOfTheirOwn(t *testing.T) {
 	})
 }
 
+func TestRefundHereActsAtOnce(t *testing.T) {
+	play(t, "", hourly, func(s *scene) {
+		d := s.acquire(s.here, 10, "")
+		s.acquire(s.here, 1, weir.ReasonRate)
+		s.wantError(s.here.Refund(s.Context(), d), nil)
+		s.acquire(s.here, 1, "")
+	})
+}
+
 func TestOneOfAFloodAsks(t *testing.T) {
 	play(t, "", hourly, func(s *scene) {
-		s.roundTrip = 2 * time.Millisecond
+		s.delay(2 * time.Millisecond)
 		s.acquire(s.here, 10, "")
 		var callers sync.WaitGroup
 		for range 64 {

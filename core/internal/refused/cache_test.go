@@ -98,7 +98,9 @@ func TestWhatIsRecalled(t *testing.T) {
 
 	blocked := refusal(hour)
 	blocked.Blocked = hour
+	tell(c, key, take(5, 2), refusal(minute))
 	tell(c, key, take(5, 1), blocked)
+	want(t, "a block, at a cost that had a shorter wait", recalled(c, take(5, 2), 0), hour)
 	c.Blocked(key, 0, minute)
 	c.Changed(key)
 	want(t, "a block, after a shorter one and a refund", recalled(c, take(99, 9), 0), hour)
