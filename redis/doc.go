@@ -9,21 +9,30 @@
 //
 // # Decisions
 //
-// A decision is one atomic script on one key, by the server's clock. Concurrent
-// calls share a round trip, and a lone one is sent at once. A call is never sent
-// again after a lost connection, whatever the client's MaxRetries, so no request
-// is charged twice.
+// A decision is one atomic script, by the server's clock or else [weir.WithClock]'s.
+// Concurrent calls share a round trip, and a lone one is sent at once. A call that
+// may have reached Redis is never sent again, whatever the client's MaxRetries, so
+// no request is charged twice. A connection that is new or has been idle is checked
+// first, with PING or, if the user may not send that, with MGET.
 //
 // # Failure
 //
 // The limiter, not the store, bounds the wait for Redis and decides what happens
 // without it: see [weir.WithStoreTimeout] and [weir.WithFailure]. The store
 // recovers by itself from a restart, a failover, SCRIPT FLUSH, a clock that
-// steps back and a corrupt value.
+// steps back and a corrupt value. On a cluster or a ring, a server's failure
+// degrades only its own clients. An error in the script leaves the client's
+// value as it was, and matches [weir.ErrClientState].
 //
 // # Keys
 //
 // Each client of each limiter has one key, which holds a digest in place of the
-// client's name and always has an expiry. docs/redis-format.md describes it, and
-// docs/replicas.md covers outages and sizing.
+// client's name, and a second while it holds places under [weir.InFlight]. Both
+// always have an expiry. docs/redis-format.md describes them, and docs/replicas.md
+// covers permissions, hooks, outages and sizing.
+//
+// # Testing
+//
+// miniredis cannot run the script. Give your limiters a weirtest.Store instead,
+// which gives the same answers with no server.
 package weirredis

@@ -1,6 +1,8 @@
 package weirredis_test
 
 import (
+	"context"
+	"log"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,6 +24,18 @@ func Example_failurePolicy() {
 	limits.For("sms").Limit(5).Every(time.Hour).ByUser().
 		With(weir.WithFailure(weir.FailClosed), weir.WithStoreTimeout(250*time.Millisecond)).
 		MustRegister()
+}
+
+func Example_shutdown() {
+	client := redis.NewClient(&redis.Options{Addr: "localhost:6379"})
+	defer client.Close()
+	limits := weir.NewRegistry(weir.WithStore(weirredis.New(client)))
+
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	if err := limits.Flush(ctx); err != nil {
+		log.Print(err)
+	}
 }
 
 func ExampleWithPrefix() {
