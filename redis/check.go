@@ -15,11 +15,15 @@ const maxConnectTime = time.Minute
 // connect returns a connection to q's server, which the caller must close, and when
 // it last answered. One that may be new or dead is checked first, so that no call is
 // lost on it, nor waits for it when another could have served sooner.
-func (ps *pools) connect(q *queue) (conn *redis.Conn, answered time.Time, err error) {
+//
+// If none can be had it returns nil, and fails the calls that waited from the start.
+// Later ones may find the server back.
+func (ps *pools) connect(q *queue) (_ *borrowed, answered time.Time) {
 	server := withReadTimeout(q.server)
 	if answered = ps.takeTrusted(server); !answered.IsZero() {
-		return server.Conn(), answered, nil
+		return &borrowed{server: server}, answered
 	}
+	last := q.newest()
 	var usual time.Duration
 	ps.with(server, func(p *pool) { usual = p.checkTook })
 	overdue := time.AfterFunc(max(connectPatience/2, 2*usual), func() { ps.checkIdle(q, server) })
@@ -27,17 +31,18 @@ func (ps *pools) connect(q *queue) (conn *redis.Conn, answered time.Time, err er
 
 	// Each idle connection may be dead, but not a new one as well.
 	for idle := server.PoolStats().IdleConns; ; idle-- {
-		conn = server.Conn()
+		conn := hold(server)
 		conn.AddHook(progressHook{q})
-		// Whatever Redis objects to, the calls will hear for themselves.
 		start := time.Now()
-		if err = ps.check(q, conn); isAnswer(err) {
+		err := ps.check(q, conn)
+		if isAnswer(err) { // whatever Redis objects to, the calls will hear for themselves
 			ps.with(server, func(p *pool) { p.checkTook = time.Since(start) })
-			return conn, time.Now(), nil
+			return &borrowed{server, conn}, time.Now()
 		}
 		var op *net.OpError
 		if _ = conn.Close(); idle == 0 || errors.As(err, &op) && op.Op == "dial" {
-			return nil, answered, err
+			q.failUpTo(last, err)
+			return nil, answered
 		}
 	}
 }
@@ -47,7 +52,7 @@ func (ps *pools) connect(q *queue) (conn *redis.Conn, answered time.Time, err er
 func (ps *pools) checkIdle(q *queue, server *redis.Client) {
 	for range server.PoolStats().IdleConns {
 		go func() {
-			conn := server.Conn()
+			conn := hold(server)
 			_ = ps.check(q, conn) // one that fails leaves the pool
 			_ = conn.Close()
 		}()
@@ -58,13 +63,14 @@ func (ps *pools) check(q *queue, conn *redis.Conn) (err error) {
 	defer containPanic(&err)
 	ctx, cancel := context.WithTimeout(context.Background(), maxConnectTime)
 	defer cancel()
-	var noPing bool
-	ps.with(q.server, func(p *pool) { noPing = p.noPing })
-	if c := q.newest(); noPing && c != nil {
-		return conn.MGet(ctx, c.key).Err()
+	var key string
+	if ps.with(q.server, func(p *pool) { key = p.checkKey }); key != "" {
+		return conn.MGet(ctx, key).Err()
 	}
 	if err = conn.Ping(ctx).Err(); redis.HasErrorPrefix(err, "NOPERM") {
-		ps.with(q.server, func(p *pool) { p.noPing = true })
+		if c := q.newest(); c != nil {
+			ps.with(q.server, func(p *pool) { p.checkKey = c.key })
+		}
 	}
 	return err
 }

@@ -31,6 +31,41 @@ type connection interface {
 	Pipeline() redis.Pipeliner
 }
 
+// A borrowed connection is the next one of a server's main pool. It must be closed.
+type borrowed struct {
+	server *redis.Client
+	held   *redis.Conn // nil while the server's own Process will do, which is cheaper
+}
+
+func (b *borrowed) Process(ctx context.Context, cmd redis.Cmder) error {
+	if b.held == nil {
+		return b.server.Process(ctx, cmd)
+	}
+	return b.held.Process(ctx, cmd)
+}
+
+// Pipeline is not the server's own, whose connections come from another pool.
+func (b *borrowed) Pipeline() redis.Pipeliner {
+	if b.held == nil {
+		b.held = hold(b.server)
+	}
+	return b.held.Pipeline()
+}
+
+func (b *borrowed) close() {
+	if b.held != nil {
+		_ = b.held.Close() // it goes back to the pool
+	}
+}
+
+// hold returns a Conn with its own copy of the server's options. A handshake writes
+// to them under the Conn's lock, not the server's, so two at once would race.
+func hold(server *redis.Client) *redis.Conn {
+	private := server.WithTimeout(server.Options().ReadTimeout)
+	private.Options().WriteTimeout = server.Options().WriteTimeout
+	return private.Conn()
+}
+
 // pools knows how long ago the connections in each server's pool last answered.
 // go-redis hands out the one that came back last, so the times are a stack.
 type pools struct {
@@ -42,7 +77,7 @@ type pool struct {
 	answered  []time.Time
 	checkTook time.Duration // the last that passed
 	lostOne   bool          // perhaps to a dialer that hides TLS, so the rest are trusted less
-	noPing    bool          // the user may not
+	checkKey  string        // one to read in place of PING, if the user may not send that
 }
 
 func (ps *pools) with(server *redis.Client, use func(*pool)) {

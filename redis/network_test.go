@@ -326,6 +326,8 @@ func TestScriptFaultLeavesTheValue(t *testing.T) {
 }
 
 func TestErrorsSayWhetherACallWasApplied(t *testing.T) {
+	needsRealTime(t)
+	t.Parallel()
 	s := startServer(t)
 	store, network := linkedStore(t, s, redis.Options{})
 	wantApplied := func(ctx context.Context, what string, perhaps bool) {
@@ -339,7 +341,7 @@ func TestErrorsSayWhetherACallWasApplied(t *testing.T) {
 	wantApplied(t.Context(), "full", false)
 	s.do("config", "set", "maxmemory", "0")
 
-	network.delay(time.Second)
+	network.delay(2 * time.Second)
 	ctx, cancel := context.WithCancel(t.Context())
 	var wg sync.WaitGroup
 	before := s.calls("evalsha")
@@ -353,4 +355,24 @@ func TestErrorsSayWhetherACallWasApplied(t *testing.T) {
 	wantApplied(t.Context(), "cut off", false)
 	network.mend()
 	takeAtOnce(t, store, 1, 997)
+}
+
+func TestWithdrawnCallIsNeverApplied(t *testing.T) {
+	s := startServer(t)
+	takeAtOnce(t, weirredis.New(s.admin), 1, 999)
+	ctx, cancel := context.WithCancel(t.Context())
+	client, left := s.client(redis.Options{}), make(chan struct{})
+	client.AddHook(commandHook(func(cmd redis.Cmder) {
+		if cmd.Name() == "evalsha" {
+			cancel()
+			<-left
+		}
+	}))
+	before := s.calls("evalsha")
+	if _, err := weirredis.New(client).Take(ctx, hourly(0)); !errors.Is(err, weir.ErrNotApplied) {
+		t.Errorf("the error is %v", err)
+	}
+	close(left)
+	eventually(t, "its batch arrives", func() bool { return s.calls("evalsha") > before })
+	takeAtOnce(t, weirredis.New(s.admin), 1, 998)
 }

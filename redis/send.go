@@ -23,12 +23,9 @@ func (s *Store) connect(q *queue) (send func([]*call)) {
 	if q.server == nil {
 		return func(batch []*call) { _ = s.send(s.client, batch) } // the calls have their errors
 	}
-	// A failure to connect says nothing of the server as later calls will find it.
-	last := q.newest()
-	conn, answered, err := s.pools.connect(q)
-	if err != nil {
+	conn, answered := s.pools.connect(q)
+	if conn == nil {
 		s.reloadCluster()
-		q.failUpTo(last, err)
 		return nil
 	}
 	return func(batch []*call) {
@@ -37,7 +34,7 @@ func (s *Store) connect(q *queue) (send func([]*call)) {
 			answered = time.Now()
 			q.progress()
 		}
-		_ = conn.Close() // it goes back to the pool
+		conn.close()
 		s.pools.giveBack(q.server, answered, err)
 	}
 }

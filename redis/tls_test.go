@@ -84,16 +84,18 @@ func TestDeadConnectionFailsNoLaterCall(t *testing.T) {
 }
 
 func TestLostTLSAnswerIsNotChargedTwice(t *testing.T) {
+	needsRealTime(t)
+	t.Parallel()
 	s, network, options := startTLSServer(t)
 	store := weirredis.New(s.client(options))
 	takeAtOnce(t, store, 1, 999)
 
-	network.delay(time.Second)
+	network.delay(2 * time.Second)
 	before := s.calls("set")
 	var lost sync.WaitGroup
 	lost.Go(func() {
 		if _, err := store.Take(t.Context(), hourly(0)); err == nil {
-			t.Log("the answer came before the link was closed")
+			t.Error("a call whose answer was lost succeeded")
 		}
 	})
 	eventually(t, "the call is applied", func() bool { return s.calls("set") > before })
