@@ -105,7 +105,7 @@ func (ps *pools) takeTrusted(server *redis.Client) (answered time.Time) {
 			next = 0
 		}
 		if len(p.answered) > 0 && time.Since(p.answered[next]) < trust {
-			answered = p.answered[next]
+			answered = p.answered[next] // before Delete clears it
 			p.answered = slices.Delete(p.answered, next, next+1)
 		} else {
 			p.answered = p.answered[:0]

@@ -376,3 +376,17 @@ func TestWithdrawnCallIsNeverApplied(t *testing.T) {
 	eventually(t, "its batch arrives", func() bool { return s.calls("evalsha") > before })
 	takeAtOnce(t, weirredis.New(s.admin), 1, 998)
 }
+
+func TestConnectionInUseIsNotChecked(t *testing.T) {
+	s := startServer(t)
+	store := weirredis.New(s.client(redis.Options{}))
+	takeAtOnce(t, store, 1, 999)
+	before := s.calls("ping")
+	for left := 998; left > 898; left-- {
+		takeAtOnce(t, store, 1, left)
+	}
+	// A busy machine may stall a sender, whose relief needs a connection of its own.
+	if checks := s.calls("ping") - before; checks > 20 {
+		t.Errorf("100 calls in a row took %d checks", checks)
+	}
+}

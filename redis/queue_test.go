@@ -120,9 +120,9 @@ func TestFailureToConnectSparesLaterCalls(t *testing.T) {
 		client.AddHook(slowFailure{})
 		store, start := New(client), time.Now()
 		var calls sync.WaitGroup
-		for i := range time.Duration(2) {
+		for i, want := range []time.Duration{time.Second, 2 * time.Second} {
 			calls.Go(func() {
-				if _, err := store.queues.do(client, &call{ctx: t.Context()}); err == nil || time.Since(start) != (i+1)*time.Second {
+				if _, err := store.queues.do(client, &call{ctx: t.Context()}); err == nil || time.Since(start) != want {
 					t.Errorf("call %d: %v after %v, want the failure of an attempt that began after it", i, err, time.Since(start))
 				}
 			})
