@@ -13,6 +13,10 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// neverDialed is no name: NewClient would look one up, and the resolver cannot serve
+// two synctest bubbles.
+const neverDialed = "127.0.0.1:0"
+
 // heldQueues answers no batch until release is called.
 type heldQueues struct {
 	queues
@@ -65,7 +69,7 @@ func TestLoneCallGoesAtOnceAndOthersShare(t *testing.T) {
 		h.start(t.Context(), nil, 1)
 		h.want(t, 1)
 		h.start(t.Context(), nil, 51)
-		h.start(t.Context(), redis.NewClient(&redis.Options{}), 1)
+		h.start(t.Context(), redis.NewClient(&redis.Options{Addr: neverDialed}), 1)
 		h.want(t, 1, 1, 1)
 		h.release()
 		h.want(t, 1, 1, 1, 50)
@@ -115,7 +119,7 @@ func TestQueueIsBounded(t *testing.T) {
 
 func TestFailureToConnectSparesLaterCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := redis.NewClient(&redis.Options{PoolSize: 1})
+		client := redis.NewClient(&redis.Options{Addr: neverDialed, PoolSize: 1})
 		defer client.Close()
 		client.AddHook(slowFailure{})
 		store, start := New(client), time.Now()
