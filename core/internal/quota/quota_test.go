@@ -299,3 +299,31 @@ func TestACalendarOutlivesItsPeriodByAnother(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatARefusalTellsAStoresCache(t *testing.T) {
+	c, p := new(client), plan(window(1, hour))
+	c.take(p, 1)
+	c.apply(quota.Op{Verb: quota.Ban, Span: minute})
+	if got := c.take(p, 1); got.Wait != hour || got.Reset != minute || got.Blocked != minute {
+		t.Errorf("%+v, want a wait of 1h that stands until the block ends in 1m", got)
+	}
+}
+
+func TestTheBacklogIsTheLeastAmongTheBuckets(t *testing.T) {
+	c, p := new(client), plan(bucket(1, second, 9), bucket(1, minute, 9))
+	c.take(p, 2)
+	if got := c.take(p, 1).Backlog; got != 2*second {
+		t.Errorf("the backlog is %v, want 2s", time.Duration(got))
+	}
+}
+
+func TestANewCounterNeverReplacesOneOfItsOwnPlan(t *testing.T) {
+	c, brief := new(client), window(1, second)
+	for i := range int64(15) {
+		c.take(plan(window(1, hour+i)), 1)
+	}
+	c.take(plan(brief, window(1, minute)), 1)
+	if c.take(plan(brief), 1).Wait == 0 {
+		t.Error("the counter that ends first was dropped for the one joined to it")
+	}
+}

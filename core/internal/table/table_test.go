@@ -245,3 +245,36 @@ func TestFreedBlocksServeAgain(t *testing.T) {
 		t.Errorf("%v allocations for 5,000 clients who left and came back", allocations)
 	}
 }
+
+func TestASweepNotesThatABlockHasEnded(t *testing.T) {
+	f := newFixture(t, 100)
+	key := f.random.Uint64()
+	f.do(key, quota.Op{Plan: windows(5, hour), Cost: 1})
+	f.do(key, quota.Op{Verb: quota.Ban, Span: second})
+	f.elapsed.Add(second)
+	f.sweep()
+	f.want("blocked", f.shards[shardOf(key)].Load().blocked, 0)
+}
+
+func TestAVictimThatHasSpentMoreMeanwhileStays(t *testing.T) {
+	f, plan := newFixture(t, 100), windows(5, hour)
+	others := f.arrive(3, quota.Op{Plan: plan, Cost: 3})
+	victim := f.arrive(1, quota.Op{Plan: plan, Cost: 5})
+	f.maxKeys.Store(3)
+	f.evict(candidate{victim[0] | 1, quota.Weight{Class: quota.Passing}}, others[0]|1)
+	f.want("still refused", f.refused(victim, plan), 1)
+	f.want("keys", f.keyCount(), 3)
+}
+
+func TestATableBelowItsCapSparesNobody(t *testing.T) {
+	f, plan := newFixture(t, 100), windows(5, hour)
+	f.arrive(90, quota.Op{Plan: windows(5, second), Cost: 1})
+	early := f.arrive(10, quota.Op{Plan: plan, Cost: 1})
+	f.elapsed.Add(second)
+	f.sweep()
+	f.arrive(100, quota.Op{Plan: plan, Cost: 5})
+	f.want("evictions", int(f.Evictions()), 10)
+	for _, key := range early {
+		f.want("left to one of the early and light", int(f.do(key, quota.Op{Verb: quota.Peek, Plan: plan, Cost: 1}).Left), 5)
+	}
+}
