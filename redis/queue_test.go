@@ -64,12 +64,14 @@ func (h *heldQueues) want(t *testing.T, sizes ...int) {
 // synctest also fails each of these tests if it leaves a goroutine waiting.
 
 func TestLoneCallGoesAtOnceAndOthersShare(t *testing.T) {
+	other := redis.NewClient(&redis.Options{Addr: neverDialed}) // its goroutines stay out of the bubble
+	defer other.Close()
 	synctest.Test(t, func(t *testing.T) {
 		h := newHeldQueues()
 		h.start(t.Context(), nil, 1)
 		h.want(t, 1)
 		h.start(t.Context(), nil, 51)
-		h.start(t.Context(), redis.NewClient(&redis.Options{Addr: neverDialed}), 1)
+		h.start(t.Context(), other, 1)
 		h.want(t, 1, 1, 1)
 		h.release()
 		h.want(t, 1, 1, 1, 50)
