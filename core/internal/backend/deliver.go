@@ -24,6 +24,8 @@ const (
 	flushEvery = 10 * time.Millisecond
 )
 
+var errStuck = errors.New("the client's backlog has just failed to reach the store")
+
 // An outbox is a link that keeps the changes which it cannot send, and delivers
 // them in the background. Its timer does not keep it alive.
 type outbox struct {
@@ -122,7 +124,13 @@ func (o *outbox) catchUp(ctx context.Context, client backlog.Client, call *Call)
 	start := time.Now()
 	round := o.backlog.Begin(client.Hash)
 	if round == nil {
-		return true
+		// It may have waited for another goroutine's round, and that in vain.
+		stuck := o.backlog.Stuck(client.Hash)
+		if stuck {
+			call.StoreTime += time.Since(start)
+			o.turnAway(call, errStuck)
+		}
+		return !stuck
 	}
 	failure := o.deliver(ctx, round, call.Failures)
 	if call.StoreTime += time.Since(start); failure != nil {

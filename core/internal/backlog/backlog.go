@@ -45,6 +45,7 @@ type entry struct {
 	client Client
 	items  []*Item
 	round  *Round
+	stuck  bool // its last Round did not all arrive
 }
 
 // A Round is some items of one client that are on their way.
@@ -177,9 +178,17 @@ func (b *Backlog) Finish(round *Round, keep []bool) {
 	}
 	b.size.Add(-int64(len(round.Items)))
 	e := b.clients[round.Client.Hash]
-	e.round = nil
+	e.round, e.stuck = nil, slices.Contains(keep, true)
 	b.tidy(e)
 	close(round.done)
+}
+
+// Stuck reports whether the client has items that its last Round failed to deliver.
+func (b *Backlog) Stuck(hash uint64) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	e := b.clients[hash]
+	return e != nil && e.stuck
 }
 
 // Outdate drops those of a client's items that op makes pointless. It returns
