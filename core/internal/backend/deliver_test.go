@@ -78,6 +78,14 @@ func TestCalendarChargesOfAnOutage(t *testing.T) {
 		s.set(healthy)
 		equal(s, "Degraded", s.acquire(s.here, 1, weir.ReasonQuota).Degraded, false)
 	})
+	play(t, "that a question waited for in vain", daily, func(s *scene) {
+		s.set(cut)
+		s.acquire(s.here, 100, "")
+		s.set(frozen)
+		time.Sleep(150 * time.Millisecond) // a delivery begins
+		s.set(healthy)
+		equal(s, "Degraded", s.acquire(s.here, 1, weir.ReasonQuota).Degraded, true)
+	})
 }
 
 func TestWhatWasNotAnsweredIsNotSentAgain(t *testing.T) {
