@@ -31,6 +31,9 @@ func newHeldQueues() *heldQueues {
 	h := &heldQueues{release: func() { close(gate); synctest.Wait() }}
 	h.active = map[*redis.Client]*queue{}
 	send := func(batch []*call) {
+		if len(batch) == 0 {
+			return // another sender was first
+		}
 		h.sentMu.Lock()
 		h.sent = append(h.sent, len(batch))
 		h.sentMu.Unlock()
