@@ -1,4 +1,4 @@
-package main
+package doctor
 
 import (
 	"encoding/json"
@@ -41,7 +41,7 @@ type problem struct {
 	Message string `json:"message"`
 }
 
-func (r *report) status() int {
+func (r *report) status() ExitStatus {
 	switch {
 	case len(r.Errors) > 0:
 		return exitUnusable

@@ -1,10 +1,12 @@
-package main
+package weircli_test
 
 import (
 	"encoding/json"
 	"os"
 	"strings"
 	"testing"
+
+	weircli "github.com/weir/weir/config/cli"
 )
 
 // weirCommand runs the command with FILE standing for a file of that content.
@@ -17,7 +19,7 @@ func weirCommand(t *testing.T, args, content string) (status int, stdout, stderr
 		t.Fatal(err)
 	}
 	var out, errOut strings.Builder
-	return run(strings.Fields(args), &out, &errOut), out.String(), errOut.String()
+	return weircli.Main(strings.Fields(args), &out, &errOut), out.String(), errOut.String()
 }
 
 const needy = `limiters:

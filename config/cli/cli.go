@@ -1,0 +1,104 @@
+// Package weircli is the part of the weir command that needs no store and no
+// server: doctor and schema. A program that has more commands adds them to [Main].
+package weircli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	weirconfig "github.com/weir/weir/config"
+	"github.com/weir/weir/config/internal/doctor"
+)
+
+// A Command is one of weir's subcommands.
+type Command struct {
+	// Name is the word after "weir".
+	Name string
+	// Usage is its entry in the help, from "weir NAME" to the last flag.
+	Usage string
+	// Setup declares the flags, and returns what runs once they are parsed. Flags
+	// may also follow the operands. An error is printed, and the exit status is 2.
+	Setup func(*flag.FlagSet) (run func(operands []string, stdout, stderr io.Writer) error)
+
+	_ struct{}
+}
+
+// Main runs the command that args name, which is doctor, schema or one of more,
+// and returns the exit status.
+func Main(args []string, stdout, stderr io.Writer, more ...Command) int {
+	commands := slices.Concat(more, []Command{{Name: "doctor", Usage: doctor.Usage, Setup: doctor.Setup}, schema})
+	switch {
+	case len(args) == 0:
+		return misused(stderr, errors.New("no command is given"), commands...)
+	case slices.Contains([]string{"help", "-h", "-help", "--help"}, args[0]):
+		fmt.Fprint(stdout, usage(commands...))
+		return 0
+	}
+	i := slices.IndexFunc(commands, func(c Command) bool { return c.Name == args[0] })
+	if i < 0 {
+		return misused(stderr, fmt.Errorf("unknown command %q", args[0]), commands...)
+	}
+	return commands[i].run(args[1:], stdout, stderr)
+}
+
+const exitFailure = 2
+
+func (c Command) run(args []string, stdout, stderr io.Writer) int {
+	flags := flag.NewFlagSet(c.Name, flag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	run := c.Setup(flags)
+	operands, err := parse(flags, args)
+	if errors.Is(err, flag.ErrHelp) {
+		fmt.Fprint(stdout, usage(c))
+		return 0
+	} else if err != nil {
+		return misused(stderr, err, c)
+	}
+	var status doctor.ExitStatus
+	if err := run(operands, stdout, stderr); err != nil && !errors.As(err, &status) {
+		fmt.Fprintf(stderr, "weir: %s\n", strings.TrimPrefix(err.Error(), "weir: "))
+		return exitFailure
+	}
+	return int(status)
+}
+
+func parse(flags *flag.FlagSet, args []string) (operands []string, err error) {
+	for {
+		if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
+			return operands, err
+		}
+		operands, args = append(operands, flags.Arg(0)), flags.Args()[1:]
+	}
+}
+
+func misused(stderr io.Writer, err error, commands ...Command) int {
+	fmt.Fprintf(stderr, "weir: %v\n%s", err, usage(commands...))
+	return exitFailure
+}
+
+func usage(commands ...Command) string {
+	text := "Usage:\n"
+	for _, c := range commands {
+		text += "  " + strings.TrimSpace(c.Usage) + "\n"
+	}
+	return text
+}
+
+var schema = Command{
+	Name: "schema",
+	Usage: `weir schema
+        Print the JSON Schema of the file, for editors.`,
+	Setup: func(*flag.FlagSet) func([]string, io.Writer, io.Writer) error {
+		return func(operands []string, stdout, _ io.Writer) error {
+			if len(operands) > 0 {
+				return errors.New("schema takes no arguments")
+			}
+			_, err := stdout.Write(weirconfig.Schema())
+			return err
+		}
+	},
+}
