@@ -15,7 +15,6 @@ package weirchi
 
 import (
 	"net/http"
-	"slices"
 	"time"
 
 	weir "github.com/weir/weir/core"
@@ -36,9 +35,16 @@ func Named(reg *weir.Registry, names ...string) func(http.Handler) http.Handler 
 // Limit admits a request if all the limiters do. A refusal charges none of
 // them and gives the longest wait.
 func Limit(limiters ...*weir.Limiter) func(http.Handler) http.Handler {
-	weir.NewGate(limiters...) // a mistake panics here, not where chi applies the middleware
-	limiters = slices.Clone(limiters)
-	return func(next http.Handler) http.Handler { return routeBefore(next).Limit(limiters...)(next) }
+	return Guard(weir.NewGate(limiters...))
+}
+
+// Guard applies a gate, such as that of a file of limits, which picks the limiters
+// for each request. Mount it once, before all routes. It panics if gate is nil.
+func Guard(gate *weir.Gate) func(http.Handler) http.Handler {
+	if gate == nil {
+		panic("weirchi: Guard: the gate is nil")
+	}
+	return func(next http.Handler) http.Handler { return routeBefore(next).Guard(gate)(next) }
 }
 
 // Request returns r as a limiter or registry takes it, for use in a handler.

@@ -32,7 +32,15 @@ func Named(reg *weir.Registry, names ...string) echo.MiddlewareFunc {
 // Limit admits a request if all the limiters do. A refusal charges none of
 // them and gives the longest wait.
 func Limit(limiters ...*weir.Limiter) echo.MiddlewareFunc {
-	gate := weir.NewGate(limiters...)
+	return Guard(weir.NewGate(limiters...))
+}
+
+// Guard applies a gate, such as that of a file of limits, which picks the limiters
+// for each request. Mount it once, before all routes. It panics if gate is nil.
+func Guard(gate *weir.Gate) echo.MiddlewareFunc {
+	if gate == nil {
+		panic("weirecho: Guard: the gate is nil")
+	}
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		return func(c echo.Context) error {
 			switch pending, refusal := gate.Check(c.Response().Header(), Request(c)); {

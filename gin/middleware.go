@@ -31,7 +31,15 @@ func Named(reg *weir.Registry, names ...string) gin.HandlerFunc {
 // Limit admits a request if all the limiters do. A refusal charges none of
 // them and gives the longest wait.
 func Limit(limiters ...*weir.Limiter) gin.HandlerFunc {
-	gate := weir.NewGate(limiters...)
+	return Guard(weir.NewGate(limiters...))
+}
+
+// Guard applies a gate, such as that of a file of limits, which picks the limiters
+// for each request. Mount it once, before all routes. It panics if gate is nil.
+func Guard(gate *weir.Gate) gin.HandlerFunc {
+	if gate == nil {
+		panic("weirgin: Guard: the gate is nil")
+	}
 	return func(c *gin.Context) {
 		switch pending, refusal := gate.Check(c.Writer.Header(), Request(c)); {
 		case refusal != nil:

@@ -30,9 +30,22 @@ func Limit(limiters ...*weir.Limiter) func(http.Handler) http.Handler {
 	return RouteFunc(nil).Limit(limiters...)
 }
 
+// Guard applies a gate, such as that of a file of limits, which picks the limiters
+// for each request. Mount it once, before all routes. It panics if gate is nil.
+func Guard(gate *weir.Gate) func(http.Handler) http.Handler {
+	return RouteFunc(nil).Guard(gate)
+}
+
 // Limit is the package's [Limit], with routes found by f.
 func (f RouteFunc) Limit(limiters ...*weir.Limiter) func(http.Handler) http.Handler {
-	gate := weir.NewGate(limiters...)
+	return f.Guard(weir.NewGate(limiters...))
+}
+
+// Guard is the package's [Guard], with routes found by f.
+func (f RouteFunc) Guard(gate *weir.Gate) func(http.Handler) http.Handler {
+	if gate == nil {
+		panic("weirhttp: Guard: the gate is nil")
+	}
 	return func(next http.Handler) http.Handler {
 		routes := router(f)
 		if mux, ok := next.(*http.ServeMux); ok && f == nil {
