@@ -1,0 +1,46 @@
+package weir
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"math/big"
+	"strings"
+	"time"
+)
+
+// ParseDuration reads a length of time as Weir's configuration file and admin page
+// do. It takes all that [time.ParseDuration] does, such as 1h30m, and also one number
+// with any unit of [ParseRate], in any letter case: 1d, 2w, 15 minutes or 1.5 Days.
+// A day is always 24 hours.
+func ParseDuration(s string) (time.Duration, error) {
+	if len(s) > maxRateText {
+		return 0, fmt.Errorf("weir: a duration of %d bytes is over the limit of %d", len(s), maxRateText)
+	}
+	text := strings.ToLower(strings.Join(strings.Fields(s), " "))
+	switch d, ok := readDuration(text); {
+	case !ok || periodUnits[text] != 0:
+		return 0, fmt.Errorf("weir: %q is not a duration such as 250ms, 30s, 15m, 1h30m or 7d", s)
+	case d == math.MaxInt64:
+		return 0, fmt.Errorf("weir: duration %q is over 292 years", s)
+	default:
+		return d, nil
+	}
+}
+
+// readDuration reads text that is in lower case, with single spaces. A unit alone is
+// one of it, and a count that is too large gives the longest Duration.
+func readDuration(text string) (d time.Duration, ok bool) {
+	if d, err := time.ParseDuration(text); err == nil {
+		return d, true
+	}
+	m := periodPattern.FindStringSubmatch(text)
+	if m == nil || periodUnits[m[2]] == 0 {
+		return 0, false
+	}
+	length := scaled(cmp.Or(m[1], "1"), int64(periodUnits[m[2]]))
+	if whole := new(big.Int).Quo(length.Num(), length.Denom()); whole.IsInt64() {
+		return time.Duration(whole.Int64()), true
+	}
+	return math.MaxInt64, true
+}
