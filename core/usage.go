@@ -12,6 +12,9 @@ import (
 type Usage struct {
 	Rates        []RateUsage // one for each joined rate, in order
 	BlockedUntil time.Time   // zero if it is not blocked
+	// At is when this was so, by the limiter's clock or its store's. Subtract it from
+	// the other times to get waits, since the process's own clock may differ.
+	At time.Time
 
 	_ struct{}
 }
@@ -31,8 +34,13 @@ type RateUsage struct {
 
 // Usage returns where the client stands, and records nothing. It never guesses:
 // while the store or the lookup is failing, its error matches [ErrUnavailable].
+// With an error, Rates still has each Rate and Limit that a request would be held
+// to, and all else is zero.
 func (a Actor) Usage(ctx context.Context) (usage Usage, err error) {
 	p := a.asker(ctx, new(payer))
+	for i, rule := range p.rate.rate.list() {
+		usage.Rates = append(usage.Rates, RateUsage{Rate: rule.rate(), Limit: p.rate.capacities[i]})
+	}
 	if err := needsMetering(p.settings.store, "Usage"); err != nil {
 		return usage, named(p.engine.name, err)
 	}
@@ -48,19 +56,19 @@ func (a Actor) Usage(ctx context.Context) (usage Usage, err error) {
 	if p.settings.store == nil {
 		now = p.engine.clock.Wall(now)
 	}
-	after := func(span int64) time.Time { return time.Unix(0, now).Add(time.Duration(span)).UTC() }
+	usage.At = time.Unix(0, now).UTC()
+	after := func(span int64) time.Time { return usage.At.Add(time.Duration(span)) }
 	if call.Result.Blocked > 0 {
 		usage.BlockedUntil = after(call.Result.Blocked)
 	}
-	for i, rule := range p.rate.rate.list() {
-		var u quota.Usage
+	for i := range usage.Rates {
+		var counted quota.Usage
 		if i < len(call.Result.Usage) {
-			u = call.Result.Usage[i]
+			counted = call.Result.Usage[i]
 		}
-		limit, used := p.rate.capacities[i], asInt(u.Used)
-		usage.Rates = append(usage.Rates, RateUsage{
-			Rate: rule.rate(), Limit: limit, Used: used, Remaining: max(0, limit-used), ResetAt: after(u.Reset), FullAt: after(u.Full),
-		})
+		u := &usage.Rates[i]
+		u.Used, u.ResetAt, u.FullAt = asInt(counted.Used), after(counted.Reset), after(counted.Full)
+		u.Remaining = max(0, u.Limit-u.Used)
 	}
 	return usage, nil
 }

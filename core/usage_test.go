@@ -1,0 +1,34 @@
+package weir_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
+)
+
+func TestUsageSaysWhenItWasRead(t *testing.T) {
+	for _, opts := range [][]weir.Option{nil, onStore(new(weirtest.Store))} {
+		l, clock := limiter(t, weir.Window(1, time.Minute), opts...)
+		take(t, l.Key("k"), 1)
+		clock.Advance(15 * time.Second)
+		usage, err := l.Key("k").Usage(t.Context())
+		check(t, err)
+		equal(t, "At", usage.At, clock.Now().UTC())
+		equal(t, "the wait", usage.Rates[0].ResetAt.Sub(usage.At), 45*time.Second)
+	}
+}
+
+func TestAFailedUsageStillNamesTheRates(t *testing.T) {
+	down, hourly := new(weirtest.Store), weir.Window(9, time.Hour)
+	down.Fail(errors.New("down"))
+	for want, store := range map[error]weir.Store{weir.ErrUnavailable: down, errors.ErrUnsupported: struct{ weir.Store }{new(weirtest.Store)}} {
+		l, _ := limiter(t, weir.Window(1, time.Minute), onStore(store)...)
+		usage, err := l.Key("k").At(weir.Window(2, time.Second).And(hourly)).Usage(t.Context())
+		if !errors.Is(err, want) || len(usage.Rates) != 2 || usage.Rates[1] != (weir.RateUsage{Rate: hourly, Limit: 9}) || !usage.At.IsZero() {
+			t.Errorf("got %+v and %v, want two rates and %v", usage, err, want)
+		}
+	}
+}
