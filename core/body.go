@@ -126,20 +126,34 @@ func (w *words) appendDetail(b []byte, retryAfter string) []byte {
 	return appendAll(b, "Retry in ", retryAfter, "s.")
 }
 
-// appendAdvice tells a person how long to wait, rounded up.
-func appendAdvice(b []byte, seconds int64) []byte {
-	const minute, hour, day = 60, 60 * 60, 24 * 60 * 60
-	unit, name := int64(1), "seconds"
-	switch {
-	case seconds == 1:
-		name = "second"
-	case seconds >= 2*day:
-		unit, name = day, "days"
-	case seconds >= 2*hour:
-		unit, name = hour, "hours"
-	case seconds >= 2*minute:
-		unit, name = minute, "minutes"
+// A timeUnit is one in which the page gives a wait.
+type timeUnit struct {
+	seconds int64
+	name    string
+}
+
+var timeUnits = [...]timeUnit{{24 * 60 * 60, "day"}, {60 * 60, "hour"}, {60, "minute"}, {1, "second"}}
+
+func (u timeUnit) appendCount(b []byte, n int64) []byte {
+	if b = appendAll(strconv.AppendInt(b, n, 10), " ", u.name); n != 1 {
+		b = append(b, 's')
 	}
-	b = strconv.AppendInt(append(b, "Please try again in <strong>"...), (seconds+unit-1)/unit, 10)
-	return appendAll(b, " ", name, "</strong>.")
+	return b
+}
+
+// appendAdvice tells a person how long to wait, in the largest unit of which there
+// are two and the next one down. It rounds up, so that nobody comes back early.
+func appendAdvice(b []byte, seconds int64) []byte {
+	const last = len(timeUnits) - 1
+	i := 0
+	for i < last && seconds < 2*timeUnits[i].seconds {
+		i++
+	}
+	large, small := timeUnits[i], timeUnits[min(i+1, last)]
+	seconds += small.seconds - 1
+	b = large.appendCount(append(b, "Please try again in <strong>"...), seconds/large.seconds)
+	if rest := seconds % large.seconds / small.seconds; rest > 0 {
+		b = small.appendCount(append(b, " and "...), rest)
+	}
+	return append(b, "</strong>."...)
 }

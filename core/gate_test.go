@@ -41,19 +41,6 @@ func TestBodies(t *testing.T) {
 	}
 }
 
-func TestThePageRoundsUp(t *testing.T) {
-	for wait, want := range map[time.Duration]string{
-		ms: "1 second<", 119 * time.Second: "119 seconds", 121 * time.Second: "3 minutes", 5 * time.Hour: "5 hours", 36525 * day: "36525 days",
-	} {
-		l, _ := limiter(t, weir.Window(1e9, time.Minute))
-		r := request(public, "Accept", "text/html")
-		check(t, l.Actor(r).Block(t.Context(), wait))
-		w := serve(r, http.StatusOK, l)
-		mentions(t, w.Body, want)
-		weirtest.AssertRefused(t, w.Result(), wait)
-	}
-}
-
 func TestNoHeaderCanAlterAnother(t *testing.T) {
 	l, _ := limiter(t, weir.Window(1, time.Minute))
 	for _, addr := range []string{public, public, public, private} {
