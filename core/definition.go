@@ -130,8 +130,8 @@ func (r *Registry) register(d *Definition, s *settings) (*Limiter, error) {
 		l.engine.observe(fn)
 	}
 	if r.limiters == nil {
-		r.limiters = map[string]*Limiter{}
+		r.limiters = map[string]*registered{}
 	}
-	r.limiters[d.name] = l
+	r.limiters[d.name] = &registered{limiter: l}
 	return l, nil
 }

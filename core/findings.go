@@ -31,6 +31,7 @@ const (
 	calendarUnchecked
 	meterSilent
 	lookupFailed
+	limiterUnrouted // reported by package weirconfig
 	codeCount
 )
 
@@ -54,6 +55,7 @@ var codeNames = [codeCount]string{
 	calendarUnchecked: "calendar-unchecked",
 	meterSilent:       "meter-silent",
 	lookupFailed:      "lookup-failed",
+	limiterUnrouted:   "limiter-unrouted",
 }
 
 type codeSet uint32

@@ -12,6 +12,7 @@ import (
 type Gate struct {
 	limiters []*Limiter
 	trail    trail
+	choose   func(Request) []*Gate // in place of the other two, from NewGateFunc
 }
 
 // NewGate returns a gate that admits a request only if all the limiters do. It
@@ -21,14 +22,20 @@ func NewGate(limiters ...*Limiter) *Gate {
 		panic(errors.New("weir: middleware needs at least one limiter, and none may be nil"))
 	}
 	for i, l := range limiters {
-		if slices.ContainsFunc(limiters[:i], func(other *Limiter) bool { return other.engine == l.engine }) {
+		if slices.ContainsFunc(limiters[:i], l.sharesBudget) {
 			panic(named(l.Name(), errors.New("one middleware has the limiter twice; give it once, with Costing for the whole cost")))
 		}
 	}
-	g := &Gate{limiters: slices.Clone(limiters)}
+	return newGate(slices.Clone(limiters))
+}
+
+func newGate(limiters []*Limiter) *Gate {
+	g := &Gate{limiters: limiters}
 	g.trail.init(limiters)
 	return g
 }
+
+func (l *Limiter) sharesBudget(other *Limiter) bool { return l.engine == other.engine }
 
 // Check charges r and sets the response headers in h. At most one result is
 // not nil. With a Refusal, the adapter answers with it and stops. Otherwise it
@@ -39,6 +46,11 @@ func (g *Gate) Check(h http.Header, r Request) (*Pending, *Refusal) {
 }
 
 func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Refusal) {
+	if g.choose != nil {
+		if g = g.chosen(r); g == nil {
+			return nil, nil
+		}
+	}
 	// Constant sizes keep the charges on the stack, and clear no more of it than is used.
 	var charges []charge
 	switch n := len(g.limiters); {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,9 +18,14 @@ type Registry struct {
 	defaults []Option
 
 	mu        sync.RWMutex
-	limiters  map[string]*Limiter
+	limiters  map[string]*registered
 	pending   list.List // of each *Definition begun but not registered
 	observers []func(Event)
+}
+
+type registered struct {
+	limiter *Limiter
+	asked   atomic.Bool // for by name, so the program may be relying on it
 }
 
 // NewRegistry returns an empty registry whose limiters start from defaults.
@@ -31,8 +37,11 @@ func NewRegistry(defaults ...Option) *Registry {
 func (r *Registry) Get(name string) (*Limiter, error) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
-	if l := r.limiters[name]; l != nil {
-		return l, nil
+	if entry := r.limiters[name]; entry != nil {
+		if !entry.asked.Load() {
+			entry.asked.Store(true)
+		}
+		return entry.limiter, nil
 	}
 	return nil, fmt.Errorf("weir: no limiter is named %q; the known names are %q, and For(%[1]q)…MustRegister() adds it",
 		name, slices.Sorted(maps.Keys(r.limiters)))
@@ -57,9 +66,27 @@ func (r *Registry) Limiters() []*Limiter {
 	defer r.mu.RUnlock()
 	var limiters []*Limiter
 	for _, name := range slices.Sorted(maps.Keys(r.limiters)) {
-		limiters = append(limiters, r.limiters[name])
+		limiters = append(limiters, r.limiters[name].limiter)
 	}
 	return limiters
+}
+
+// Remove takes the named limiters out of the registry, so that the names are free
+// again. It removes none if the program has asked for one by its name, as
+// [Registry.Get] and an adapter's Named do, since it may ask again. Unknown names
+// are ignored, and a removed limiter still works for whoever holds it.
+func (r *Registry) Remove(names ...string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, name := range names {
+		if entry := r.limiters[name]; entry != nil && entry.asked.Load() {
+			return named(name, errors.New("the program has asked for it by name, so removing it takes a restart"))
+		}
+	}
+	for _, name := range names {
+		delete(r.limiters, name)
+	}
+	return nil
 }
 
 // TooManyAttempts records a hit for req on the named limiter, and reports
@@ -118,8 +145,8 @@ func (r *Registry) Observe(fn func(Event)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.observers = append(r.observers, fn)
-	for _, l := range r.limiters {
-		l.engine.observe(fn)
+	for _, entry := range r.limiters {
+		entry.limiter.engine.observe(fn)
 	}
 }
 
