@@ -1,11 +1,14 @@
 package weirconfig
 
 import (
+	"context"
 	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
+	"github.com/weir/weir/config/internal/keyfile"
 	"github.com/weir/weir/config/internal/spec"
 	weir "github.com/weir/weir/core"
 )
@@ -49,7 +52,7 @@ func (c *Code) newRegistry() *weir.Registry {
 }
 
 // options returns all of l's options but the registry's defaults.
-func (c *Code) options(f *spec.File, l *spec.Limiter) ([]weir.Option, error) {
+func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 	opts := slices.Concat(c.Limiters[l.Name], l.Options())
 	if name, ok := l.CustomKey(); ok {
 		if c.Keys[name] == nil {
@@ -58,19 +61,53 @@ func (c *Code) options(f *spec.File, l *spec.Limiter) ([]weir.Option, error) {
 		}
 		opts = append(opts, weir.By(c.Keys[name]))
 	}
-	if may, must := l.KnownKeys(); may && c.KnownKeys != nil {
+	keys := f.keys[f.KeysPath(l)]
+	known := c.knownKeys(keys)
+	if may, must := l.KnownKeys(); may && known != nil {
 		// First, so that one from Limiters replaces it.
-		opts = slices.Insert(opts, 0, weir.WithKnownKeys(c.KnownKeys))
+		opts = slices.Insert(opts, 0, weir.WithKnownKeys(known))
 	} else if must {
-		return nil, f.Errorf(l.Setting("known_keys").Line, "limiter %q: known_keys needs Code.KnownKeys, which the program does not supply", l.Name)
+		return nil, f.Errorf(l.Setting("known_keys").Line, "limiter %q: known_keys needs Code.KnownKeys, which the program does not supply, or a keys_file", l.Name)
 	}
-	if plans, planOf := l.Plans(), c.Plan; len(plans) > 0 {
-		if planOf == nil {
-			return nil, f.Errorf(l.Setting("plans").Line, "limiter %q: plans needs Code.Plan, which the program does not supply", l.Name)
+	plans, planOf := l.Plans(), c.Plan
+	if len(plans) == 0 {
+		return opts, nil
+	}
+	if planOf == nil && keys == nil {
+		var otherwise string
+		if l.HasHeaderKey() {
+			otherwise = ", or a keys_file"
 		}
+		return nil, f.Errorf(l.Setting("plans").Line, "limiter %q: plans needs Code.Plan, which the program does not supply%s", l.Name, otherwise)
+	}
+	if planOf != nil {
 		opts = append(opts, weir.WithRateFor(func(r weir.Request) weir.Rate { return plans.Rate(planOf(r)) }))
 	}
+	if keys != nil {
+		opts = slices.Insert(opts, 0, lookUpIn(keys, plans))
+	}
 	return opts, nil
+}
+
+// knownKeys returns the check that accepts what code or keys know, or nil if there is neither.
+func (c *Code) knownKeys(keys *keyfile.Keys) func(string) bool {
+	inCode := c.KnownKeys
+	if keys == nil {
+		return inCode
+	}
+	return func(key string) bool {
+		_, known := keys.Find(key)
+		return known || inCode != nil && inCode(key)
+	}
+}
+
+// lookUpIn gives plans through a lookup, which unlike WithRateFor also serves an Actor
+// found by its key, as on the admin page. Nothing goes stale: a reload brings a new one.
+func lookUpIn(keys *keyfile.Keys, plans spec.Plans) weir.Option {
+	return weir.WithRateLookup(func(_ context.Context, key string) (weir.Rate, error) {
+		plan, _ := keys.Find(key)
+		return plans.Rate(plan), nil
+	}, 24*time.Hour)
 }
 
 func didYouMean(name string, names []string) string {

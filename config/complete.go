@@ -13,16 +13,25 @@ import (
 // endMarker is YAML's optional mark for the end of a document.
 var endMarker = regexp.MustCompile(`(?m)^\.\.\.(\s|$)`)
 
+// isMarked ignores zeros, of which UTF-16 has one beside each of these characters.
+func isMarked(content []byte) bool { return endMarker.Match(bytes.ReplaceAll(content, []byte{0}, nil)) }
+
+const shrunk = "the file looks half written: it has shrunk and stops within a line; if it is complete, end it with a line break"
+
+// checkComplete refuses a version that may be only the start of what was being written.
+func checkComplete(running, next *version, old, content []byte) error {
+	return errors.Join(checkEnding(next.File, old, content), checkNothingLost(running.File, next.File, isMarked(content)), checkKeysEndings(running, next))
+}
+
 // checkEnding refuses a file that was probably cut short but is still valid YAML.
 func checkEnding(next *spec.File, old, content []byte) error {
-	if endMarker.Match(old) && !endMarker.Match(content) {
+	if isMarked(old) && !isMarked(content) {
 		return next.Errorf(0, `the file looks half written: it lacks the closing "..." line of the one in force`)
 	}
 	// Editors often leave the line break off an added line, so only a loss is suspect.
 	shrank := len(content) < len(bytes.TrimRight(old, " \t\r\n"))
-	if shrank && !endsLine(content) && !endMarker.Match(content) && (endsLine(old) || bytes.HasPrefix(old, content)) {
-		return next.Errorf(1+bytes.Count(content, []byte("\n")),
-			"the file looks half written: it has shrunk and stops within a line; if it is complete, end it with a line break")
+	if shrank && !endsLine(content) && !isMarked(content) && (endsLine(old) || bytes.HasPrefix(old, content)) {
+		return next.Errorf(1+bytes.Count(content, []byte("\n")), shrunk)
 	}
 	return nil
 }
@@ -31,22 +40,43 @@ func endsLine(content []byte) bool {
 	return bytes.HasSuffix(bytes.TrimSuffix(content, []byte{0}), []byte("\n")) // UTF-16 has a zero after it
 }
 
-// checkNothingLost refuses a file that drops what is in force.
-func checkNothingLost(running, next *spec.File) error {
-	if (running.Node == nil) != (next.Node == nil) {
-		return next.Errorf(0, "a change between a list of limiters and a gateway's node takes a restart")
-	}
-	if next.Node != nil {
-		return checkNode(running.Node, next)
-	}
-	var errs []error
-	for _, name := range running.Names() {
-		if next.Limiter(name) == nil {
-			errs = append(errs, next.Errorf(0,
-				"limiter %q is missing, but routes may still use it; removing it takes a restart, and shadow: true stops it refusing", name))
+// checkKeysEndings refuses a keys file that was probably cut short, perhaps within a key.
+func checkKeysEndings(running, next *version) error {
+	for path, keys := range next.keys {
+		if old := running.keys[path]; old != nil && old.EndsLine && !keys.EndsLine && keys.Size < old.Size-int64(len("\r\n")) {
+			return spec.Problem{File: path, Message: shrunk}
 		}
 	}
+	return nil
+}
+
+// checkNothingLost refuses a file that drops what is in force, unless it is marked as complete.
+func checkNothingLost(running, next *spec.File, marked bool) error {
+	switch {
+	case (running.Node == nil) != (next.Node == nil):
+		return next.Errorf(0, "a change between a list of limiters and a gateway's node takes a restart")
+	case next.Node != nil:
+		return checkNode(running.Node, next)
+	case marked:
+		return nil
+	}
+	const advice = `so the file may be half written; if it is complete, end it with the line "..."`
+	var errs []error
+	for _, name := range droppedLimiters(running, next) {
+		errs = append(errs, next.Errorf(0, "limiter %q is missing, %s", name, advice))
+	}
+	kept := map[string]bool{}
+	for _, r := range next.Routes {
+		kept[r.Pattern.Identity()] = true
+	}
+	if i := slices.IndexFunc(running.Routes, func(r spec.Route) bool { return !kept[r.Pattern.Identity()] }); i >= 0 {
+		errs = append(errs, next.Errorf(0, "route %q is missing, %s", running.Routes[i].Pattern, advice))
+	}
 	return errors.Join(errs...)
+}
+
+func droppedLimiters(running, next *spec.File) []string {
+	return slices.DeleteFunc(running.Names(), func(name string) bool { return next.Limiter(name) != nil })
 }
 
 // checkNode prefers the limits in force to the defaults that a new node would fall back on.

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/weir/weir/config/internal/spec"
 	weir "github.com/weir/weir/core"
 )
 
@@ -17,18 +16,21 @@ type Limits struct {
 	path     string
 	code     Code
 	registry *weir.Registry
-	file     atomic.Pointer[spec.File] // in force
+	gate     *weir.Gate
+	inForce  atomic.Pointer[version]
 
 	mu      sync.Mutex // orders reloads
-	content []byte     // of file
+	content []byte     // of the file in force
+	stamp   string     // of its keys files, from before they were read
 }
 
-// Load reads the limiters in the file at path. A gateway's node gives one,
+// Load reads the limiters and routes in the file at path. A gateway's node gives one,
 // named [NodeName]. The error has a line for each mistake, as
 // "limits.yaml:4: …", and matches [io/fs.ErrNotExist] if there is no file.
 func Load(path string, code Code) (*Limits, error) {
 	code.Defaults, code.Limiters, code.Keys = slices.Clone(code.Defaults), maps.Clone(code.Limiters), maps.Clone(code.Keys)
 	l := &Limits{path: path, code: code, registry: code.newRegistry()}
+	l.gate = weir.NewGateFunc(func(r weir.Request) []*weir.Gate { return l.inForce.Load().gatesFor(r) })
 	if err := l.Reload(); err != nil {
 		return nil, err
 	}
@@ -43,7 +45,7 @@ func (l *Limits) Registry() *weir.Registry { return l.registry }
 // Rate returns the rate to which a limiter of the file now holds a plan, for
 // [weir.Actor.At]. As for a request, a plan that it does not list gets its own rate.
 func (l *Limits) Rate(limiter, plan string) (weir.Rate, error) {
-	f := l.file.Load()
+	f := l.inForce.Load()
 	def := f.Limiter(limiter)
 	if def == nil {
 		return weir.Rate{}, f.Errorf(0, "no limiter is named %q%s", limiter, didYouMean(limiter, f.Names()))
@@ -54,5 +56,5 @@ func (l *Limits) Rate(limiter, plan string) (weir.Rate, error) {
 // Doctor returns the findings in the file itself, such as what was ignored in a
 // gateway's node, then the registry's.
 func (l *Limits) Doctor() []weir.Finding {
-	return append(l.file.Load().Findings(), l.registry.Doctor()...)
+	return append(l.inForce.Load().Findings(), l.registry.Doctor()...)
 }

@@ -3,7 +3,6 @@ package weirconfig
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -13,9 +12,12 @@ import (
 	weir "github.com/weir/weir/core"
 )
 
-// Reload applies the file as it is now, and keeps the counters. After an error
-// nothing has changed. It may add limiters but not remove them, since routes
-// hold on to theirs, and it refuses a file that looks half written.
+// Reload applies the file and its keys files as they are now, and keeps the
+// counters. After an error nothing has changed.
+//
+// It refuses a file that looks half written. So a file may drop a route or a
+// limiter only if it ends with the line "...", and never a limiter that the
+// program has asked the registry for.
 func (l *Limits) Reload() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -28,36 +30,47 @@ func (l *Limits) Reload() error {
 
 // apply puts content in force. l.mu must be held.
 func (l *Limits) apply(content []byte) error {
-	next, err := spec.Parse(l.path, content)
+	file, err := spec.Parse(l.path, content)
 	if err != nil {
 		return err
 	}
-	running := l.file.Load()
-	if running == nil {
-		running = new(spec.File)
-	} else if err := errors.Join(checkEnding(next, l.content, content), checkNothingLost(running, next)); err != nil {
+	next, stamp := &version{File: file, limiters: map[string]*weir.Limiter{}}, stampOf(file.KeysPaths())
+	if next.keys, err = file.ReadKeys(); err != nil {
 		return err
 	}
-	options, err := l.rehearse(running, next)
+	running := l.inForce.Load()
+	if running == nil {
+		running = &version{File: new(spec.File)}
+	} else if err := checkComplete(running, next, l.content, content); err != nil {
+		return err
+	}
+	options, err := l.rehearse(running.File, next)
 	if err != nil {
 		return err
 	}
 
-	// Additions go first: they alone can still fail, if code takes the name meanwhile.
+	// Removals and additions go first: they alone can still fail, the additions only
+	// if code takes a name meanwhile.
+	if err := l.registry.Remove(droppedLimiters(running.File, file)...); err != nil {
+		return next.Errorf(0, "%s, and shadow: true stops it refusing", strings.TrimPrefix(err.Error(), "weir: "))
+	}
 	for _, def := range next.Limiters {
-		if running.Limiter(def.Name) == nil {
-			if _, err := l.registry.For(def.Name).Rate(def.Rate()).With(options[def.Name]...).Register(); err != nil {
+		if next.limiters[def.Name] = running.limiters[def.Name]; next.limiters[def.Name] == nil {
+			if next.limiters[def.Name], err = l.registry.For(def.Name).Rate(def.Rate()).With(options[def.Name]...).Register(); err != nil {
 				return err
 			}
 		}
 	}
-	for _, limiter := range l.registry.MustSelect(running.Names()...) {
-		if err := limiter.Reconfigure(next.Limiter(limiter.Name()).Rate(), options[limiter.Name()]...); err != nil {
-			return err
+	for _, def := range next.Limiters {
+		if limiter := running.limiters[def.Name]; limiter != nil {
+			if err := limiter.Reconfigure(def.Rate(), options[def.Name]...); err != nil {
+				return err
+			}
 		}
 	}
-	l.file.Store(next)
-	l.content = content
+	next.buildGates()
+	l.inForce.Store(next)
+	l.content, l.stamp = content, stamp
 
 	logged := running.Findings()
 	for _, f := range next.Findings() {
@@ -70,7 +83,7 @@ func (l *Limits) apply(content []byte) error {
 
 // rehearse builds every limiter of next in a registry of its own, silently, and
 // returns the options with which that worked.
-func (l *Limits) rehearse(running, next *spec.File) (map[string][]weir.Option, error) {
+func (l *Limits) rehearse(running *spec.File, next *version) (map[string][]weir.Option, error) {
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(l.code.Limiters)) {
 		if next.Limiter(name) == nil {
@@ -89,7 +102,7 @@ func (l *Limits) rehearse(running, next *spec.File) (map[string][]weir.Option, e
 			continue
 		}
 		options[def.Name] = opts
-		trial, err := stage.For(def.Name).Rate(def.Rate()).With(opts...).With(weir.WithLogger(slog.New(slog.DiscardHandler))).Register()
+		trial, err := stage.For(def.Name).Rate(def.Rate()).With(opts...).With(spec.Silent).Register()
 		if err != nil {
 			errs = append(errs, next.Errorf(def.Line, "%s", strings.TrimPrefix(err.Error(), "weir: ")))
 		} else if s, ok := def.StoreSetting(); ok && !trial.Status().Shared {
@@ -109,12 +122,12 @@ func tryPlans(trial *weir.Limiter, plans spec.Plans) error {
 	if !trial.Status().Shared {
 		return nil
 	}
-	tried, silent := map[weir.Rate]bool{}, weir.WithLogger(slog.New(slog.DiscardHandler))
+	tried := map[weir.Rate]bool{}
 	for _, name := range slices.Sorted(maps.Keys(plans)) {
 		if rate := plans.Rate(name); !tried[rate] {
 			tried[rate] = true
 			// Without the file's options other errors can arise, which are not the plan's.
-			if err := trial.Reconfigure(rate, silent, weir.WithTrustedProxies(1)); errors.Is(err, errors.ErrUnsupported) {
+			if err := trial.Reconfigure(rate, spec.Silent, weir.WithTrustedProxies(1)); errors.Is(err, errors.ErrUnsupported) {
 				return fmt.Errorf("plan %q: %s", name, strings.TrimPrefix(err.Error(), "weir: "))
 			}
 		}

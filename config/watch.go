@@ -3,16 +3,20 @@ package weirconfig
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
 	"time"
 
+	"github.com/weir/weir/config/internal/spec"
 	"github.com/weir/weir/config/internal/yamltree"
 )
 
 // pollEvery is also how long a writer may pause without its file being taken as finished.
 const pollEvery = time.Second
 
-// Watch reloads the file whenever it changes, until ctx ends; run it in a
-// goroutine. It reads the path every second, so it follows renames and swapped
+// Watch reloads the file whenever it or a keys file changes, until ctx ends; run it
+// in a goroutine. It reads the path every second, so it follows renames and swapped
 // links, and acts once two readings agree. It logs each reload, and each
 // version of the file that it cannot use once.
 func (l *Limits) Watch(ctx context.Context) {
@@ -29,14 +33,15 @@ func (l *Limits) Watch(ctx context.Context) {
 	}
 }
 
-// A reading is the content of the file, or why there is none.
+// A reading is the content of the file, or why there is none, and the stamp of its keys files.
 type reading struct {
-	content, failure string
+	content, failure, stamp string
 }
 
 type watcher struct {
 	last    *reading
 	refused *reading // the last that was logged as unusable
+	paths   []string // of the keys files that last names
 }
 
 func (w *watcher) poll(l *Limits) {
@@ -47,6 +52,13 @@ func (w *watcher) poll(l *Limits) {
 	if err != nil {
 		now.failure = err.Error()
 	}
+	if w.last == nil || w.last.content != now.content {
+		w.paths = nil
+		if file, err := spec.Parse(l.path, content); err == nil {
+			w.paths = file.KeysPaths()
+		}
+	}
+	now.stamp = stampOf(w.paths)
 	settled := w.last != nil && *w.last == now
 	w.last = &now
 	if !settled || w.refused != nil && *w.refused == now {
@@ -54,7 +66,7 @@ func (w *watcher) poll(l *Limits) {
 	}
 	w.refused = nil
 	if err == nil {
-		if bytes.Equal(content, l.content) {
+		if bytes.Equal(content, l.content) && now.stamp == l.stamp {
 			return
 		}
 		err = l.apply(content)
@@ -65,4 +77,17 @@ func (w *watcher) poll(l *Limits) {
 		return
 	}
 	l.code.log().Info("weir: the limits were reloaded", "file", l.path)
+}
+
+// stampOf returns a text that changes when any of the files does. They can be too
+// large to read every second, so it has only their beginning, size and time.
+func stampOf(paths []string) (stamp string) {
+	for _, path := range paths {
+		beginning, err := yamltree.ReadFile(path)
+		stamp += fmt.Sprintf("%x %v", sha256.Sum256(beginning), err)
+		if info, err := os.Stat(path); err == nil && info.Size() > int64(len(beginning)) {
+			stamp += fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return stamp
 }

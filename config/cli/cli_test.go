@@ -29,14 +29,14 @@ const needy = `limiters:
 
 func TestDoctorPrintsLimitersAsUnderstood(t *testing.T) {
 	const want = `a
-  rate             5/min
+  rate             5/min (rolls)
   key              custom:account
   block_for        15m
   needs from code  Code.Keys["account"]
 
 b
-  rate             1/s burst 2
-  plan pro         100/15m
+  rate             1/s burst 2 (rolls: refills steadily)
+  plan pro         100/15m (rolls)
   key              header:k
   known_keys       true
   trusted_proxies  0
@@ -61,7 +61,7 @@ func TestExitStatus(t *testing.T) {
 		{"doctor -production FILE", plain, 1, "[proxies-undeclared]\n  fix: add trusted_proxies", ""},
 		{"doctor FILE --production", "limiters: {a: {rate: 1/s, key: header:k, production: false}}", 1, "2 findings.", ""},
 		{"doctor FILE", "limiters: {a: {rate: 5M/calendar month, meter: tokens}}", 0,
-			"5000000/calendar month\n  key              ip\n  meter            tokens\n  needs from code  weir.Meter, weir.WithStore\n", ""},
+			"5000000/calendar month (resets each month)\n  key              ip\n  meter            tokens\n  needs from code  weir.Meter, weir.WithStore\n", ""},
 		{"doctor FILE", "limiters: {a: {rate: deny, failure: open, plans: {pro: 1/calendar day}}}", 0, "Code.Plan, weir.WithStore\n", ""},
 		{"doctor FILE", "limiters: {a: {rate: deny, key: bearer, plans: {pro: 1/calendar day}}}", 1, "[calendar-unchecked]\n  fix: add known_keys", ""},
 		{"doctor FILE", "type: rate-limit", 0, "100/s burst 100", ""},

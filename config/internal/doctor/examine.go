@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"slices"
 
 	"github.com/weir/weir/config/internal/spec"
@@ -19,7 +18,7 @@ var fileFixes = map[string]string{
 	"calendar-unchecked": checkKeys,
 }
 
-const checkKeys = "add known_keys: true and have the program supply Code.KnownKeys; " +
+const checkKeys = "add known_keys: true and have the program supply Code.KnownKeys, or list the keys in a keys_file; " +
 	"if authentication does run first, add without_findings: [keys-unchecked]"
 
 const needsStore = "weir.WithStore"
@@ -34,13 +33,17 @@ func examine(path string, production bool) *report {
 	if err != nil {
 		return r.fail(err)
 	}
+	keys, err := file.ReadKeys()
+	if err != nil {
+		return r.fail(err)
+	}
 	findings := file.Findings()
 	for _, def := range file.Limiters {
 		opts, needs := standIns(def)
 		if production {
 			opts = append(opts, weir.WithProduction(true))
 		}
-		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), weir.WithLogger(slog.New(slog.DiscardHandler)))...)
+		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), spec.Silent)...)
 		if err != nil {
 			return r.fail(err)
 		}
@@ -54,7 +57,19 @@ func examine(path string, production bool) *report {
 				needs = append(needs, needsStore)
 			}
 		}
-		r.Limiters = append(r.Limiters, describe(def, needs))
+		described := describe(def, needs)
+		if keys := keys[file.KeysPath(def)]; keys != nil {
+			described.KeyCount = new(int)
+			*described.KeyCount = keys.Len()
+		}
+		r.Limiters = append(r.Limiters, described)
+	}
+	for _, def := range file.Routes {
+		described := route{Pattern: def.Pattern.String(), Limiters: []charge{}}
+		for _, c := range def.Charges {
+			described.Limiters = append(described.Limiters, charge{c.Limiter, c.Cost})
+		}
+		r.Routes = append(r.Routes, described)
 	}
 	for _, f := range findings {
 		if fix := fileFixes[f.Code]; fix != "" && file.Node == nil {
@@ -72,11 +87,13 @@ func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
 		opts = append(opts, weir.By(func(weir.Request) string { return "" }))
 		needs = append(needs, fmt.Sprintf("Code.Keys[%q]", name))
 	}
-	if _, must := def.KnownKeys(); must {
-		opts = append(opts, weir.WithKnownKeys(func(string) bool { return false }))
-		needs = append(needs, "Code.KnownKeys")
+	hasKeysFile := def.Setting("keys_file").Text != ""
+	if may, must := def.KnownKeys(); must || may && hasKeysFile {
+		if opts = append(opts, weir.WithKnownKeys(func(string) bool { return false })); !hasKeysFile {
+			needs = append(needs, "Code.KnownKeys")
+		}
 	}
-	if len(def.Plans()) > 0 {
+	if len(def.Plans()) > 0 && !hasKeysFile {
 		needs = append(needs, "Code.Plan")
 	}
 	if def.Setting("meter").Text != "" {
@@ -114,7 +131,10 @@ func (r *report) fail(err error) *report {
 		problems = spec.Problems{{Message: err.Error()}}
 	}
 	for _, p := range problems {
-		r.Errors = append(r.Errors, problem{p.Line, p.Message})
+		if p.File == r.File {
+			p.File = ""
+		}
+		r.Errors = append(r.Errors, problem{p.File, p.Line, p.Message})
 	}
 	return r
 }

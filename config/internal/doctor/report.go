@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 type report struct {
 	File     string    `json:"file"`
 	Limiters []limiter `json:"limiters"`
+	Routes   []route   `json:"routes,omitempty"`
 	Findings []finding `json:"findings"`
 	Errors   []problem `json:"errors"`
 }
@@ -27,6 +29,17 @@ type limiter struct {
 	Plans    map[string]string `json:"plans"`
 	Settings map[string]string `json:"settings"`
 	Needs    []string          `json:"needs"`
+	KeyCount *int              `json:"key_count,omitempty"` // of its keys file
+}
+
+type route struct {
+	Pattern  string   `json:"pattern"`
+	Limiters []charge `json:"limiters"`
+}
+
+type charge struct {
+	Name string `json:"name"`
+	Cost int    `json:"cost,omitempty"`
 }
 
 type finding struct {
@@ -37,6 +50,7 @@ type finding struct {
 }
 
 type problem struct {
+	File    string `json:"file,omitempty"` // if it is a keys file
 	Line    int    `json:"line"`
 	Message string `json:"message"`
 }
@@ -60,15 +74,15 @@ func (r *report) writeJSON(w io.Writer) error {
 func (r *report) writeText(stdout, stderr io.Writer) error {
 	if len(r.Errors) > 0 {
 		for _, p := range r.Errors {
-			fmt.Fprintln(stderr, spec.Problem{File: r.File, Line: p.Line, Message: p.Message})
+			fmt.Fprintln(stderr, spec.Problem{File: cmp.Or(p.File, r.File), Line: p.Line, Message: p.Message})
 		}
 		return nil
 	}
 	w := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	for _, l := range r.Limiters {
-		fmt.Fprintf(w, "%s\n  rate\t%s\n", l.Name, l.Rate)
+		fmt.Fprintf(w, "%s\n  rate\t%s\n", l.Name, explain(l.Rate))
 		for _, name := range slices.Sorted(maps.Keys(l.Plans)) {
-			fmt.Fprintf(w, "  plan %s\t%s\n", name, l.Plans[name])
+			fmt.Fprintf(w, "  plan %s\t%s\n", name, explain(l.Plans[name]))
 		}
 		fmt.Fprintf(w, "  key\t%s\n", l.Key)
 		for _, key := range spec.Keys() {
@@ -76,8 +90,18 @@ func (r *report) writeText(stdout, stderr io.Writer) error {
 				fmt.Fprintf(w, "  %s\t%s\n", key, text)
 			}
 		}
+		if l.KeyCount != nil {
+			fmt.Fprintf(w, "  keys listed\t%d\n", *l.KeyCount)
+		}
 		if len(l.Needs) > 0 {
 			fmt.Fprintf(w, "  needs from code\t%s\n", strings.Join(l.Needs, ", "))
+		}
+		fmt.Fprintln(w)
+	}
+	if len(r.Routes) > 0 {
+		fmt.Fprintln(w, "Routes")
+		for _, route := range r.Routes {
+			fmt.Fprintf(w, "  %s\t%s\n", route.Pattern, route.charges())
 		}
 		fmt.Fprintln(w)
 	}
@@ -93,4 +117,35 @@ func (r *report) writeText(stdout, stderr io.Writer) error {
 		fmt.Fprintf(w, "%d findings.\n", len(r.Findings))
 	}
 	return w.Flush()
+}
+
+func (r route) charges() string {
+	var texts []string
+	for _, c := range r.Limiters {
+		if c.Cost > 0 {
+			c.Name += fmt.Sprintf(" (cost %d)", c.Cost)
+		}
+		texts = append(texts, c.Name)
+	}
+	return cmp.Or(strings.Join(texts, ", "), "not limited")
+}
+
+// explain says after each part of a rate how its quota comes back, since 1000/d is
+// easily taken for a count that starts again at midnight.
+func explain(rate string) string {
+	parts := strings.Split(rate, ", ")
+	for i, part := range parts {
+		_, period, isCalendar := strings.Cut(part, "/calendar ")
+		switch period, _, _ = strings.Cut(period, " "); {
+		case isCalendar:
+			parts[i] += " (resets each " + period + ")"
+		case strings.Contains(part, " burst "):
+			parts[i] += " (rolls: refills steadily)"
+		case strings.Contains(part, "/"):
+			parts[i] += " (rolls)"
+		case strings.HasSuffix(part, " in flight"):
+			parts[i] += " (frees as requests end)"
+		}
+	}
+	return strings.Join(parts, ", ")
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/weir/weir/config/internal/route"
 	"github.com/weir/weir/config/internal/yamltree"
 	weir "github.com/weir/weir/core"
 )
@@ -22,6 +23,9 @@ const (
 type File struct {
 	Name     string
 	Limiters []*Limiter
+	// Table numbers the patterns as they stand in Routes. It may be nil if there are none.
+	Routes []Route
+	Table  *route.Table
 	// Node is nil unless the file is a gateway's node.
 	Node *Node
 }
@@ -62,7 +66,7 @@ func (f *File) Names() (names []string) {
 // Findings returns what was ignored in a node, or may have been misread in other files.
 func (f *File) Findings() []weir.Finding {
 	if f.Node == nil {
-		return f.monthFindings()
+		return append(f.monthFindings(), f.unroutedFindings()...)
 	}
 	return slices.Clone(f.Node.Findings)
 }
@@ -84,27 +88,34 @@ func (p *parser) root(root yamltree.Value) {
 	}
 	var defaults map[string]Setting
 	var defaultsSize int
-	var limiters *yamltree.Entry
+	var limiters, routes *yamltree.Entry
 	for _, e := range p.unique("", entries) {
 		switch {
 		case e.Key == "limiters":
 			limiters = &e
-		case e.Key == "defaults" && e.Value.IsEmpty(): // all commented out
+		case (e.Key == "defaults" || e.Key == "routes") && e.Value.IsEmpty(): // all commented out
+		case e.Key == "routes":
+			routes = &e
 		case e.Key == "defaults":
 			before := root.Spent()
 			defaults = p.settings("defaults", e)
 			defaultsSize = root.Spent() - before
 		case strings.HasPrefix(e.Key, "x-"): // a place for anchors
+		case strings.Contains(e.Key, "/"):
+			p.failf(e.Line, "", "%s belongs under routes; check the indentation", quote(e.Key))
 		case readers[e.Key] != nil:
 			p.failf(e.Line, "", "%s belongs under defaults or under a limiter; check the indentation", e.Key)
 		default:
-			p.failf(e.Line, "", "unknown key %s; %s", quote(e.Key), suggest(e.Key, "defaults", "limiters", "type", "config"))
+			p.failf(e.Line, "", "unknown key %s; %s", quote(e.Key), suggest(e.Key, "defaults", "limiters", "routes", "type", "config"))
 		}
 	}
 	if limiters != nil {
 		p.limiters(*limiters, defaults, defaultsSize)
 	} else if p.problems == nil {
 		p.failf(root.Line, "", `the file has neither "limiters:" nor "type: rate-limit"`)
+	}
+	if routes != nil && p.file.Limiters != nil {
+		p.routes(*routes)
 	}
 }
 
@@ -188,8 +199,10 @@ func duplicate(e yamltree.Entry) error {
 
 // checkName keeps out what would garble a log, a terminal or a header.
 func checkName(name string) error {
-	if name == "" || len(name) > maxName || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if name == "" || len(name) > maxName || strings.ContainsFunc(name, isUnprintable) {
 		return fmt.Errorf("a name must be from 1 to %d bytes of printable text", maxName)
 	}
 	return nil
 }
+
+func isUnprintable(r rune) bool { return !unicode.IsPrint(r) }

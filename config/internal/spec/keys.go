@@ -3,6 +3,7 @@ package spec
 import (
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,10 +27,11 @@ var keys = []struct {
 	{"plans", readPlans},
 	{"key", readKey},
 	{"known_keys", flag(nil, nil)},
+	{"keys_file", readKeysFile},
 	{"user_key", text(func(key string) weir.Option { return weir.WithUserKey(key) })},
 	{"per_route", flag(weir.WithPerRoute(), nil)},
 	{"trusted_proxies", number(weir.WithTrustedProxies)},
-	{"trusted_networks", list(weir.WithTrustedNetworks)},
+	{"trusted_networks", readNetworks},
 	{"proxy_header", text(weir.WithProxyHeader)},
 	{"ipv6_prefix", number(weir.WithIPv6Prefix)},
 	{"exempt", list(weir.WithExempt)},
@@ -157,6 +159,18 @@ func readCountOnly(v yamltree.Value) (Setting, error) {
 	s := Setting{Text: joined(texts, ", ")}
 	if len(texts) > 0 {
 		s.option = weir.WithCountOnly(func(status int) bool { return status >= 0 && status < len(counts) && counts[status] })
+	}
+	return s, err
+}
+
+func readNetworks(v yamltree.Value) (Setting, error) {
+	s, err := list(weir.WithTrustedNetworks)(v)
+	for text := range strings.SplitSeq(s.Text, ", ") {
+		if network, err := netip.ParsePrefix(text); err == nil {
+			s.networks = append(s.networks, network)
+		} else if addr, err := netip.ParseAddr(text); err == nil {
+			s.networks = append(s.networks, netip.PrefixFrom(addr.Unmap(), addr.Unmap().BitLen()))
+		}
 	}
 	return s, err
 }

@@ -2,6 +2,8 @@ package spec
 
 import (
 	"errors"
+	"net/netip"
+	"slices"
 	"strings"
 	"unique"
 
@@ -27,6 +29,7 @@ type Setting struct {
 	option    weir.Option // nil if the value asks for nothing, or for something from code
 	rate      weir.Rate
 	plans     Plans
+	networks  []netip.Prefix
 	months    []yamltree.Value // the rates whose M may have been meant as months
 }
 
@@ -69,13 +72,23 @@ func (l *Limiter) CustomKey() (name string, ok bool) {
 // KnownKeys reports whether header values may be checked, and whether they must be.
 func (l *Limiter) KnownKeys() (may, must bool) {
 	given := l.settings["known_keys"].Text
-	may = l.hasHeaderKey() && given != "false"
+	may = l.HasHeaderKey() && given != "false"
 	return may, may && given == "true"
 }
 
-func (l *Limiter) hasHeaderKey() bool {
+// HasHeaderKey reports whether l keys on a header or a bearer token.
+func (l *Limiter) HasHeaderKey() bool {
 	key := l.settings["key"].Text
 	return key == "bearer" || strings.HasPrefix(key, "header:")
+}
+
+// Trusts reports whether l takes the peer at addr for a proxy.
+func (l *Limiter) Trusts(addr netip.Addr) bool {
+	if s := l.settings["trusted_networks"]; s.option != nil {
+		return slices.ContainsFunc(s.networks, func(network netip.Prefix) bool { return network.Contains(addr) })
+	}
+	count := l.settings["trusted_proxies"]
+	return count.option != nil && count.Text != "0"
 }
 
 // StoreSetting returns a setting that means nothing without a shared store, if there is one.
@@ -118,8 +131,13 @@ func (l *Limiter) check() error {
 		return errors.New("no rate is given; add one such as rate: 5/min")
 	}
 	// Among the defaults, it is for whichever limiters have a header key.
-	if s := l.settings["known_keys"]; s.Text == "true" && !s.inherited && !l.hasHeaderKey() {
+	if s := l.settings["known_keys"]; s.Text == "true" && !s.inherited && !l.HasHeaderKey() {
 		return &yamltree.Error{Line: s.Line, Message: `known_keys checks header values, so it needs key: "header:NAME" or key: bearer`}
+	}
+	if s, ok := l.settings["keys_file"]; ok && !l.HasHeaderKey() {
+		if delete(l.settings, s.Key); !s.inherited {
+			return &yamltree.Error{Line: s.Line, Message: `keys_file lists header values, so it needs key: "header:NAME" or key: bearer`}
+		}
 	}
 	if err := l.checkGlobal(); err != nil {
 		return err

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"errors"
+	"log/slog"
 	"maps"
 	"regexp"
 	"slices"
@@ -43,18 +44,26 @@ func text(option func(string) weir.Option) reader {
 
 func number(option func(int) weir.Option) reader {
 	return func(v yamltree.Value) (Setting, error) {
-		text, err := v.Text()
+		n, err := wholeNumber(v)
 		if err != nil {
 			return Setting{}, err
 		}
-		n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
-		if errors.Is(err, strconv.ErrRange) {
-			return Setting{}, v.Errorf("%v is too large", v)
-		} else if err != nil {
-			return Setting{}, v.Errorf("%v is not a whole number in plain digits", v)
-		}
 		return checked(v, strconv.Itoa(n), option(n))
 	}
+}
+
+func wholeNumber(v yamltree.Value) (int, error) {
+	text, err := v.Text()
+	if err != nil {
+		return 0, err
+	}
+	n, err := strconv.Atoi(strings.ReplaceAll(text, "_", ""))
+	if errors.Is(err, strconv.ErrRange) {
+		return 0, v.Errorf("%v is too large", v)
+	} else if err != nil {
+		return 0, v.Errorf("%v is not a whole number in plain digits", v)
+	}
+	return n, nil
 }
 
 func duration(option func(time.Duration) weir.Option) reader {
@@ -132,6 +141,9 @@ func oneOf[T any](v yamltree.Value, choices map[string]T) (string, T, error) {
 	}
 	return name, choice, err
 }
+
+// Silent keeps a limiter that is built only as a trial from logging its findings.
+var Silent = weir.WithLogger(slog.New(slog.DiscardHandler))
 
 var anyRate = weir.Window(1, time.Second)
 
