@@ -1,59 +1,124 @@
-// Package weir limits request rates. It makes every decision; the adapters
-// weirgin, weirecho, weirchi and weirhttp connect it to a router.
+// Package weir limits how often each client may call a server. It makes every
+// decision, and a small adapter connects it to your router: weirhttp, weirgin,
+// weirecho, weirchi, weirfiber or weirgrpc.
+//
+// This allows each IP address 120 requests a minute:
+//
+//	limiter := weir.MustNew(weir.Window(120, time.Minute), weir.WithTrustedProxies(0))
+//	handler := weirhttp.Limit(limiter)(mux)
+//
+// A request over the limit does not reach mux. It gets a 429 response whose
+// Retry-After header says how long to wait.
+//
+// A [Limiter] keeps a separate budget for each client, and its [Rate] says how
+// large that budget is. Build a limiter once, at start-up. It is safe for
+// concurrent use and needs no Close. Routes that share a limiter share its budgets.
 //
 // # Rates
 //
-// A [Window] never admits more than its limit in any span of its length: use
-// it where the number is a promise, as for logins. A [Bucket] allows a burst
-// and then a steady pace. A [Calendar] is a quota for each day or month, and
-// [InFlight] caps the requests in progress. [Unlimited] and [Deny] serve as
-// plans. [Rate.And] joins rates, and [ParseRate] reads them from text.
+// There are four kinds of rate:
 //
-// # Limiters
+//   - A [Window] never admits more than its limit in any span of its length. Use it
+//     when the number is a promise, as it is for login attempts.
+//   - A [Bucket] allows a burst and then a steady pace. Use it to smooth out load.
+//   - A [Calendar] is a quota that resets each day, week, month or year.
+//   - [InFlight] caps how many requests are in progress at once.
 //
-// A [Limiter] holds each client to a rate. Mount it with an adapter's Limit, or
-// define it by name in a [Registry] and mount it with Named. An adapter's
-// Throttle makes and mounts one in a single call.
+// [Rate.And] joins rates, so that a request must fit all of them:
 //
-// A request goes one way:
+//	rate := weir.Bucket(10, time.Second, 20).And(weir.Window(1000, time.Hour))
 //
-//	adapter → skip? → key → rate and cost → store → decision → headers → body or handler
+// [ParseRate] reads the same rate from the text "10/s burst 20, 1000/h".
 //
-// and options shape each step:
+// To give customers different rates, choose one for each request with [WithRateFor],
+// or read it from a database with [WithRateLookup]. [Unlimited] and [Deny] are the
+// rates for a customer with no cap and for one with no access.
 //
-//   - skip: [WithSkip], [WithExempt]
-//   - key: [ByIP], [ByUser], [ByHeader], [ByBearer], [ByField], [By], [Global], [WithPerRoute]
-//   - rate and cost: [WithRateFor], [WithRateLookup], [WithCost], [Limiter.Costing]
-//   - store: [WithStore], [WithFailure], [WithMaxKeys]
-//   - decision: [WithCountOnly], [WithBlockFor], [WithShadow], [WithObserver]
-//   - response: [WithHeaders], [WithHeaderFunc], [WithResponder], [WithErrorHandlerBody]
+// # Clients
 //
-// # Costs known afterwards
+// A limiter tells clients apart by a key, which by default is the IP address.
+// [ByUser] uses the signed-in user instead. [ByHeader] and [ByBearer] use an API key,
+// [ByField] uses a field of the body, and [By] calls a function of yours. A request
+// that lacks the chosen key is limited by its address.
 //
-// Under [WithMeter] a request's cost is an estimate. Its handler reports the true
-// one to [Meter], and the middleware settles the difference, even past the limit.
+// [Global] makes all clients share one budget, and [WithPerRoute] gives each client
+// a budget for every route. [WithSkip] and [WithExempt] leave requests uncounted.
 //
 // # Proxies
 //
-// A client is the address of its socket, and forwarding headers are ignored,
-// because anyone can write them. Behind a proxy that makes everyone one client:
-// say what stands in front with [WithTrustedProxies] or [WithTrustedNetworks].
-// [Limiter.Doctor] reports this and other mistakes that are otherwise silent.
+// Weir takes a client's address from the socket. It ignores X-Forwarded-For by default,
+// because anyone can forge that header. Behind a reverse proxy, all clients then
+// have the proxy's address and share one budget. To avoid that, say how many proxies
+// you have with [WithTrustedProxies], or where they are with [WithTrustedNetworks].
 //
-// # Actors
+// A limiter watches for this and other mistakes that would otherwise go unnoticed.
+// It logs each one once, and [Limiter.Doctor] returns them.
 //
-// An [Actor] is one client of one limiter. It can take, wait, hold a place, settle,
-// refund, reset, block and tell its usage, from a handler, a support tool or a job
-// with no request.
+// # Named limiters
 //
-// # Many processes
+// A [Registry] lets you define your limits in one place, with shared defaults, and
+// apply them by name:
 //
-// Quota is kept in memory, so each process has its own. [WithStore] shares it;
-// package weirredis has a store for Redis. The limiter bounds each wait for
-// the store, and follows a [FailurePolicy] while it is down.
+//	limits := weir.NewRegistry(weir.WithTrustedProxies(1))
+//	limits.For("api").Limit(1000).Every(time.Hour).ByUser().MustRegister()
+//	limits.For("search").Rate(weir.Bucket(5, time.Second, 20)).MustRegister()
 //
-// # Extending
+//	mux.Handle("GET /search", weirhttp.Named(limits, "api", "search")(search))
 //
-// An adapter for another router is a [Router] and a call to [Gate.Check].
-// Another store implements [Store]. Applications need neither.
+// A request must pass every limiter in the middleware. If one refuses it, the
+// others charge nothing. Package weirconfig builds a registry from a YAML file.
+//
+// # Costs
+//
+// Each request spends 1 from its budget, unless you set another cost with [WithCost]
+// or [Limiter.Costing]. [WithCountOnly] charges only for some statuses, such as
+// that of a failed login.
+//
+// Sometimes only the handler learns the cost. With [WithMeter], the first charge is an
+// estimate, and the handler reports the true cost to [Meter]:
+//
+//	weir.Meter(r.Context(), "tokens", generate(w, r))
+//
+// When the handler returns, the middleware corrects the charge, even if that takes
+// the client past its limit.
+//
+// # Refusals
+//
+// The body of a 429 is HTML, JSON or text, whichever the client prefers. Write your
+// own with [WithResponder], or leave it to your router with [WithErrorHandlerBody].
+// [WithHeaders] and [WithHeaderFunc] choose the headers that describe the limit.
+//
+// [WithBlockFor] keeps refusing a client for a time once it has gone over. To try a
+// limit on real traffic without refusing anyone, use [WithShadow], and watch its
+// decisions with [WithObserver].
+//
+// # Without middleware
+//
+// An [Actor] is a handle on one client of one limiter. Use it in a handler, a
+// background job or a support tool:
+//
+//	decision, err := limiter.User("42").Take(ctx, 3)
+//
+// [Actor.Take] charges a cost if it fits, and returns a [Decision]. A refusal is not
+// an error, so check the decision's Allowed field. [Actor.Wait] sleeps until the cost
+// fits. Other methods show a client's usage, refund it, reset it or block it.
+//
+// # Sharing limits between processes
+//
+// By default a limiter counts in memory, for at most [WithMaxKeys] clients. Each
+// process then has its own counts, and a restart forgets them. [WithStore] keeps
+// the counts in a database instead. Package weirredis has a store for Redis, and
+// weirsql has one for SQLite and PostgreSQL.
+//
+// A request waits for the store no longer than [WithStoreTimeout] allows. While the
+// store is down, each process limits in its own memory. [WithFailure] can make it
+// admit everyone or nobody instead.
+//
+// # Testing and extending
+//
+// Package weirtest has a fake clock and helpers for testing your limits.
+//
+// To support another router, implement [Router] and call [Gate.Check]. To support
+// another database, use package weirstore or implement [Store]. Most programs need
+// neither.
 package weir

@@ -1,8 +1,20 @@
-// Package negotiate picks a response format from a request's Accept header,
-// following RFC 9110: q-values rank the offers, the most specific range that
-// matches an offer gives its q, and q=0 excludes it.
+// Package negotiate chooses the format of a response from the request's Accept header.
 //
-// Malformed ranges are ignored.
+// List the formats that you can produce once, with your favourite first. Then ask
+// which one each request prefers:
+//
+//	formats := negotiate.Offer("application/json", "text/csv")
+//
+//	mediaType, acceptable := formats.Pick(r)
+//
+// Pick always returns one of your formats. If the client accepts none of them,
+// acceptable is false, and you can either send that format anyway or answer 406.
+//
+// The choice follows RFC 9110. An Accept header lists ranges of media types, such as
+// "text/csv" or "text/*", and each may have a weight from q=0 to q=1. Each of your
+// formats takes the weight of the most specific range that matches it. The format
+// with the highest weight wins, and a weight of 0 rules a format out. Malformed ranges
+// are ignored.
 package negotiate
 
 import (

@@ -1,27 +1,34 @@
-// Package weirprom exports Weir's decisions and state as Prometheus metrics.
+// Package weirprom exports what Weir's limiters are doing as Prometheus metrics.
+// Give [New] your registry of limiters, and register the result:
 //
 //	prometheus.MustRegister(weirprom.New(limits))
+//	mux.Handle("GET /metrics", promhttp.Handler())
 //
-// That covers every limiter in the registry, those registered later too. For a
-// limiter outside a registry, see [Collector.Observe] and [Collector.Track].
+// That covers every limiter in the registry, including any that you add later. For a
+// limiter outside a registry, use [Collector.Observe] and [Collector.Track].
 //
-// Every metric has the label limiter. No label comes from a request, so clients
-// can neither appear in the metrics nor add series to them.
+// # Metrics
 //
-//	weir_decisions_total              by outcome: allowed, refused, would_refuse or unavailable
-//	weir_refusals_total               by reason, as weir.Reason spells it
-//	weir_metered_cost_total           true costs that charges were settled to, by unit
-//	weir_in_flight                    places that this process holds
-//	weir_lookup_errors_total          calls to the rate lookup that failed
-//	weir_degraded_decisions_total     decisions made by the failure policy
-//	weir_store_duration_seconds       histogram of waits for a shared store
-//	weir_store_errors_total           calls to it that failed or timed out
-//	weir_store_breaker_open           1 while it is not being asked
-//	weir_store_backlog                changes that wait for it to recover
-//	weir_store_backlog_dropped_total  changes for which there was no room
-//	weir_tracked_keys                 clients in this process's memory
-//	weir_evictions_total              clients dropped at the key cap with quota spent
-//	weir_findings                     the doctor's findings, by code
+// Every metric has a label named limiter. No label comes from a request, so clients
+// never appear in the metrics and cannot add series to them.
 //
-// docs/monitoring.md has alert rules.
+//	weir_decisions_total           decisions, by outcome: allowed, refused, would_refuse or unavailable
+//	weir_refusals_total            refusals, by the text of their weir.Reason
+//	weir_degraded_decisions_total  decisions made while the store or the rate lookup was failing
+//	weir_metered_cost_total        what metered requests finally paid, by unit
+//	weir_in_flight                 requests in progress in this process, under weir.InFlight
+//	weir_lookup_errors_total       calls to the rate lookup that failed
+//	weir_tracked_keys              clients in this process's memory
+//	weir_evictions_total           clients whose counts were dropped because that memory was full
+//	weir_findings                  mistakes that the limiter's Doctor reports, by code
+//
+// A limiter with a shared store has five more:
+//
+//	weir_store_duration_seconds       a histogram of how long decisions waited for the store
+//	weir_store_errors_total           calls to the store that failed or timed out
+//	weir_store_breaker_open           1 while the store is failing and is not being asked
+//	weir_store_backlog                changes that are waiting for the store to recover
+//	weir_store_backlog_dropped_total  changes that were lost because too many were waiting
+//
+// The repository's docs/monitoring.md explains how to read them, and has alert rules.
 package weirprom

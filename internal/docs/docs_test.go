@@ -42,8 +42,11 @@ func files(t *testing.T, ext string) map[string]string {
 func lines(code string) string {
 	var b strings.Builder
 	for line := range strings.Lines(code) {
-		if words := strings.Fields(line); len(words) > 0 {
-			b.WriteString("\n" + strings.Join(words, " "))
+		gap := byte('\n')
+		for word := range strings.FieldsSeq(line) {
+			b.WriteByte(gap)
+			b.WriteString(word)
+			gap = ' '
 		}
 	}
 	return b.String() + "\n"
@@ -55,19 +58,34 @@ var (
 	link    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	heading = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	nonSlug = regexp.MustCompile(`[^a-z0-9 _-]`)
+
+	commentBlock = regexp.MustCompile(`(?m)(^//\t.*\n)+`)
 )
 
 func TestGoBlocksAreQuotedFromCompiledCode(t *testing.T) {
+	sources := files(t, ".go")
 	var compiled strings.Builder
-	for _, code := range files(t, ".go") {
+	for _, code := range sources {
 		compiled.WriteString(lines(code))
+	}
+	check := func(name, code string) {
+		if !strings.Contains(compiled.String(), lines(code)) {
+			t.Errorf("%s has a block that is in no Go file:\n%s", name, code)
+		}
 	}
 	for name, page := range files(t, ".md") {
 		for _, m := range goBlock.FindAllStringSubmatch(page, -1) {
-			if !strings.Contains(compiled.String(), lines(m[1])) {
-				t.Errorf("%s has a block that is in no Go file:\n%s", name, m[1])
-			}
+			check(name, m[1])
 		}
+	}
+
+	const guide = "core/doc.go"
+	examples := commentBlock.FindAllString(sources[guide], -1)
+	if len(examples) == 0 {
+		t.Errorf("%s has no examples", guide)
+	}
+	for _, example := range examples {
+		check(guide, strings.ReplaceAll(example, "//\t", ""))
 	}
 }
 
@@ -104,10 +122,10 @@ func TestEachFindingHasAHeading(t *testing.T) {
 	if !ok {
 		t.Fatalf("no codes in %q", err)
 	}
-	page := files(t, ".md")["docs/doctor.md"]
+	page := files(t, ".md")["docs/monitoring.md"]
 	for code := range strings.SplitSeq(codes, ", ") {
 		if !hasHeading(page, code) {
-			t.Errorf("docs/doctor.md has no heading for %s", code)
+			t.Errorf("docs/monitoring.md has no heading for %s", code)
 		}
 	}
 }

@@ -37,20 +37,21 @@ func (r router) User(*http.Request) string {
 	return id
 }
 
-func Limit(limiters ...*weir.Limiter) func(Handler) Handler {
-	gate := weir.NewGate(limiters...)
+func Limit(limiters ...*weir.Limiter) func(Handler) Handler { return Guard(weir.NewGate(limiters...)) }
+
+func Guard(gate *weir.Gate) func(Handler) Handler {
 	return func(next Handler) Handler {
 		return func(c *Context) error {
 			pending, refusal := gate.Check(c.Writer.Header(), Request(c))
 			if refusal != nil {
-				if !refusal.LeavesBody() {
+				if !refusal.LeavesBody() { // LeavesBody is true under WithErrorHandlerBody
 					refusal.Write(c.Writer)
-					c.Writer = refusal.Sealed(c.Writer)
+					c.Writer = refusal.Sealed(c.Writer) // drops what an error handler writes later
 				}
 				c.Status = refusal.Status()
 				return refusal.Err()
 			}
-			var status int // stays 0, unknown, through a panic
+			var status int // stays 0, which means unknown, if the handler panics
 			if pending != nil {
 				defer func() { pending.Settle(status) }()
 				if ctx := pending.Context(); ctx != nil {
