@@ -51,15 +51,25 @@ func (f RouteFunc) Guard(gate *weir.Gate) func(http.Handler) http.Handler {
 		if mux, ok := next.(*http.ServeMux); ok && f == nil {
 			routes = router(Routes(mux))
 		}
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			switch pending, refusal := gate.Check(w.Header(), weir.NewRequest(r, routes)); {
-			case refusal != nil:
-				refusal.Write(w)
-			case pending != nil:
-				serveAndSettle(next, w, r, pending)
-			default:
-				next.ServeHTTP(w, r)
-			}
-		})
+		return http.HandlerFunc((&guarded{gate, routes, next}).serve)
+	}
+}
+
+// guarded is a handler behind a gate. It is no closure because the compiler copies
+// those into callers without inlining Check, which puts its Refusal on the heap.
+type guarded struct {
+	gate   *weir.Gate
+	routes router
+	next   http.Handler
+}
+
+func (g *guarded) serve(w http.ResponseWriter, r *http.Request) {
+	switch pending, refusal := g.gate.Check(w.Header(), weir.NewRequest(r, g.routes)); {
+	case refusal != nil:
+		refusal.Write(w)
+	case pending != nil:
+		serveAndSettle(g.next, w, r, pending)
+	default:
+		g.next.ServeHTTP(w, r)
 	}
 }
