@@ -8,9 +8,9 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-	"weak"
 
 	"github.com/weir/weir/core/internal/backlog"
+	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/quota"
 	"github.com/weir/weir/core/internal/refused"
 )
@@ -67,18 +67,8 @@ func (o *outbox) keep(client backlog.Client, op quota.Op) {
 
 func (o *outbox) schedule() {
 	if !o.scheduled.Swap(true) {
-		after(deliverEvery, o, (*outbox).deliverAll)
+		clock.After(deliverEvery, o, (*outbox).deliverAll)
 	}
-}
-
-// after sets a timer that does not keep its owner alive.
-func after[T any](pause time.Duration, owner *T, do func(*T)) {
-	held := weak.Make(owner)
-	time.AfterFunc(pause, func() {
-		if owner := held.Value(); owner != nil {
-			do(owner)
-		}
-	})
 }
 
 // forEach calls do, side by side, for the clients whose servers are not known to be failing.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core/internal/backlog"
+	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/quota"
 )
 
@@ -54,7 +55,7 @@ func (l *leases) add(client backlog.Client, plan *quota.Plan, place *Place, conf
 	}
 	place.confirmed, h.places[place], h.due = confirmed, struct{}{}, min(h.due, confirmed+renewAfter)
 	if !l.renewing.Swap(true) {
-		after(renewEvery, l, (*leases).renewAll)
+		clock.After(renewEvery, l, (*leases).renewAll)
 	}
 }
 
@@ -92,7 +93,7 @@ func (l *leases) renewAll() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.holders) > 0 {
-		after(renewEvery, l, (*leases).renewAll)
+		clock.After(renewEvery, l, (*leases).renewAll)
 	} else {
 		l.holders = nil
 		l.renewing.Store(false)

@@ -4,8 +4,8 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"time"
-	"weak"
 
+	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/quota"
 )
 
@@ -15,21 +15,11 @@ const (
 	pausePerKey = 5 * time.Microsecond
 )
 
-// after sets a timer that does not keep t alive.
-func (t *Table) after(pause time.Duration, do func(*Table)) {
-	table := weak.Make(t)
-	time.AfterFunc(pause, func() {
-		if t := table.Value(); t != nil {
-			do(t)
-		}
-	})
-}
-
 // keepSweeping starts the sweeps, which go on until the table is empty.
 func (t *Table) keepSweeping() {
 	if !t.sweeping.Load() && t.sweeping.CompareAndSwap(false, true) {
 		t.clock.Calibrate()
-		t.after(minPause, (*Table).sweep)
+		clock.After(minPause, t, (*Table).sweep)
 	}
 }
 
@@ -62,7 +52,7 @@ func (t *Table) sweep() {
 	if !t.clock.Given() {
 		pause = max(pause, min(time.Duration(due-t.clock.Read().Now), maxPause))
 	}
-	t.after(pause, (*Table).sweep)
+	clock.After(pause, t, (*Table).sweep)
 }
 
 // shrinkToCap lets go of the nursery that a table below its cap does not need,

@@ -172,7 +172,7 @@ func (t *Table) SetMaxKeys(n int) {
 	defer t.mu.Unlock()
 	if t.maxKeys.Swap(int64(n)) > int64(n) && t.keys.Load() > int64(n) {
 		t.evictor.lowered = true
-		t.after(0, (*Table).shrinkToCap)
+		clock.After(0, t, (*Table).shrinkToCap)
 	}
 }
 
