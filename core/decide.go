@@ -56,14 +56,19 @@ func (p *payer) ask(ctx context.Context, call *backend.Call, d *Decision) (err e
 	case op.Cost > op.Plan.MaxCost:
 		err = p.refuseForEver(ctx, call, d)
 	default:
-		if err = p.engine.backend.Do(ctx, &p.key, call); call.Outage != 0 {
-			err = d.fillDegraded(p.rate, call, err)
-		} else {
-			d.fill(p.rate, call)
-		}
+		err = p.consult(ctx, call, d)
 	}
 	op.Span = span
 	return err
+}
+
+// consult fills d with the answer of the back end, or of the failure policy in its place.
+func (p *payer) consult(ctx context.Context, call *backend.Call, d *Decision) error {
+	if err := p.engine.backend.Do(ctx, &p.key, call); call.Outage != 0 {
+		return d.fillDegraded(p.rate, call, err)
+	}
+	d.fill(p.rate, call)
+	return nil
 }
 
 // acquire is decide for a Take that also holds a place, if the rate has any.
@@ -97,11 +102,7 @@ func (p *payer) refuseForEver(ctx context.Context, call *backend.Call, d *Decisi
 	}
 	cost := call.Op.Cost
 	call.Op.Verb, call.Op.Cost, call.Op.Span = quota.Peek, 1, 0
-	if err := p.engine.backend.Do(ctx, &p.key, call); call.Outage != 0 {
-		_ = d.fillDegraded(p.rate, call, err) // the answer is the same without the store
-	} else {
-		d.fill(p.rate, call)
-	}
+	_ = p.consult(ctx, call, d) // the answer is the same without the store
 	call.Op.Cost, d.Allowed, d.RetryAfter, d.ResetAfter, d.cause = cost, false, 0, 0, byCost
 	return fmt.Errorf("%w: %v admits at most %d at once, not %d; lower the cost, or raise the limit or burst",
 		ErrCostTooHigh, p.rate.rate, p.rate.maxCost(), cost)

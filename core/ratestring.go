@@ -16,8 +16,8 @@ var periodNames = map[Period]string{Daily: "day", Weekly: "week", Monthly: "mont
 // String writes r as [ParseRate] reads it, as in "10/s burst 20, 1000/h".
 func (r Rate) String() string {
 	var parts []string
-	for i := range min(r.count, len(r.rules)) {
-		parts = append(parts, r.rules[i].String())
+	for _, rule := range r.list() {
+		parts = append(parts, rule.String())
 	}
 	return strings.Join(parts, ", ")
 }

@@ -115,7 +115,7 @@ func (b *Backend) Do(ctx context.Context, key *clientkey.Key, call *Call) error 
 		return nil
 	}
 	if b.shared != nil {
-		return b.shared.do(ctx, key, call)
+		return b.shared.do(ctx, &subject{Key: key}, call)
 	}
 	if b.table.Apply(key.Hash(), &call.Op, &call.Result); call.Place != nil && call.Op.Verb == quota.Take {
 		call.hold(call.Result.Place)

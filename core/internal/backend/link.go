@@ -49,8 +49,19 @@ func (f *Failure) on(panel *breaker.Panel, server string) *Failure {
 	return f
 }
 
-func clientOf(key *clientkey.Key) backlog.Client {
-	return backlog.Client{Hash: key.Hash(), Digest: key.Digest()}
+// A subject is the client of one Call. Its digest is taken once at most, and not at
+// all for a refusal that is repeated.
+type subject struct {
+	*clientkey.Key
+	digest   clientkey.Digest
+	digested bool
+}
+
+func (s *subject) client() backlog.Client {
+	if !s.digested {
+		s.digest, s.digested = s.Digest(), true
+	}
+	return backlog.Client{Hash: s.Hash(), Digest: s.digest}
 }
 
 // A link is one limiter's way to its store.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir/weir/core/internal/backlog"
 	"github.com/weir/weir/core/internal/breaker"
-	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/quota"
 	"github.com/weir/weir/core/internal/refused"
 	"github.com/weir/weir/core/internal/table"
@@ -32,7 +31,7 @@ type shared struct {
 	table *table.Table
 }
 
-func (s *shared) do(ctx context.Context, key *clientkey.Key, call *Call) error {
+func (s *shared) do(ctx context.Context, key *subject, call *Call) error {
 	switch call.Op.Verb {
 	case quota.Take, quota.Peek:
 		if s.ask(ctx, key, call) {
@@ -40,17 +39,17 @@ func (s *shared) do(ctx context.Context, key *clientkey.Key, call *Call) error {
 		}
 		return s.degrade(key, call)
 	case quota.Settle:
-		return s.settle(ctx, clientOf(key), call)
+		return s.settle(ctx, key.client(), call)
 	case quota.Ban:
 		defer s.refused.Blocked(key.Hash(), s.clock.Now().Now, call.Op.Span)
-		return s.change(ctx, clientOf(key), call)
+		return s.change(ctx, key.client(), call)
 	}
-	return s.lift(ctx, clientOf(key), call)
+	return s.lift(ctx, key.client(), call)
 }
 
 // ask has the store decide, or repeats what it has just said. It reports false,
 // with call.Failures set, if there is no answer.
-func (s *shared) ask(ctx context.Context, key *clientkey.Key, call *Call) bool {
+func (s *shared) ask(ctx context.Context, key *subject, call *Call) bool {
 	if call.Quiet {
 		answered := s.consult(ctx, key, call)
 		if answered && call.Result.Blocked > 0 {
@@ -78,7 +77,7 @@ func (s *shared) ask(ctx context.Context, key *clientkey.Key, call *Call) bool {
 }
 
 // lead asks the store, and hands in the ticket whatever happens.
-func (s *shared) lead(ctx context.Context, key *clientkey.Key, call *Call, ticket refused.Ticket) bool {
+func (s *shared) lead(ctx context.Context, key *subject, call *Call, ticket refused.Ticket) bool {
 	err := errInterrupted
 	defer func() {
 		if err != nil {
@@ -100,14 +99,14 @@ func (s *shared) lead(ctx context.Context, key *clientkey.Key, call *Call, ticke
 	return true
 }
 
-func (s *shared) consult(ctx context.Context, key *clientkey.Key, call *Call) bool {
-	client := clientOf(key)
+func (s *shared) consult(ctx context.Context, key *subject, call *Call) bool {
+	client := key.client()
 	return s.catchUp(ctx, client, call) && s.renew(ctx, client, call) && s.send(ctx, client.Digest, call)
 }
 
 // mirror keeps in the table what an outage will need of an answer, to a question
 // that was asked at the given time.
-func (s *shared) mirror(key *clientkey.Key, call *Call, asked int64) {
+func (s *shared) mirror(key *subject, call *Call, asked int64) {
 	if call.Result.Wait > 0 {
 		call.Place = nil
 	}
@@ -120,7 +119,7 @@ func (s *shared) mirror(key *clientkey.Key, call *Call, asked int64) {
 	}
 	if s.table.Apply(key.Hash(), &op, &result); call.Place != nil {
 		call.hold(result.Place)
-		s.add(clientOf(key), op.Plan, call.Place, asked)
+		s.add(key.client(), op.Plan, call.Place, asked)
 	}
 }
 

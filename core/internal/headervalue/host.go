@@ -9,10 +9,10 @@ import (
 // maxAuthority fits the longest name in the DNS, with a scheme and a port.
 const maxAuthority = 272
 
-// authority follows RFC 3986, section 6.2.3. Any port but a default one stays,
-// since it names another service.
-func authority(value string, defaultPorts ...string) string {
-	return spelled(appendAuthority(make([]byte, 0, maxAuthority), value, defaultPorts...), value)
+// Host returns the one spelling of a host and port, by RFC 3986, section 6.2.3. The
+// scheme is unknown, so both default ports go. Any other names another service, and stays.
+func Host(value string) string {
+	return spelled(appendAuthority(make([]byte, 0, maxAuthority), value, "80", "443"), value)
 }
 
 func origin(value string) string {
