@@ -34,9 +34,10 @@ func WithFailure(policy FailurePolicy) Option {
 }
 
 // WithStoreTimeout bounds the wait for the store, whatever its client's own
-// settings. The default is 100 ms. It starts again with each step of making a
-// connection, and does not count up to ten times as long in which this process
-// had no processor to read the answer.
+// settings. The default is 100 ms, or what a [TimedStore] asks for: one second
+// for SQL. It starts again with each step of making a connection, and does not
+// count up to ten times as long in which this process had no processor to read
+// the answer.
 func WithStoreTimeout(d time.Duration) Option {
 	return func(s *settings) error {
 		if d <= 0 {

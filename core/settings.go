@@ -73,7 +73,7 @@ type settings struct {
 
 // newSettings returns settings even with an error, for their name.
 func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
-	s := &settings{ipv6Bits: 64, styles: XRateLimit, storeTimeout: 100 * time.Millisecond, maxKeys: 1 << 20}
+	s := &settings{ipv6Bits: 64, styles: XRateLimit, maxKeys: 1 << 20}
 	if err := s.applyOver(defaults, opts); err != nil {
 		return s, err
 	}
@@ -94,6 +94,7 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 		}
 	}
 	s.proxy.Header = cmp.Or(s.proxy.Header, "X-Forwarded-For")
+	s.storeTimeout = cmp.Or(s.storeTimeout, defaultTimeout(s.store))
 	s.plainIDs = s.plainKinds()
 	if s.userFunc != nil {
 		s.inUserFunc = &settings{proxy: s.proxy}

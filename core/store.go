@@ -11,9 +11,9 @@ import (
 // let state expire once it holds nothing.
 //
 // This interface gains no methods; the structs may gain fields, and a store may
-// also be a [MeteringStore], [LeasingStore], [UnblockingStore] or [ShardedStore].
-// Package weirstore makes one of anything that can update a value atomically.
-// weirtest.TestStore checks a store against every rule.
+// also be a [MeteringStore], [LeasingStore], [UnblockingStore], [ShardedStore] or
+// [TimedStore]. Package weirstore makes one of anything that can update a value
+// atomically. weirtest.TestStore checks a store against every rule.
 type Store interface {
 	// Take decides whether a cost fits all rules, and charges all or none.
 	Take(context.Context, StoreTake) (StoreResult, error)

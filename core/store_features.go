@@ -19,6 +19,22 @@ type ShardedStore interface {
 	Server(key StoreKey) string
 }
 
+// A TimedStore is a [Store] that needs another timeout than the usual 100 ms, as
+// one that waits for a disk does. [WithStoreTimeout] overrides it.
+type TimedStore interface {
+	Store
+	// DefaultTimeout is asked when a limiter is configured. Zero or less means the usual.
+	DefaultTimeout() time.Duration
+}
+
+// defaultTimeout is the timeout of a limiter that has no WithStoreTimeout.
+func defaultTimeout(store Store) time.Duration {
+	if timed, ok := store.(TimedStore); ok && timed.DefaultTimeout() > 0 {
+		return timed.DefaultTimeout()
+	}
+	return 100 * time.Millisecond
+}
+
 // StoreProgress starts the timeout of the call that was given ctx again. A
 // [Store] calls it when its server has answered something that the call had to
 // wait for, such as a step in making a connection.
