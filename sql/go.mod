@@ -2,12 +2,12 @@ module github.com/weir/weir/sql
 
 go 1.24
 
-require (
-	github.com/weir/weir/core v0.0.0-00010101000000-000000000000
-	github.com/weir/weir/negotiate v0.0.0-00010101000000-000000000000
-)
+require github.com/weir/weir/core v0.0.0-00010101000000-000000000000
 
-require github.com/puzpuzpuz/xsync/v3 v3.5.1 // indirect
+require (
+	github.com/puzpuzpuz/xsync/v3 v3.5.1 // indirect
+	github.com/weir/weir/negotiate v0.0.0-00010101000000-000000000000 // indirect
+)
 
 replace (
 	github.com/weir/weir/core => ../core

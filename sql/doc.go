@@ -1,0 +1,41 @@
+// Package weirsql keeps quota in SQLite or PostgreSQL, so that it survives a
+// restart and all the processes that use the database share one budget.
+//
+// Give [Open] the database that your program already has, and give the store to
+// your limiters:
+//
+//	store, err := weirsql.Open(ctx, db, weirsql.Postgres)
+//	if err != nil {
+//		return err
+//	}
+//	limits := weir.NewRegistry(weir.WithStore(store))
+//
+// The package imports no driver. It is tested with modernc.org/sqlite and pgx, and
+// also works with mattn/go-sqlite3 and lib/pq.
+//
+// The store has every feature of the memory store and gives the same answers. It
+// answers a call only after the charge is committed. Calls that arrive together
+// share a transaction, so a busy program does not wait for the disk once for each
+// request.
+//
+// # Sharing the database with your program
+//
+// The store borrows a connection for each transaction and gives it back as it
+// found it, so a pool of one connection is enough. With such a pool, do not call a
+// limiter while you hold that connection in a transaction or in open rows.
+//
+// SQLite lets one connection write at a time. The store waits for its turn by
+// itself. Your own statements wait for theirs only if they have a busy timeout,
+// so set one if the program uses the same file:
+//
+//	db, err := sql.Open("sqlite", "app.db?_pragma=busy_timeout(5000)")
+//
+// # When the database fails
+//
+// A limiter waits one second for this store, unless [weir.WithStoreTimeout] says
+// otherwise, and then decides by its [weir.FailurePolicy]. The store recovers by
+// itself when the database does.
+//
+// docs/replicas.md compares the stores and covers permissions and outages.
+// docs/sql-format.md describes the table.
+package weirsql

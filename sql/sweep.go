@@ -1,0 +1,114 @@
+package weirsql
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"database/sql"
+	"log/slog"
+	"slices"
+	"sync/atomic"
+	"time"
+	"weak"
+
+	weir "github.com/weir/weir/core"
+)
+
+const (
+	// deleteStep rows are deleted in one transaction, which decisions may have to
+	// wait for. That takes tens of milliseconds.
+	deleteStep = 500
+	// The first sweep comes soon after the first call, so that short-lived programs
+	// sweep too. Later ones come as often as rows can expire.
+	firstSweep, sweepEvery = time.Second, time.Minute
+	// sweepTimeout gives up a step that the database does not answer.
+	sweepTimeout = 30 * time.Second
+)
+
+// A sweeper deletes expired rows in the background. A call that succeeds starts it,
+// and it goes on until a step fails, as one does once the database is closed. Its
+// timer does not keep it alive.
+type sweeper struct {
+	table  *table
+	logger *slog.Logger // nil for the default
+
+	started atomic.Bool
+	failure error // why it stopped; belongs to whoever set started
+}
+
+// start reports the last failure only now, when the database is known to work, so
+// that neither an outage nor a closed database is logged here.
+func (s *sweeper) start() {
+	if s.started.Load() || s.started.Swap(true) {
+		return
+	}
+	failure := s.failure
+	if failure == nil {
+		s.schedule(firstSweep)
+		return
+	}
+	s.schedule(sweepEvery)
+	cmp.Or(s.logger, slog.Default()).Warn("weirsql: expired rows could not be removed, and will be tried again", "error", failure)
+}
+
+func (s *sweeper) schedule(pause time.Duration) {
+	held := weak.Make(s)
+	time.AfterFunc(pause, func() {
+		if s := held.Value(); s != nil {
+			s.step()
+		}
+	})
+}
+
+func (s *sweeper) step() {
+	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
+	defer cancel()
+	start := time.Now()
+	switch deleted, err := s.table.deleteExpired(ctx); {
+	case err != nil:
+		s.failure = err
+		s.started.Store(false)
+	case deleted == deleteStep:
+		s.schedule(time.Since(start)) // which leaves others half of the database's time
+	default:
+		s.schedule(sweepEvery)
+	}
+}
+
+func (t *table) deleteExpired(ctx context.Context) (deleted int64, err error) {
+	err = t.transact(ctx, func(ctx context.Context, conn *sql.Conn) error {
+		now, err := t.now(ctx, conn)
+		if err != nil {
+			return err
+		}
+		result, err := conn.ExecContext(ctx, t.names.Replace(t.sweep), now.Unix(), deleteStep)
+		if err == nil {
+			deleted, err = result.RowsAffected()
+		}
+		return err
+	})
+	return deleted, err
+}
+
+// clear deletes a limiter's rows a step at a time, so a client first seen meanwhile may stay.
+func (t *table) clear(ctx context.Context, limiter string) error {
+	first := idOf(weir.StoreKey{Limiter: limiter})
+	last := idOf(weir.StoreKey{Limiter: limiter, Client: [16]byte(bytes.Repeat([]byte{0xff}, 16))})
+	for from := first[:]; ; {
+		var deleted [][]byte
+		start := time.Now()
+		err := t.transact(ctx, func(ctx context.Context, conn *sql.Conn) error {
+			var key []byte
+			deleted = nil
+			return eachRow(ctx, conn, t.names.Replace(t.clearRange), []any{from, last[:], deleteStep}, []any{&key},
+				func() { deleted = append(deleted, key) })
+		})
+		if err != nil || len(deleted) < deleteStep {
+			return err
+		}
+		from = slices.MaxFunc(deleted, bytes.Compare)
+		if err := sleep(ctx, time.Since(start)); err != nil {
+			return err
+		}
+	}
+}
