@@ -1,0 +1,51 @@
+package serve
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	weiradmin "github.com/weir/weir/admin"
+	weirconfig "github.com/weir/weir/config"
+	weir "github.com/weir/weir/core"
+	weirhttp "github.com/weir/weir/nethttp"
+	weirprom "github.com/weir/weir/prometheus"
+)
+
+// adminRoutes is the handler of the -admin listener.
+func adminRoutes(limits *weirconfig.Limits, password string, draining func() bool, logger *slog.Logger) http.Handler {
+	metrics := prometheus.NewRegistry()
+	metrics.MustRegister(weirprom.New(limits.Registry()), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
+	// Health leaves out the store and the upstream, since a restart would mend neither.
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
+		if draining() {
+			http.Error(w, "stopping", http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	mux.Handle("/{$}", adminPage(limits, password, logger))
+	return mux
+}
+
+// guessesAMinute is how many wrong passwords an address may try.
+const guessesAMinute = 20
+
+func adminPage(limits *weirconfig.Limits, password string, logger *slog.Logger) http.Handler {
+	if password == "" {
+		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "The admin page is off. To turn it on, start weir serve with WEIR_ADMIN_PASSWORD set.", http.StatusNotFound)
+		})
+	}
+	slowGuessing := weirhttp.Throttle(guessesAMinute, time.Minute, weir.WithTrustedProxies(0), weir.WithHeaders(),
+		weir.WithCountOnly(func(status int) bool { return status == http.StatusUnauthorized }))
+	return slowGuessing(weiradmin.New(limits.Registry(), weiradmin.BasicAuth("admin", password), weiradmin.WithLogger(logger)))
+}

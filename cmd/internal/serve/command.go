@@ -1,0 +1,139 @@
+// Package serve is the command "weir serve", a reverse proxy behind the limits of a file.
+//
+// A request passes, in order, the timeouts of package stall, the file's gate and
+// package proxy. This package reads the command line, joins those, and runs them
+// from start-up to shutdown.
+package serve
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/signal"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/weir/weir/cmd/internal/proxy"
+	"github.com/weir/weir/cmd/internal/safeurl"
+	weircli "github.com/weir/weir/config/cli"
+)
+
+// Command is "weir serve".
+var Command = weircli.Command{
+	Name: "serve",
+	Usage: `weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] FILE
+        Pass requests on to an application, within the limits in FILE.
+        -upstream  the application, as in http://127.0.0.1:3000; also https:// and h2c://
+        -addr      where to listen; the default is 127.0.0.1:8080, and 0.0.0.0:8080 is public
+        -store     redis://, rediss://, postgres:// or sqlite:PATH; the default is
+                   $WEIR_STORE, or else memory
+        -admin     where to serve /metrics, /healthz and, if $WEIR_ADMIN_PASSWORD is set,
+                   the admin page`,
+	Setup: setup,
+}
+
+// settings are the command line and the environment, checked.
+type settings struct {
+	file          string
+	upstream      *proxy.Upstream
+	addr          string
+	store         string // "" for memory
+	storeSource   string // the flag or variable that gave it
+	admin         string // "" for no listener
+	adminPassword string // "" for no page
+	timeouts      timeouts
+}
+
+type timeouts struct {
+	header time.Duration // for a request's headers
+	stall  time.Duration // for each further read and write
+	idle   time.Duration // between requests
+	linger time.Duration // for a cost, after the client has gone
+	drain  time.Duration // for requests in progress at a shutdown
+	flush  time.Duration // then for the store
+}
+
+var usualTimeouts = timeouts{
+	header: 10 * time.Second,
+	stall:  time.Minute,
+	// Longer than that of a load balancer in front, which would otherwise now and
+	// then send a request on a connection that is closing.
+	idle:   11 * time.Minute,
+	linger: time.Minute,
+	// Together within the 30 seconds that Kubernetes allows.
+	drain: 20 * time.Second,
+	flush: 5 * time.Second,
+}
+
+type flags struct{ upstream, addr, store, admin string }
+
+func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) error {
+	var f flags
+	set.StringVar(&f.upstream, "upstream", "", "")
+	set.StringVar(&f.addr, "addr", "127.0.0.1:8080", "")
+	set.StringVar(&f.store, "store", "", "")
+	set.StringVar(&f.admin, "admin", "", "")
+	return func(files []string, _, stderr io.Writer) error {
+		s, err := f.check(files)
+		if err != nil {
+			return err
+		}
+		stop, reload := make(chan os.Signal, 2), make(chan os.Signal, 1)
+		signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
+		defer signal.Stop(stop)
+		signal.Notify(reload, syscall.SIGHUP)
+		defer signal.Stop(reload)
+		return run(s, newLogger(stderr), stop, reload)
+	}
+}
+
+func (f flags) check(files []string) (s settings, err error) {
+	switch {
+	case len(files) != 1:
+		return s, fmt.Errorf("serve takes one file, not %d", len(files))
+	case safeurl.MayHoldPassword(files[0]):
+		return s, errors.New("serve takes a file of limits, not a URL; a URL goes after -upstream or -store")
+	case f.upstream == "":
+		return s, errors.New("serve needs the application's address, as in -upstream http://127.0.0.1:3000")
+	}
+	// A secret that is mounted from a file often ends with a line break.
+	s = settings{
+		file: files[0], store: strings.TrimSpace(f.store), storeSource: "-store", timeouts: usualTimeouts,
+		adminPassword: strings.TrimRight(os.Getenv("WEIR_ADMIN_PASSWORD"), "\r\n"),
+	}
+	if s.store == "" {
+		s.store, s.storeSource = strings.TrimSpace(os.Getenv("WEIR_STORE")), "WEIR_STORE"
+	}
+	if s.upstream, err = proxy.ParseUpstream(strings.TrimSpace(f.upstream)); err != nil {
+		return s, fmt.Errorf("-upstream: %w", err)
+	}
+	if s.addr, err = listenAddress("-addr", f.addr); err == nil && f.admin != "" {
+		s.admin, err = listenAddress("-admin", f.admin)
+	}
+	return s, err
+}
+
+// listenAddress reads HOST:PORT. With no host it means loopback, so that nothing
+// becomes public unless that was asked for.
+func listenAddress(flag, text string) (string, error) {
+	const advice = "want HOST:PORT, as in 127.0.0.1:8080"
+	if safeurl.MayHoldPassword(text) {
+		return "", fmt.Errorf("%s: %s, not a URL", flag, advice)
+	}
+	host, port, err := net.SplitHostPort(text)
+	if err != nil {
+		port = text
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", fmt.Errorf("%s %q: %s", flag, text, advice)
+	}
+	if host == "" {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port), nil
+}

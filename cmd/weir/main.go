@@ -1,0 +1,24 @@
+// Command weir applies rate limits to any application, with no code.
+//
+//	weir replay [-limits FILE | -rate RATE] [-trusted-proxies N] [-json] LOG...
+//	weir doctor [-production] [-json] FILE
+//	weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] FILE
+//	weir schema
+//
+// Start with replay, which reads your access logs and shows whom a limit would have
+// refused. Write the limits in a file, and check it with doctor. Then run serve, a
+// reverse proxy that applies the file, in front of the application. schema prints the
+// file's JSON Schema, for editors.
+//
+// "weir help" explains the flags. docs/serve.md and docs/replay.md are the manuals.
+package main
+
+import (
+	"os"
+	_ "time/tzdata" // a calendar's zone must work in an empty container too
+
+	"github.com/weir/weir/cmd/internal/serve"
+	weircli "github.com/weir/weir/config/cli"
+)
+
+func main() { os.Exit(weircli.Main(os.Args[1:], os.Stdout, os.Stderr, serve.Command)) }
