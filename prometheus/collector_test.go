@@ -86,6 +86,22 @@ func TestCountingOutlastsReconfigure(t *testing.T) {
 	wantLines(t, c, `weir_decisions_total{limiter="api",outcome="allowed"} 2`, `weir_decisions_total{limiter="api",outcome="refused"} 1`)
 }
 
+func TestALimiterCanLeaveAndComeBack(t *testing.T) {
+	limits := newRegistry()
+	c := weirprom.New(limits)
+	take(t, limits.For("api").MustRegister().Key("a"), 2)
+	if err := limits.Remove("api"); err != nil {
+		t.Fatal(err)
+	}
+	wantLines(t, c, `weir_decisions_total{limiter="api",outcome="allowed"} 2`)
+	if got := scrape(t, c); strings.Contains(got, "weir_tracked_keys") {
+		t.Errorf("a removed limiter still has gauges:\n%s", got)
+	}
+
+	take(t, limits.For("api").MustRegister().Key("b"), 1)
+	wantLines(t, c, `weir_decisions_total{limiter="api",outcome="allowed"} 3`, `weir_tracked_keys{limiter="api"} 1`)
+}
+
 func TestAnOutageShows(t *testing.T) {
 	store := new(weirtest.Store)
 	limits := newRegistry(weir.WithStore(store))
