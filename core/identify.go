@@ -13,6 +13,9 @@ import (
 func (e *engine) identify(r Request, p *payer) {
 	s := r.settings
 	p.engine, p.settings, p.rate = e, s, s.rate
+	if lazy, ok := r.router.(LazyRouter); ok {
+		s.loadToIdentify(lazy, r.Request)
+	}
 	for _, skip := range s.skips {
 		if p.skipped = skip(r); p.skipped {
 			return
@@ -54,11 +57,11 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 			e.doctor.userNotAnID(stray)
 		}
 		e.doctor.user.saw(&e.doctor, id != "" || stray != nil)
-		text = id
+		text = r.keepable(id)
 	case clientkey.Header:
 		var value string
 		if values := r.Header[s.header]; len(values) > 0 {
-			value = values[0]
+			value = r.keepable(values[0])
 		} else if s.header == "Host" {
 			value = r.Host // net/http moves it out of Header
 		}
@@ -70,7 +73,7 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 		}
 	case clientkey.Custom:
 		if s.reading == verbatim {
-			text = s.keyFunc(r)
+			text = r.keepable(s.keyFunc(r))
 			break
 		}
 		var result bodyfield.Result
@@ -95,6 +98,7 @@ func (e *engine) address(r Request) (netip.Addr, clientip.Doubt) {
 	if doubt != clientip.None {
 		e.doctor.doubtfulAddress(doubt, proxy)
 	} else if !proxy.Declared() && e.doctor.wants(proxyIgnored) && e.doctor.looks.Load() > 0 {
+		r.load()
 		if e.doctor.look(); clientip.LooksProxied(r.Request, addr) {
 			e.doctor.proxyIgnored()
 		}

@@ -100,6 +100,7 @@ func (f *Refusal) Write(w http.ResponseWriter) {
 		respond = f.request.settings.unavailableResponder
 	}
 	if respond != nil {
+		f.request.load()
 		// Buffered, to learn its length and whether it sets a status.
 		rec := &recorder{header: h}
 		respond(rec, f.request, f.decision)
@@ -110,6 +111,7 @@ func (f *Refusal) Write(w http.ResponseWriter) {
 	} else {
 		room := bodies.Get().(*[maxBody]byte)
 		defer bodies.Put(room)
+		f.request.loadHeaders("Accept", "User-Agent")
 		var contentType string
 		contentType, body = appendBody(room[:0], f.request.Request, status, wordsFor(&f.decision), f.seconds(), v.retryAfter[0])
 		h["Content-Type"] = hold(&v.contentType, contentType)
