@@ -43,6 +43,7 @@ var sections = []section{
 	{"metered", (*bench).metered},
 	{"hot-key", (*bench).hotKey},
 	{"routers", (*bench).routers},
+	{"fiber", (*bench).fiber},
 	{"heap", (*bench).heap},
 	{"heap-full", (*bench).heapFull},
 	{"scale", (*bench).scale},

@@ -24,7 +24,7 @@ const allocNoise = 0.01
 
 var peerModules = []string{
 	"github.com/didip/tollbooth/v8", "github.com/gin-gonic/gin", "github.com/go-chi/chi/v5",
-	"github.com/go-chi/httprate", "github.com/go-redis/redis_rate/v10", "github.com/labstack/echo/v4",
+	"github.com/go-chi/httprate", "github.com/go-redis/redis_rate/v10", "github.com/gofiber/fiber/v3", "github.com/labstack/echo/v4",
 	"github.com/labstack/echo/v5", "github.com/redis/go-redis/v9", "github.com/sethvargo/go-limiter",
 	"github.com/throttled/throttled/v2", "github.com/ulule/limiter/v3", "golang.org/x/time",
 }

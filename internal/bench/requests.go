@@ -22,17 +22,20 @@ var (
 
 const path = "/api/items"
 
-// requests returns one request from each of manyClients addresses. They share
-// their headers, which in a server have just been parsed and so are in cache.
-func (a agent) requests() []*http.Request {
-	header := http.Header{
+func (a agent) header() http.Header {
+	return http.Header{
 		"User-Agent":      {a.userAgent},
 		"Accept":          {a.accept},
 		"Accept-Encoding": {"gzip, deflate, br"},
 		"Accept-Language": {"en-US,en;q=0.9"},
 		"Connection":      {"keep-alive"},
 	}
-	requests := make([]*http.Request, manyClients)
+}
+
+// requests returns one request from each of manyClients addresses. They share
+// their headers, which in a server have just been parsed and so are in cache.
+func (a agent) requests() []*http.Request {
+	header, requests := a.header(), make([]*http.Request, manyClients)
 	for i := range requests {
 		r := httptest.NewRequest(http.MethodGet, path, nil)
 		r.RemoteAddr, r.Header = address(i)+":"+strconv.Itoa(40000+i), header
