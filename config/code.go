@@ -33,6 +33,10 @@ type Code struct {
 	Plan func(weir.Request) string
 	// Logger takes findings and reloads. The default is [slog.Default].
 	Logger *slog.Logger
+	// Standalone is for a program that has no users, router or key functions of its
+	// own, such as weir serve. A setting that needs one is then an error, in words
+	// for someone who cannot change the program.
+	Standalone bool
 
 	_ struct{}
 }
@@ -53,6 +57,11 @@ func (c *Code) newRegistry() *weir.Registry {
 
 // options returns all of l's options but the registry's defaults.
 func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
+	if c.Standalone {
+		if s, why := l.NeedsProgram(); why != "" {
+			return nil, f.Errorf(s.Line, "limiter %q: %s", l.Name, why)
+		}
+	}
 	opts := slices.Concat(c.Limiters[l.Name], l.Options())
 	if name, ok := l.CustomKey(); ok {
 		if c.Keys[name] == nil {
@@ -108,6 +117,14 @@ func lookUpIn(keys *keyfile.Keys, plans spec.Plans) weir.Option {
 		plan, _ := keys.Find(key)
 		return plans.Rate(plan), nil
 	}, 24*time.Hour)
+}
+
+// storeNeeded says what a file with a setting for a store lacks.
+func (c *Code) storeNeeded() string {
+	if c.Standalone {
+		return "a shared store, and none is given"
+	}
+	return "a weir.WithStore in Code.Defaults, which the program does not supply"
 }
 
 func didYouMean(name string, names []string) string {

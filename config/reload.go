@@ -106,7 +106,7 @@ func (l *Limits) rehearse(running *spec.File, next *version) (map[string][]weir.
 		if err != nil {
 			errs = append(errs, next.Errorf(def.Line, "%s", strings.TrimPrefix(err.Error(), "weir: ")))
 		} else if s, ok := def.StoreSetting(); ok && !trial.Status().Shared {
-			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs a weir.WithStore in Code.Defaults, which the program does not supply", def.Name, s.Key))
+			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs %s", def.Name, s.Key, l.code.storeNeeded()))
 		} else if taken[def.Name] {
 			errs = append(errs, next.Errorf(def.Line, "limiter %q: the program has registered that name itself", def.Name))
 		} else if err := tryPlans(trial, def.Plans()); err != nil {

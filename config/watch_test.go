@@ -104,3 +104,24 @@ func TestWatchLogsEachBadFileOnce(t *testing.T) {
 		equal(t, "the rate once mended", s.rate("a"), "2/s")
 	})
 }
+
+func TestWatchFollowsAKeysFile(t *testing.T) {
+	// The change is beyond the part that each poll reads.
+	padding := strings.Repeat("#"+strings.Repeat(" ", 1022)+"\n", 1100)
+	path, keysPath := saveKeyed(t, keyed, "key-1\n")
+	watching(t, path, func(t *testing.T, s *service) {
+		for i, keys := range []string{"key-2\n", padding + "key-3\n", padding + "key-4\n\n"} {
+			write(t, keysPath, keys)
+			time.Sleep(3 * time.Second)
+			equal(t, "reloads logged", s.log.count("were reloaded"), i+1)
+		}
+		equal(t, "admitted", s.admits("api", "made-up", "key-3", "key-4"), "[2 0 2]")
+
+		write(t, s.path, strings.Replace(keyed, "keys.txt", "keys.new", 1))
+		time.Sleep(time.Minute)
+		equal(t, "errors logged while the new keys file is missing", s.log.count("level=ERROR"), 1)
+		write(t, filepath.Join(filepath.Dir(path), "keys.new"), "key-5 big\n")
+		time.Sleep(2 * time.Second)
+		equal(t, "admitted once it is there", s.admits("api", "key-5"), "[5]")
+	})
+}

@@ -3,6 +3,7 @@ package weircli_test
 import (
 	"encoding/json"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -103,5 +104,41 @@ func TestJSON(t *testing.T) {
 		if sorted, _ := json.Marshal(object); got != status || stderr != "" || !strings.Contains(string(sorted), c.want) {
 			t.Errorf("%q: status %d, printed %s%s", c.content, got, sorted, stderr)
 		}
+	}
+}
+
+func TestDoctorPrintsRoutesAndHowEachRateComesBack(t *testing.T) {
+	keys := filepath.Join(t.TempDir(), "keys.txt")
+	file := `limiters:
+  api: {rate: "1000/d, 4 in flight", key: bearer, keys_file: ` + keys + `, plans: {big: "9/s burst 90, 9000/calendar day in Europe/Berlin"}}
+  spare: {rate: unlimited}
+routes:
+  post /chat: {limiter: api, cost: 5}
+  /: api
+  /health: []
+`
+	if err := os.WriteFile(keys, []byte("one\ntwo big\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	status, stdout, _ := weirCommand(t, "doctor FILE", file)
+	_, asJSON, _ := weirCommand(t, "doctor -json FILE", file)
+	for _, want := range []string{
+		"1000/day (rolls), 4 in flight (frees as requests end)\n",
+		"9/s burst 90 (rolls: refills steadily), 9000/calendar day in Europe/Berlin (resets each day)\n",
+		"keys listed      2\n  needs from code  weir.WithStore\n\n",
+		"Routes\n  POST /chat  api (cost 5)\n  /           api\n  /health     not limited\n",
+		"spare: line 3: no route uses the limiter",
+		`"routes":[{"pattern":"POST/chat","limiters":[{"name":"api","cost":5}]},`,
+	} {
+		if status != 1 || !strings.Contains(stdout+strings.Join(strings.Fields(asJSON), ""), want) {
+			t.Errorf("status %d, and no %q in:\n%s%s", status, want, stdout, asJSON)
+		}
+	}
+
+	if err := os.WriteFile(keys, []byte("one\ntwo,big\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if status, _, stderr := weirCommand(t, "doctor FILE", file); status != 2 || !strings.HasPrefix(stderr, keys+":2: ") {
+		t.Errorf("status %d, printed %s", status, stderr)
 	}
 }

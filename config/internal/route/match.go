@@ -51,7 +51,18 @@ func (q *query) match(routes []int, path string) []int {
 		next, rest = cutPart(rest)
 		split.parts = append(split.parts, next)
 	}
-	candidates := q.collect(make([]candidate, 0, 8), &q.root, 0, &split)
+	routes = q.winners(routes, &split)
+	if split.slashes > 0 && trimmed != "" {
+		// Some routers strip the slash from the path, though not from their patterns.
+		split.slashes = 0
+		routes = q.winners(routes, &split)
+	}
+	return routes
+}
+
+// winners adds to routes each candidate that no other outranks.
+func (q *query) winners(routes []int, path *splitPath) []int {
+	candidates := q.collect(make([]candidate, 0, 8), &q.root, 0, path)
 	for _, c := range candidates {
 		// More leniency only adds rivals, so a pattern that ever wins does so with what it needs.
 		beats := func(rival candidate) bool {
@@ -115,10 +126,10 @@ func (q *query) needs(p *Pattern, path *splitPath) (needs leniency, ok bool) {
 	slashes := path.slashes + min(more, 0)
 	switch {
 	case more > 0 && p.ending == subtree:
+	case (more > 0 || slashes > 0) && q.takesRest(p):
+		needs |= longWildcard
 	case more > 0:
-		if needs |= longWildcard; !q.takesRest(p) {
-			return 0, false
-		}
+		return 0, false
 	case p.ending == bare && slashes != 0, p.ending == slash && slashes != 1, p.ending == subtree && slashes == 0:
 		needs |= finalSlash
 	}
@@ -167,6 +178,9 @@ func (q *query) takesRest(p *Pattern) bool {
 func (p *Pattern) outranks(other *Pattern) bool {
 	if (p.host == "") != (other.host == "") {
 		return p.host != ""
+	}
+	if p.ending != subtree && len(p.segments) < len(other.segments) {
+		return false // only leniency has let both match
 	}
 	mine, theirs := p.methodRank(), other.methodRank()
 	narrower := mine > theirs

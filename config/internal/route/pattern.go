@@ -61,8 +61,8 @@ func Parse(text string) (*Pattern, error) {
 	switch {
 	case !found:
 		return nil, errors.New(`it has no path; a path begins with "/"`)
-	case strings.Contains(p.Method, "/") || strings.ContainsAny(host, " \t") || strings.ContainsAny(p.Method, ",|*"):
-		return nil, errors.New("a route has one method at most, and then one path")
+	case strings.ContainsAny(p.Method, "/,|*") || strings.ContainsAny(rest, " \t"):
+		return nil, errors.New("a route has one method at most, and then one path, in which a space is %20")
 	case strings.Contains(rest, "://"):
 		return nil, errors.New(`leave out the scheme, as in "example.com/path"`)
 	case strings.Contains(host, "*"):

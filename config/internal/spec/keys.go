@@ -177,7 +177,7 @@ func readNetworks(v yamltree.Value) (Setting, error) {
 
 func readBlockFor(v yamltree.Value) (Setting, error) {
 	text, _ := v.Text() // duration reports any error
-	if d, ok := parseDuration(text); ok && d == 0 || v.Is("none") {
+	if d, err := weir.ParseDuration(text); err == nil && d == 0 || v.Is("none") {
 		return Setting{Text: "none"}, nil
 	}
 	return duration(weir.WithBlockFor)(v)

@@ -91,6 +91,26 @@ func (l *Limiter) Trusts(addr netip.Addr) bool {
 	return count.option != nil && count.Text != "0"
 }
 
+// NeedsProgram returns a setting that only a Go program can give a meaning, and what
+// to do about it, or "" if there is none.
+func (l *Limiter) NeedsProgram() (Setting, string) {
+	key, hasKeys := l.settings["key"], l.settings["keys_file"].Text != ""
+	_, isCustom := l.CustomKey()
+	switch _, mustKnow := l.KnownKeys(); {
+	case key.Text == "user" || isCustom:
+		return key, "key: " + key.Text + ` needs a Go program that names the client; use bearer, "header:NAME" or "field:NAME"`
+	case mustKnow && !hasKeys:
+		return l.settings["known_keys"], "known_keys needs a keys_file that lists the keys"
+	case len(l.Plans()) > 0 && !hasKeys:
+		return l.settings["plans"], `plans needs key: bearer or "header:NAME", and a keys_file that gives each key's plan`
+	case l.settings["per_route"].option != nil:
+		return l.settings["per_route"], "per_route needs a Go program's router; give each route a limiter of its own"
+	case l.settings["error_handler_body"].option != nil:
+		return l.settings["error_handler_body"], "error_handler_body needs a Go program's error handler; leave it out"
+	}
+	return Setting{}, ""
+}
+
 // StoreSetting returns a setting that means nothing without a shared store, if there is one.
 func (l *Limiter) StoreSetting() (Setting, bool) {
 	s, ok := l.settings["failure"]

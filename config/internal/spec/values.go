@@ -72,7 +72,7 @@ func duration(option func(time.Duration) weir.Option) reader {
 		if err != nil {
 			return Setting{}, err
 		}
-		if d, ok := parseDuration(text); ok {
+		if d, err := weir.ParseDuration(text); err == nil {
 			return checked(v, formatDuration(d), option(d))
 		}
 		if strings.Trim(text, "0123456789.") == "" && text != "" {
