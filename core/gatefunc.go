@@ -21,6 +21,7 @@ func (g *Gate) chosen(r Request) *Gate {
 	if g.choose == nil {
 		return g
 	}
+	r.load()
 	gates := g.choose(r)
 	if len(gates) == 1 {
 		return gates[0].chosen(r)
