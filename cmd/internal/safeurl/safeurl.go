@@ -16,6 +16,9 @@ func Parse(text string) (*url.URL, error) {
 	if err != nil || strings.Contains(u.Opaque+u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
 		return nil, errMalformed
 	}
+	if strings.Contains(u.Host+u.Path, "=") { // as in redis://cache,password=…
+		return nil, errors.New("the URL has a setting in its host or path; write it as in scheme://user:password@host/path?name=value")
+	}
 	return u, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"os"
 	"os/signal"
@@ -88,7 +89,7 @@ func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) err
 		defer signal.Stop(stop)
 		signal.Notify(reload, syscall.SIGHUP)
 		defer signal.Stop(reload)
-		return run(s, newLogger(stderr), stop, reload)
+		return run(s, slog.New(slog.NewTextHandler(stderr, nil)), stop, reload)
 	}
 }
 

@@ -37,6 +37,10 @@ func Open(ctx context.Context, location string, logger *slog.Logger) (*Connectio
 	switch strings.ToLower(scheme) {
 	case "redis", "rediss":
 		open = openRedis
+	case "postgres", "postgresql":
+		open = openPostgres
+	case "sqlite":
+		return openSQLite(ctx, rest, logger)
 	}
 	if open == nil || !strings.HasPrefix(rest, "//") {
 		return nil, errUnknownKind
