@@ -51,6 +51,13 @@ func (l *Limiter) Status() Status {
 	}
 }
 
+// Counts reports whether a response with that status is charged for, which it is
+// unless [WithCountOnly] says otherwise.
+func (l *Limiter) Counts(status int) bool {
+	counts := l.engine.settings.Load().counts
+	return counts == nil || counts(status)
+}
+
 // Doctor returns the mistakes seen in l's settings, and in its traffic since
 // it was last configured. Each is also logged, once.
 func (l *Limiter) Doctor() []Finding { return l.engine.doctor.findings() }

@@ -1,0 +1,16 @@
+package weir_test
+
+import (
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+)
+
+func TestCountsFollowsWithCountOnly(t *testing.T) {
+	all := weir.MustNew(weir.Window(1, time.Second))
+	failures := weir.MustNew(weir.Window(1, time.Second), weir.WithCountOnly(func(status int) bool { return status == 401 }))
+	if !all.Counts(200) || failures.Counts(200) || !failures.Counts(401) {
+		t.Errorf("got %v, %v and %v, want true, false and true", all.Counts(200), failures.Counts(200), failures.Counts(401))
+	}
+}
