@@ -37,6 +37,11 @@ type Code struct {
 	// own, such as weir serve. A setting that needs one is then an error, in words
 	// for someone who cannot change the program.
 	Standalone bool
+	// DoWithout is for trying a file away from its program, as weir replay does. It is
+	// told of each setting that needs something missing, and the file loads all the
+	// same: a custom key is the address, keys go unchecked, plans get the limiter's
+	// own rate, and counts stay in memory.
+	DoWithout func(limiter, setting string)
 
 	_ struct{}
 }
@@ -64,25 +69,28 @@ func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 	}
 	opts := slices.Concat(c.Limiters[l.Name], l.Options())
 	if name, ok := l.CustomKey(); ok {
-		if c.Keys[name] == nil {
+		key := c.Keys[name]
+		if key == nil && c.doesWithout(l, "key") {
+			key = func(weir.Request) string { return "" }
+		} else if key == nil {
 			return nil, f.Errorf(l.Setting("key").Line, "limiter %q: key needs Code.Keys[%q], which the program does not supply%s",
 				l.Name, name, didYouMean(name, slices.Sorted(maps.Keys(c.Keys))))
 		}
-		opts = append(opts, weir.By(c.Keys[name]))
+		opts = append(opts, weir.By(key))
 	}
 	keys := f.keys[f.KeysPath(l)]
 	known := c.knownKeys(keys)
 	if may, must := l.KnownKeys(); may && known != nil {
 		// First, so that one from Limiters replaces it.
 		opts = slices.Insert(opts, 0, weir.WithKnownKeys(known))
-	} else if must {
+	} else if must && !c.doesWithout(l, "known_keys") {
 		return nil, f.Errorf(l.Setting("known_keys").Line, "limiter %q: known_keys needs Code.KnownKeys, which the program does not supply, or a keys_file", l.Name)
 	}
 	plans, planOf := l.Plans(), c.Plan
 	if len(plans) == 0 {
 		return opts, nil
 	}
-	if planOf == nil && keys == nil {
+	if planOf == nil && keys == nil && !c.doesWithout(l, "plans") {
 		var otherwise string
 		if l.HasHeaderKey() {
 			otherwise = ", or a keys_file"
@@ -96,6 +104,14 @@ func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 		opts = slices.Insert(opts, 0, lookUpIn(keys, plans))
 	}
 	return opts, nil
+}
+
+// doesWithout reports whether l may load with a setting unmet, and if so tells the program.
+func (c *Code) doesWithout(l *spec.Limiter, setting string) bool {
+	if c.DoWithout != nil {
+		c.DoWithout(l.Name, setting)
+	}
+	return c.DoWithout != nil
 }
 
 // knownKeys returns the check that accepts what code or keys know, or nil if there is neither.

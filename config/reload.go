@@ -105,7 +105,7 @@ func (l *Limits) rehearse(running *spec.File, next *version) (map[string][]weir.
 		trial, err := stage.For(def.Name).Rate(def.Rate()).With(opts...).With(spec.Silent).Register()
 		if err != nil {
 			errs = append(errs, next.Errorf(def.Line, "%s", strings.TrimPrefix(err.Error(), "weir: ")))
-		} else if s, ok := def.StoreSetting(); ok && !trial.Status().Shared {
+		} else if s, ok := def.StoreSetting(); ok && !trial.Status().Shared && !l.code.doesWithout(def, s.Key) {
 			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs %s", def.Name, s.Key, l.code.storeNeeded()))
 		} else if taken[def.Name] {
 			errs = append(errs, next.Errorf(def.Line, "limiter %q: the program has registered that name itself", def.Name))
