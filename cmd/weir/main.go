@@ -17,8 +17,9 @@ import (
 	"os"
 	_ "time/tzdata" // a calendar's zone must work in an empty container too
 
+	"github.com/weir/weir/cmd/internal/replay"
 	"github.com/weir/weir/cmd/internal/serve"
 	weircli "github.com/weir/weir/config/cli"
 )
 
-func main() { os.Exit(weircli.Main(os.Args[1:], os.Stdout, os.Stderr, serve.Command)) }
+func main() { os.Exit(weircli.Main(os.Args[1:], os.Stdout, os.Stderr, replay.Command, serve.Command)) }

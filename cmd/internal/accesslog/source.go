@@ -1,0 +1,103 @@
+package accesslog
+
+import (
+	"bufio"
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxLine is many times what a server lets a request's head be.
+const maxLine = 1 << 20
+
+var errTooLong = errors.New("it is longer than 1 MiB")
+
+// A source is one log as it is being read.
+type source struct {
+	name   string
+	text   *bufio.Reader
+	line   []byte // the present one, trimmed; the next scan overwrites it
+	number int
+
+	latest                     [2]int64 // the Unix seconds of the last two requests
+	requests                   int
+	unreadable, messages, late Lines
+}
+
+func newSource(log Log) (*source, error) {
+	raw := bufio.NewReaderSize(log.Content, 64<<10)
+	var content io.Reader = raw
+	magic, err := raw.Peek(2)
+	if string(magic) == "\x1f\x8b" {
+		content, err = gzip.NewReader(raw)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	return &source{name: log.Name, text: bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))}, nil
+}
+
+// scan moves to the next line that is not blank. Reading may go on after errTooLong.
+func (s *source) scan() error {
+	for {
+		line, err := s.text.ReadSlice('\n')
+		if errors.Is(err, bufio.ErrBufferFull) {
+			line = bytes.Clone(line)
+		}
+		for errors.Is(err, bufio.ErrBufferFull) {
+			var more []byte
+			if more, err = s.text.ReadSlice('\n'); len(line) <= maxLine {
+				line = append(line, more...)
+			}
+		}
+		if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
+			return err
+		}
+		s.number++
+		if s.line = bytes.TrimSpace(line); len(line) > maxLine {
+			return errTooLong
+		} else if len(s.line) > 0 {
+			return nil
+		}
+	}
+}
+
+func (s *source) saw(t time.Time) {
+	s.requests++
+	s.latest = [2]int64{s.latest[1], t.Unix()}
+}
+
+// position is the Unix second that the log has reached. It takes two lines to move it,
+// so that one with a wrong date does not make its neighbours late.
+func (s *source) position() int64 { return min(s.latest[0], s.latest[1]) }
+
+func (s *source) problem(reason error) Problem {
+	return Problem{Log: s.name, Line: s.number, Reason: reason.Error(), Start: string(s.line[:min(len(s.line), startKept)])}
+}
+
+// verdict judges a log that has ended. A server's own messages do not count against
+// it, as long as there are requests among them.
+func (s *source) verdict() error {
+	read := s.requests + s.late.Count
+	lines, bad := read+s.unreadable.Count+s.messages.Count, s.unreadable
+	if read == 0 && bad.Count == 0 {
+		bad = s.messages
+	}
+	switch {
+	case bad.Count > read:
+		p := bad.First[0]
+		return fmt.Errorf("%s: %d of %d lines cannot be read as requests\nthe first is line %d, where %s: %q\nthe formats are %s",
+			s.name, lines-read, lines, p.Line, p.Reason, p.Start, Formats)
+	case s.late.Count > s.requests:
+		return fmt.Errorf("%s: %d of %d lines are too far out of order, starting with line %d; "+
+			"put the oldest lines first, and name several logs one by one instead of joining them",
+			s.name, s.late.Count, lines, s.late.First[0].Line)
+	}
+	return nil
+}
