@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 	"weak"
+
+	"github.com/weir/weir/core/internal/clock"
 )
 
 const (
@@ -165,12 +167,7 @@ func Log(logger *slog.Logger, level slog.Level, message string, attributes ...sl
 }
 
 func (p *Panel) scheduleProbe(c Circuit) {
-	panel := weak.Make(p)
-	time.AfterFunc(probeEvery, func() {
-		if p := panel.Value(); p != nil {
-			p.probe(c)
-		}
-	})
+	clock.After(probeEvery, p, func(p *Panel) { p.probe(c) })
 }
 
 func (p *Panel) probe(c Circuit) {
