@@ -16,7 +16,6 @@ import (
 var everyKind = weir.Window(9, time.Hour).And(weir.Calendar(99, weir.Daily, time.Time{})).And(weir.InFlight(20))
 
 func TestLeastUserHasEveryFeature(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	s := startServer(t, leastUser)
 	options := redis.Options{Username: "weir", Password: "secret"}

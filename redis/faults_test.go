@@ -56,7 +56,6 @@ func (p purchase) allows(used int) bool {
 }
 
 func TestRandomFaults(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	for seed, policy := range []weir.FailurePolicy{weir.FailLocal, weir.FailClosed, weir.FailOpen, weir.FailLocal} {
 		t.Run(fmt.Sprint("seed ", seed, " ", policy), func(t *testing.T) {
@@ -174,7 +173,6 @@ func (s *faultyStore) Block(ctx context.Context, args weir.StoreBlock) error {
 }
 
 func TestSuiteThroughFaults(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	store, network := linkedStore(t, startServer(t), redis.Options{MaxRetries: -1})
 	faulty := &faultyStore{Store: store, network: network, random: rand.New(rand.NewPCG(1, 0))}

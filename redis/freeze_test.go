@@ -126,7 +126,6 @@ func TestFrozenMasterHoldsUpNoOther(t *testing.T) {
 }
 
 func TestFrozenMasterDegradesOnlyItsClients(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	masters := startCluster(t)
 	var log logBuffer

@@ -21,12 +21,6 @@ import (
 
 const defaultTimeout = 100 * time.Millisecond
 
-func needsRealTime(t *testing.T) {
-	if testing.Short() {
-		t.Skip("this takes real time")
-	}
-}
-
 // linkedStore returns a store that reaches s through a link of its own.
 func linkedStore(t *testing.T, s *server, options redis.Options) (*weirredis.Store, *link) {
 	network := startLink(t, s.addr)
@@ -63,7 +57,6 @@ func flush(t *testing.T, l *weir.Limiter) {
 }
 
 func TestSlowLinkRecovers(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	for roundTrip, options := range map[time.Duration]redis.Options{60 * time.Millisecond: {}, 40 * time.Millisecond: {ContextTimeoutEnabled: true}} {
 		t.Run(roundTrip.String(), func(t *testing.T) {
@@ -87,7 +80,6 @@ func TestSlowLinkRecovers(t *testing.T) {
 
 // It is not parallel, since it takes the processors from any other test.
 func TestBusyProcessIsNoOutage(t *testing.T) {
-	needsRealTime(t)
 	s := startServer(t)
 	for _, spinners := range []int{4, 16, 64} {
 		s.do("flushall")
@@ -326,7 +318,6 @@ func TestScriptFaultLeavesTheValue(t *testing.T) {
 }
 
 func TestErrorsSayWhetherACallWasApplied(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	s := startServer(t)
 	store, network := linkedStore(t, s, redis.Options{})

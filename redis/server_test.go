@@ -45,6 +45,9 @@ func freePort(t testing.TB) string {
 // newServer prepares a server that is not yet running.
 func newServer(t testing.TB, config string, args ...string) *server {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short starts no redis-server")
+	}
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		const help = "redis-server is not on PATH; install it with `apt-get install redis-server` or `brew install redis`"
 		if os.Getenv("CI") == "true" {

@@ -49,7 +49,6 @@ func fillPool(t *testing.T, client *redis.Client, n int) {
 }
 
 func TestBalancerDropsIdleTLSConnections(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	for name, drop := range map[string]func(*link){"closing them": (*link).closeAll, "in silence": (*link).forgetAll} {
 		t.Run(name, func(t *testing.T) {
@@ -73,7 +72,6 @@ func TestBalancerDropsIdleTLSConnections(t *testing.T) {
 }
 
 func TestDeadConnectionFailsNoLaterCall(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	_, network, options := startTLSServer(t)
 	options.PoolSize, options.ReadTimeout = 1, time.Second
@@ -84,7 +82,6 @@ func TestDeadConnectionFailsNoLaterCall(t *testing.T) {
 }
 
 func TestLostTLSAnswerIsNotChargedTwice(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	s, network, options := startTLSServer(t)
 	store := weirredis.New(s.client(options))
@@ -107,7 +104,6 @@ func TestLostTLSAnswerIsNotChargedTwice(t *testing.T) {
 
 // Each round trip fits the timeout, and no two do.
 func TestConnectingIsNoFailure(t *testing.T) {
-	needsRealTime(t)
 	t.Parallel()
 	s, network, options := startTLSServer(t)
 	network.delay(450 * time.Millisecond)

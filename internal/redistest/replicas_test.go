@@ -35,6 +35,9 @@ func TestMain(m *testing.M) {
 }
 
 func startRedis(t *testing.T) (addr string, kill func()) {
+	if testing.Short() {
+		t.Skip("-short starts no redis-server")
+	}
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		const help = "redis-server is not on PATH; install it with `apt-get install redis-server` or `brew install redis`"
 		if os.Getenv("CI") == "true" {
