@@ -3,8 +3,11 @@
 package sqltest_test
 
 import (
+	"crypto/sha256"
 	"database/sql"
+	"encoding/json"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -16,6 +19,14 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	if encoded := os.Getenv(jobVariable); encoded != "" {
+		var j job
+		if err := json.Unmarshal([]byte(encoded), &j); err != nil {
+			panic(err)
+		}
+		j.run()
+		return
+	}
 	defer shared.server.remove()
 	m.Run()
 }
@@ -57,6 +68,9 @@ func (d database) unsynced() database {
 	}
 	return d.with(sqliteSetting("synchronous", "OFF"))
 }
+
+// writeAhead is SQLite with a write-ahead log.
+func (d database) writeAhead() database { return d.with(sqliteSetting("journal_mode", "WAL")) }
 
 // patient is for a test's own statements, which wait for the store's.
 func (d database) patient() database {
@@ -137,10 +151,12 @@ func together(n int, do func(i int)) {
 	calls.Wait()
 }
 
+var quiet = weir.WithLogger(slog.New(slog.DiscardHandler))
+
 // limiter is named "api", and by default neither times out nor hides a failure.
 func limiter(store weir.Store, rate weir.Rate, opts ...weir.Option) *weir.Limiter {
 	return weir.MustNew(rate, append([]weir.Option{
-		weir.WithName("api"), weir.WithStore(store), weir.WithLogger(slog.New(slog.DiscardHandler)),
+		weir.WithName("api"), weir.WithStore(store), quiet,
 		weir.WithStoreTimeout(time.Minute), weir.WithFailure(weir.FailClosed),
 	}, opts...)...)
 }
@@ -186,3 +202,16 @@ func (l *logbook) String() string {
 }
 
 func (l *logbook) logger() *slog.Logger { return slog.New(slog.NewTextHandler(l, nil)) }
+
+// fill adds rows of the usual size to the limiter "api", for clients that nobody asks about.
+func (d database) fill(t testing.TB, rows int, expires time.Time) {
+	t.Helper()
+	db, name := d.patient().pool(t), sha256.Sum256([]byte("api"))
+	if d.dialect == weirsql.Postgres {
+		execute(t, db, `INSERT INTO weir_quotas SELECT $1::bytea || uuid_send(gen_random_uuid()), $2::bytea, $3::bigint FROM generate_series(1, $4::int)`,
+			name[:16], make([]byte, 79), expires.Unix(), rows)
+		return
+	}
+	execute(t, db, `WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
+		INSERT INTO weir_quotas SELECT CAST(? || randomblob(16) AS BLOB), zeroblob(79), ? FROM numbers`, rows, name[:16], expires.Unix())
+}

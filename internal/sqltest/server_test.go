@@ -13,11 +13,14 @@ import (
 	"os/user"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
+
+	weirsql "github.com/weir/weir/sql"
 )
 
 // A server is a PostgreSQL on loopback, in a temporary folder.
@@ -124,6 +127,35 @@ func (s *server) stop(signal syscall.Signal) {
 	}
 }
 
+// freeze stops the server and each of its backends, which are no process group.
+func (s *server) freeze(t testing.TB) (thaw func()) {
+	db := s.superuser().pool(t)
+	ids := strings.Fields(query[string](t, db, "SELECT string_agg(pid::text, ' ') FROM pg_stat_activity WHERE backend_type = 'client backend'"))
+	signal := func(signal syscall.Signal) {
+		_ = s.cmd.Process.Signal(signal)
+		for _, id := range ids {
+			if id, err := strconv.Atoi(id); err == nil {
+				_ = syscall.Kill(id, signal) // it may have just ended
+			}
+		}
+	}
+	signal(syscall.SIGSTOP)
+	return func() { signal(syscall.SIGCONT) }
+}
+
+// setReadOnly takes "on" or "off". It applies to open connections too.
+func (s *server) setReadOnly(t testing.TB, value string) {
+	db := s.superuser().pool(t)
+	execute(t, db, "ALTER SYSTEM SET default_transaction_read_only = "+value)
+	execute(t, db, "SELECT pg_reload_conf()")
+	db.SetMaxIdleConns(0) // the server tells its open connections before it takes a new one
+	eventually(t, "the setting applies", func() bool { return query[string](t, db, "SHOW default_transaction_read_only") == value })
+}
+
+func (s *server) superuser() database {
+	return database{weirsql.Postgres, "postgres://postgres@" + s.addr + "/postgres?sslmode=disable"}
+}
+
 func (s *server) remove() {
 	if s.stop(syscall.SIGQUIT); s.dir != "" {
 		_ = os.RemoveAll(s.dir)
@@ -131,7 +163,7 @@ func (s *server) remove() {
 }
 
 func (s *server) administer(statements ...string) error {
-	db, err := sql.Open(postgresDriver, "postgres://postgres@"+s.addr+"/postgres?sslmode=disable")
+	db, err := sql.Open(postgresDriver, s.superuser().source)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,221 @@
+//go:build unix
+
+package sqltest_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"runtime"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
+	weirsql "github.com/weir/weir/sql"
+)
+
+// hourly is a call for client i, at 1,000 an hour.
+func hourly(i int) weir.StoreTake {
+	key := weir.StoreKey{Limiter: "api", Client: [16]byte{byte(i), byte(i >> 8)}}
+	return weir.StoreTake{Key: key, Cost: 1, Rules: []weir.StoreRule{{Limit: 1000, Per: time.Hour}}}
+}
+
+// storeOnOne returns a store with one connection, which a test can keep from it.
+func (d database) storeOnOne(t *testing.T) (*weirsql.Store, *sql.DB) {
+	db := d.pool(t)
+	db.SetMaxOpenConns(1)
+	return d.storeOn(t, db), db
+}
+
+func TestConcurrentCallsShareATransaction(t *testing.T) {
+	const callers = 64
+	eachDatabase(t, func(t *testing.T, d database) {
+		store, db := d.storeOnOne(t)
+		held, err := db.Conn(t.Context())
+		must(t, err)
+		var asking sync.WaitGroup
+		asking.Add(callers)
+		go func() { asking.Wait(); runtime.Gosched(); _ = held.Close() }()
+
+		// A transaction reads the clock once.
+		var mu sync.Mutex
+		transactions := map[int64]bool{}
+		together(callers, func(i int) {
+			asking.Done()
+			result, err := store.Take(t.Context(), hourly(i%32))
+			if err != nil || result.RetryAfter != 0 {
+				t.Errorf("Take: %+v, %v", result, err)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			transactions[result.At.UnixNano()] = true
+		})
+		if len(transactions) > callers/8 {
+			t.Errorf("%d calls took %d transactions", callers, len(transactions))
+		}
+		if result, err := store.Take(t.Context(), hourly(7)); err != nil || result.Remaining != 997 {
+			t.Errorf("a client's third call got %+v, %v", result, err)
+		}
+	})
+}
+
+func TestACallThatGaveUpIsNeverApplied(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, d database) {
+		store, db := d.unsynced().storeOnOne(t)
+		held, err := db.Conn(t.Context())
+		must(t, err)
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		defer cancel()
+		together(8, func(int) {
+			if _, err := store.Take(ctx, hourly(0)); !errors.Is(err, weir.ErrNotApplied) {
+				t.Errorf("got %v, want ErrNotApplied", err)
+			}
+		})
+		must(t, held.Close())
+		if result, err := store.Take(t.Context(), hourly(0)); err != nil || result.Remaining != 999 {
+			t.Errorf("the first call that went through got %+v, %v", result, err)
+		}
+	})
+}
+
+type countingStore struct {
+	*weirsql.Store
+	decisions atomic.Int64
+}
+
+func (s *countingStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
+	s.decisions.Add(1)
+	return s.Store.Take(ctx, args)
+}
+
+func TestARefusedFloodBarelyTouchesTheDatabase(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, d database) {
+		store, db := &countingStore{Store: d.unsynced().store(t)}, d.patient().pool(t)
+		clock := weirtest.NewClock()
+		client := limiter(store, weir.Window(1, time.Hour), weir.WithClock(clock.Now)).Key("flood")
+		wantLeft(t, client, 0)
+		before := query[string](t, db, "SELECT value FROM weir_quotas")
+		flood := func(callers int) {
+			together(callers, func(int) {
+				for range 50 {
+					if d, err := client.Take(t.Context(), 1); err != nil || d.Allowed {
+						t.Errorf("Take: %+v, %v", d, err)
+					}
+				}
+			})
+		}
+		flood(1)
+		for range 4 {
+			clock.Advance(time.Second)
+			flood(64)
+		}
+		if asked := store.decisions.Load(); asked != 6 {
+			t.Errorf("the database made %d decisions, want 2 and then one each second", asked)
+		}
+		if query[string](t, db, "SELECT value FROM weir_quotas") != before {
+			t.Error("a refusal wrote the row")
+		}
+	})
+}
+
+func TestTheConnectionComesBackAsItWas(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, d database) {
+		settings := `SELECT string_agg(name || '=' || setting, ' ' ORDER BY name) || (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory') FROM pg_settings`
+		if d.dialect == weirsql.SQLite {
+			settings = `SELECT concat_ws(' ', timeout, journal_mode, synchronous, locking_mode, user_version, auto_vacuum) FROM pragma_busy_timeout,
+				pragma_journal_mode, pragma_synchronous, pragma_locking_mode, pragma_user_version, pragma_auto_vacuum`
+		}
+		db := d.patient().pool(t)
+		db.SetMaxOpenConns(1)
+		before := query[string](t, db, settings)
+		l := limiter(d.storeOn(t, db), quota(5))
+		wantLeft(t, l.Key("ann"), 4)
+		must(t, l.Clear(t.Context()))
+		if after := query[string](t, db, settings); after != before {
+			t.Errorf("the settings were\n%s\nand are\n%s", before, after)
+		}
+		if rows := countRows(t, d.patient().pool(t)); rows != 0 {
+			t.Errorf("another connection sees %d rows after Clear", rows)
+		}
+	})
+}
+
+// Each replica takes the clients in its own order, so that locks taken in the order
+// of arrival would deadlock.
+func TestReplicasThatCompeteForRowsLoseNoCharge(t *testing.T) {
+	const replicas, callers, clients = 3, 8, 12
+	check := func(t *testing.T, d database) {
+		var limiters [replicas]*weir.Limiter
+		for i := range limiters {
+			limiters[i] = limiter(d.unsynced().store(t), quota(1000))
+		}
+		together(replicas*callers, func(caller int) {
+			replica := caller % replicas
+			for i := range clients {
+				client := (caller + i*[]int{1, 5, 11}[replica]) % clients
+				if d, err := limiters[replica].Key(strconv.Itoa(client)).Take(t.Context(), 1); err != nil || !d.Allowed {
+					t.Errorf("Take: %+v, %v", d, err)
+				}
+			}
+		})
+		for client := range clients {
+			if got := used(t, limiters[0].Key(strconv.Itoa(client))); got != replicas*callers {
+				t.Errorf("client %d has used %d, want %d", client, got, replicas*callers)
+			}
+		}
+	}
+	eachDatabase(t, check)
+	t.Run("serializable", func(t *testing.T) {
+		check(t, newDatabase(t, weirsql.Postgres).with("default_transaction_isolation=serializable"))
+	})
+	t.Run("SQLite-WAL", func(t *testing.T) { check(t, newDatabase(t, weirsql.SQLite).writeAhead()) })
+}
+
+func TestALockedRowHoldsUpOnlyItsClient(t *testing.T) {
+	d := newDatabase(t, weirsql.Postgres)
+	l, db := limiter(d.store(t), quota(5)), d.pool(t)
+	wantLeft(t, l.Key("ann"), 4)
+	tx, err := db.BeginTx(t.Context(), nil)
+	must(t, err)
+	_, err = tx.Exec("SELECT FROM weir_quotas FOR UPDATE")
+	must(t, err)
+
+	var ann sync.WaitGroup
+	ann.Go(func() { _, err = l.Key("ann").Take(t.Context(), 1) })
+	eventually(t, "ann waits for the lock", func() bool { return query[bool](t, db, "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)") })
+	wantLeft(t, l.Key("bob"), 4)
+	must(t, tx.Rollback())
+	ann.Wait()
+	must(t, err)
+	wantLeft(t, l.Key("ann"), 2)
+}
+
+func TestPlacesAndBlocksAreSharedByReplicas(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, d database) {
+		ctx, clock := t.Context(), weirtest.NewClock()
+		replica := func() weir.Actor {
+			return limiter(d.unsynced().store(t), weir.InFlight(1), weir.WithClock(clock.Now)).Key("ann")
+		}
+		one, other := replica(), replica()
+		want := func(reason weir.Reason) {
+			t.Helper()
+			if d, err := other.Take(ctx, 1); err != nil || d.Reason() != reason {
+				t.Fatalf("the other replica got %+v, %v; want the reason %q", d, err, reason)
+			}
+		}
+		place, err := one.TryAcquire(ctx, 1)
+		must(t, err)
+		want(weir.ReasonInFlight)
+		must(t, one.Release(ctx, place))
+		want("")
+		must(t, one.Block(ctx, time.Hour))
+		want(weir.ReasonBlocked)
+		must(t, one.Unblock(ctx))
+		clock.Advance(time.Second)
+		want("")
+	})
+}
