@@ -221,6 +221,7 @@ func (a Actor) Unblock(ctx context.Context) error {
 func (a Actor) ForgetRate() {
 	if p := a.payer(new(payer)); p.settings.lookup != nil {
 		p.settings.lookedUp.Forget(p.key.Text())
+		p.engine.lines.Load().wake(p.key.Hash())
 	}
 }
 
@@ -250,7 +251,7 @@ func (a Actor) checkTarget(verb string) error {
 // job may well charge such an id, and then has a budget of its own.
 func (a Actor) examineID(s *settings) {
 	switch kind, doctor := a.base.kind, &a.base.engine.doctor; {
-	case s.kind == clientkey.Everyone || s.kind == clientkey.Address && kind == clientkey.Custom:
+	case s.kind == clientkey.Everyone || kind == clientkey.Custom && (s.kind == clientkey.Address || s.kind != kind && a.base.engine.outbound.Load()):
 	case kind != s.kind:
 		doctor.wrongKindOfActor(kind)
 	case s.keyOfID(a.text) == "":

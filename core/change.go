@@ -20,6 +20,9 @@ func (c *changes) do(p *payer, call *backend.Call) error {
 	call.Failures = c.failures
 	err := p.engine.backend.Do(c.ctx, &p.key, call)
 	c.failures = call.Failures
+	if lines := p.engine.lines.Load(); lines != nil {
+		lines.wake(p.key.Hash())
+	}
 	return unavailable(err)
 }
 

@@ -18,6 +18,7 @@ import (
 type charge struct {
 	payer
 	stage    stage
+	awaited  bool // a waiter is in its client's line, so it is the likeliest to refuse
 	call     backend.Call
 	decision Decision
 	err      error
@@ -51,6 +52,7 @@ func (c *charge) prepare(l *Limiter, r Request, deadline *time.Time) {
 }
 
 func (c *charge) canRefuse() bool { return !c.skipped && !c.settings.shadow }
+func (c *charge) refuses() bool   { return !c.decision.Allowed && c.canRefuse() }
 
 // isFinal reports whether nothing that the handler does can change the charge.
 func (c *charge) isFinal() bool {
@@ -105,7 +107,7 @@ func askInStages(ctx context.Context, charges []charge) {
 			}
 			c.joint, c.call.Failures = true, request.failures
 			c.err = c.decide(ctx, &c.call, &c.decision)
-			request.failures, refused = c.call.Failures, refused || !c.decision.Allowed && c.canRefuse()
+			request.failures, refused = c.call.Failures, refused || c.refuses()
 		}
 	}
 	for i := 0; refused && i < len(charges); i++ {
@@ -147,7 +149,7 @@ func arrange(charges []charge, locks []*sync.RWMutex) []*sync.RWMutex {
 		if c.call.Op.Span > 0 && last != nil && c != last {
 			provisional = append(provisional, guarded{c.engine, c.key.Hash()})
 		}
-		if c.call.Op.Plan = c.rate.plan; c.canRefuse() && c.engine.backend.LikelyRefuses(&c.key, &c.call.Op) {
+		if c.call.Op.Plan = c.rate.plan; c.awaited || c.canRefuse() && c.engine.backend.LikelyRefuses(&c.key, &c.call.Op) {
 			c.stage = knownRefusal
 		}
 	}

@@ -28,6 +28,10 @@ type engine struct {
 	// provisional is nil until one of the engine's charges has had to wait for
 	// another limiter's decision while refusals start blocks.
 	provisional atomic.Pointer[provisionalCharges]
+	// lines is nil until somebody has had to wait.
+	lines atomic.Pointer[lines]
+	// outbound is set once it has paced a call, whose client only [Limiter.Key] finds.
+	outbound atomic.Bool
 	// Figures for Status.
 	metered, lookupErrors atomic.Uint64
 
@@ -65,6 +69,7 @@ func (e *engine) reconfigure(rate Rate, opts []Option) error {
 	e.settings.Store(s)
 	e.backend.Configure(s.forBackend())
 	e.mu.Unlock()
+	e.lines.Load().wakeAll()
 	e.doctor.reconfigured()
 	return nil
 }

@@ -237,3 +237,11 @@ func everywhere(t *testing.T, test func(*testing.T, maker)) {
 		})
 	})
 }
+
+// rounds returns how often to repeat a test, in a full run or a short one.
+func rounds(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
+}

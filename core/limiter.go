@@ -142,7 +142,9 @@ func (l *Limiter) ClientIP(r Request) netip.Addr {
 // Clear resets every client, on a shared store for all replicas. That may take
 // a scan of the store, so ctx bounds it and the store timeout does not.
 func (l *Limiter) Clear(ctx context.Context) error {
-	return unavailable(l.engine.backend.Clear(ctx))
+	err := l.engine.backend.Clear(ctx)
+	l.engine.lines.Load().wakeAll()
+	return unavailable(err)
 }
 
 // Flush waits until the shared store has all that this process kept for it during

@@ -28,7 +28,11 @@ type payer struct {
 // lookUp gives p the rate that its lookup has for it, unless it was given one. It
 // waits until deadline at most, which the lookups of one request share.
 func (p *payer) lookUp(ctx context.Context, deadline *time.Time) {
-	if id := p.key.Text(); id != "" && !p.rateGiven && !p.skipped {
+	p.lookUpAs(ctx, p.key.Text(), deadline)
+}
+
+func (p *payer) lookUpAs(ctx context.Context, id string, deadline *time.Time) {
+	if id != "" && !p.rateGiven && !p.skipped {
 		var rate *preparedRate
 		if rate, p.lookupErr = p.settings.lookedUp.Get(ctx, id, deadline); rate != nil {
 			p.rate = rate

@@ -23,7 +23,10 @@ type Pending struct {
 	open    []openCharge
 	settled bool
 	metered bool
-	first   [1]openCharge // room for the usual one
+	// outbound is for a call to another API, whose cost is often read from a body that has
+	// been closed. Its first report replaces the estimate however late it is.
+	outbound bool
+	first    [1]openCharge // room for the usual one
 }
 
 // An openCharge is one that was made and may yet change.
@@ -109,12 +112,12 @@ func (p *Pending) Settle(status int) {
 		}
 	}()
 	for ; done < len(p.open); done++ {
-		p.open[done].settle(&after, status)
+		p.open[done].settle(&after, status, p.outbound)
 	}
 }
 
 // settle ignores errors, since a change that fails is kept.
-func (c *openCharge) settle(after *changes, status int) {
+func (c *openCharge) settle(after *changes, status int, outbound bool) {
 	s, metered := c.payer.settings, c.isMetered()
 	c.free = status != 0 && s.counts != nil && !s.counts(status) && (!metered || !errors.Is(after.ctx.Err(), context.Canceled))
 	switch {
@@ -129,7 +132,9 @@ func (c *openCharge) settle(after *changes, status int) {
 	}
 	if after.confirm(&c.payer, &c.decision); metered {
 		e := c.payer.engine
-		e.metered.Add(uint64(c.paid))
+		if c.sum >= 0 || !outbound {
+			e.metered.Add(uint64(c.paid))
+		}
 		e.doctor.report.saw(&e.doctor, c.sum >= 0)
 	}
 }
@@ -162,12 +167,16 @@ func (p *Pending) report(unit string, n int64) {
 		if !c.isMetered() || c.payer.settings.meter != unit {
 			continue
 		}
+		replaces := p.outbound && c.sum < 0
 		if c.sum = min(max(c.sum, 0)+n, quota.MaxCharge); !p.settled || c.free {
 			continue
 		}
 		e := c.payer.engine
-		if e.doctor.report.saw(&e.doctor, true); c.sum > c.paid {
+		if e.doctor.report.saw(&e.doctor, true); c.sum > c.paid || replaces {
 			_ = after.settle(&c.payer, &c.decision, c.paid, c.sum, false) // one that fails is kept
+			if replaces {
+				c.paid = 0 // none of the estimate was counted as metered
+			}
 			e.metered.Add(uint64(c.sum - c.paid))
 			c.paid = c.sum
 		}
