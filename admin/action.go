@@ -3,17 +3,16 @@ package weiradmin
 import (
 	"context"
 	"errors"
-	"log/slog"
 	"net/http"
-	"time"
 
 	weir "github.com/weir/weir/core"
 )
 
 const (
-	actionLookup = "lookup"
-	actionReset  = "reset"
-	actionBlock  = "block"
+	actionLookup  = "lookup"
+	actionReset   = "reset"
+	actionBlock   = "block"
+	actionUnblock = "unblock"
 )
 
 // A result describes a client after a command.
@@ -25,81 +24,84 @@ type result struct {
 	Rate    string `json:"rate"`
 	Shared  bool   `json:"shared"`
 	Shadow  bool   `json:"shadow"`
-	// Quota is nil if a change was made but the store then failed.
-	Quota *quota `json:"quota,omitempty"`
+	standing
+	// OnRecord is whether the client had a count or a block before the command, or
+	// nil if the store could not say.
+	OnRecord *bool `json:"on_record,omitempty"`
+	// Notes warn that the command may not have done what was meant.
+	Notes []string `json:"notes,omitempty"`
 }
 
-type quota struct {
-	Limited    bool  `json:"limited"`
-	Limit      int   `json:"limit"`
-	Remaining  int   `json:"remaining"`
-	ResetAfter int64 `json:"reset_after"` // seconds, rounded up
-	Unlimited  bool  `json:"unlimited,omitempty"`
-}
-
-func (h *handler) run(ctx context.Context, operator string, cmd command) (*result, *problem) {
-	t, failed := h.find(ctx, cmd)
-	if failed != nil {
-		return nil, failed
-	}
-	log := h.logger().With("action", cmd.Action, "operator", operator, "limiter", t.status.Name, "client", t.actor.String())
-	switch cmd.Action {
-	case actionLookup:
-		if t.status.PerRoute {
-			failed = problemf(http.StatusUnprocessableEntity,
-				"%s has a budget for each route (WithPerRoute), which a look-up by id cannot reach.", t.status.Name)
+// run carries out cmd on t.
+func (h *handler) run(ctx context.Context, operator string, cmd command, t *target) (*result, *problem) {
+	after := t.before
+	switch {
+	case cmd.Action != actionLookup:
+		if failed := h.change(ctx, operator, cmd, t); failed != nil {
+			return nil, failed
 		}
-	case actionReset:
-		failed = record(ctx, log, t.actor.Reset(ctx))
-	case actionBlock:
-		d, err := time.ParseDuration(cmd.For)
-		if err != nil {
-			return nil, problemf(http.StatusBadRequest, "Say how long to block for, such as 15m or 24h.")
-		}
-		failed = record(ctx, log.With("for", d.String()), t.actor.Block(ctx, d))
-	default:
-		failed = problemf(http.StatusBadRequest, "The action must be lookup, reset or block.")
+		after = h.read(ctx, t.actor)
+	case t.status.PerRoute:
+		return nil, perRoute(t.status, nil)
+	case after.Quota == nil:
+		return nil, problemf(http.StatusServiceUnavailable,
+			"The shared store or the rate lookup is not answering, so the client's quota is unknown. Try again in a moment.")
 	}
-	if failed != nil {
-		return nil, failed
-	}
-
-	left, part := peek(ctx, t.actor)
 	res := &result{
-		Action: cmd.Action, Limiter: t.status.Name, Kind: t.kind, Client: t.actor.String(),
-		Rate: t.rateInForce(ctx, part).String(), Shared: t.status.Shared, Shadow: t.status.Shadow, Quota: left,
+		Action: cmd.Action, Limiter: t.status.Name, Kind: t.kind, Client: t.actor.String(), Rate: after.rate.String(),
+		Shared: t.status.Shared, Shadow: t.status.Shadow, standing: after, Notes: t.notes(cmd),
 	}
-	if res.Quota == nil && cmd.Action == actionLookup {
-		return nil, problemf(http.StatusServiceUnavailable, "The shared store or the rate lookup is unavailable, so the client's quota is unknown.")
+	if t.before.Quota != nil {
+		res.OnRecord = &t.before.onRecord
 	}
 	return res, nil
 }
 
-// record logs a change, and its failure too: a store that timed out may still have made it.
-func record(ctx context.Context, log *slog.Logger, err error) *problem {
-	if err == nil {
-		log.InfoContext(ctx, "weiradmin: changed a client")
-		return nil
+// change logs a failure too, since a store that timed out may still have made the change.
+func (h *handler) change(ctx context.Context, operator string, cmd command, t *target) *problem {
+	log := h.logger().With("action", cmd.Action, "operator", printable(operator), "limiter", t.status.Name, "client", showLabel(t.actor.String()))
+	var err error
+	switch cmd.Action {
+	case actionReset:
+		err = t.actor.Reset(ctx)
+	case actionUnblock:
+		err = t.actor.Unblock(ctx)
+	case actionBlock:
+		span, unreadable := weir.ParseDuration(cmd.For)
+		if unreadable != nil {
+			return problemf(http.StatusBadRequest, "Say how long to block for with a number and a unit, such as 15m, 2 hours or 1d.")
+		}
+		log, err = log.With("for", span.String()), t.actor.Block(ctx, span)
+	default:
+		return problemf(http.StatusBadRequest, "The action must be unblock, lookup, reset or block.")
 	}
-	log.WarnContext(ctx, "weiradmin: failed to change a client", "error", err)
-	if errors.Is(err, weir.ErrUnavailable) {
-		return problemf(http.StatusServiceUnavailable, "The shared store did not confirm the change, so try again when it is back; a block will reach it by itself (%v).", err)
+	if err != nil {
+		log.WarnContext(ctx, "weiradmin: failed to change a client", "error", err)
+		return explain(cmd.Action, t.status, err)
 	}
-	return problemf(http.StatusUnprocessableEntity, "Nothing was changed (%v).", err)
+	log.InfoContext(ctx, "weiradmin: changed a client")
+	return nil
 }
 
-// peek returns nil rather than pass off the failure policy's guess as the client's quota.
-// The rate is the one of the client's that the quota describes.
-func peek(ctx context.Context, a weir.Actor) (*quota, weir.Rate) {
-	d, err := a.Peek(ctx)
-	if err != nil || d.Degraded {
-		return nil, weir.Rate{}
+// explain puts the error of a change in an operator's words.
+func explain(action string, status weir.Status, err error) *problem {
+	const unconfirmed = "The shared store did not confirm the change. "
+	switch unavailable := errors.Is(err, weir.ErrUnavailable); {
+	case unavailable && action == actionBlock:
+		return &problem{http.StatusServiceUnavailable, unconfirmed + "This process keeps the block and sends it when the store is back. Look the client up then.", err}
+	case unavailable:
+		return &problem{http.StatusServiceUnavailable, unconfirmed + "Try again when it is back.", err}
+	case status.PerRoute:
+		return perRoute(status, err)
+	case errors.Is(err, errors.ErrUnsupported):
+		return &problem{http.StatusUnprocessableEntity, "This limiter's store cannot lift a block alone. Use Reset, which also clears the client's counts.", err}
+	case action == actionBlock:
+		return &problem{http.StatusUnprocessableEntity, "Nothing was changed. Enter a time that is longer than zero and at most 100 years.", err}
 	}
-	return &quota{
-		Limited:    !d.Allowed || d.Remaining == 0, // in shadow mode, Allowed is always true
-		Limit:      d.Limit,
-		Remaining:  d.Remaining,
-		ResetAfter: int64((d.ResetAfter + time.Second - 1) / time.Second),
-		Unlimited:  d.Rate() == weir.Unlimited(),
-	}, d.Rate()
+	return &problem{http.StatusUnprocessableEntity, "Nothing was changed. The application's log says why.", err}
+}
+
+func perRoute(status weir.Status, cause error) *problem {
+	return &problem{http.StatusUnprocessableEntity, status.Name +
+		" counts each route separately, so this page cannot reach its clients. Choose another limiter, or ask a developer about WithPerRoute.", cause}
 }

@@ -181,9 +181,9 @@ func TestAChangeStandsIfOnlyReadingItBackFails(t *testing.T) {
 func TestBearerFieldAndGlobalLimiters(t *testing.T) {
 	s := newSite(anyone)
 	for form, actor := range map[string]weir.Actor{
-		"limiter=bearer&id=token": s.add("bearer", weir.ByBearer()).Header("token"),
-		"limiter=field&id=ANN":    s.add("field", weir.ByField("email")).Key("ann"),
-		"limiter=global":          s.add("global", weir.Global()).User("anyone"),
+		"limiter=bearer&id=token":  s.add("bearer", weir.ByBearer()).Header("token"),
+		"limiter=field&id=ANN":     s.add("field", weir.ByField("email")).Key("ann"),
+		"limiter=global&id=global": s.add("global", weir.Global()).User("anyone"),
 	} {
 		take(t, actor, 4)
 		want(t, s.post("action=lookup&"+form), 200, `"limited":true`)

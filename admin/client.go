@@ -1,11 +1,10 @@
 package weiradmin
 
 import (
+	"cmp"
 	"context"
 	"net/http"
-	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 
 	weir "github.com/weir/weir/core"
@@ -29,6 +28,7 @@ type Client struct {
 	Limiter string
 	Kind    Kind
 	// ID is as typed, less the spaces around it. Of a Header or Key, it may be a secret.
+	// An entry such as user:ann is tried both with and without its prefix.
 	ID string
 	// Rate is the client's plan. The zero Rate means the one from
 	// [weir.WithRateLookup], else the limiter's own.
@@ -57,72 +57,122 @@ type target struct {
 	actor  weir.Actor
 	status weir.Status
 	kind   Kind
-	rate   weir.Rate // zero if it is for the limiter to say
-}
-
-// rateInForce returns the client's rate, of which part is known to be one.
-func (t *target) rateInForce(ctx context.Context, part weir.Rate) (whole weir.Rate) {
-	if t.rate != (weir.Rate{}) {
-		return t.rate
-	}
-	if part == (weir.Rate{}) {
-		return t.status.Rate
-	}
-	usage, err := t.actor.Usage(ctx)
-	for _, u := range usage.Rates {
-		whole = whole.And(u.Rate)
-	}
-	switch {
-	case err == nil:
-		return whole
-	case slices.Contains(strings.Split(t.status.Rate.String(), ", "), part.String()): // the store has no Usage
-		return t.status.Rate
-	}
-	return part
+	id     string   // before WithLookup
+	before standing // where it stood before the command
+	doubt  string   // a note on how the entry was read, if another client may have been meant
 }
 
 var mask = regexp.MustCompile(`^((header|key):)?#[0-9a-f]{12}$`)
 
-func (h *handler) find(ctx context.Context, cmd command) (*target, *problem) {
-	l, err := h.limits.Get(cmd.Limiter)
-	if err != nil {
-		var names []string
-		for _, l := range h.limits.Limiters() {
-			names = append(names, l.Name())
+// limiterNamed avoids [weir.Registry.Get], after which the limiter could not be removed.
+func (h *handler) limiterNamed(name string) (*weir.Limiter, *problem) {
+	var names []string
+	for _, l := range h.limits.Limiters() {
+		if l.Name() == name {
+			return l, nil
 		}
-		return nil, problemf(http.StatusNotFound, "No limiter has that name. The names are %q.", names)
+		names = append(names, l.Name())
 	}
-	status := l.Status()
-	c := Client{Limiter: status.Name, Kind: cmd.Kind, ID: cmd.ID}
-	if c.Kind == "" {
-		c.Kind = kindOf(status)
-	}
-	if status.Key == global { // whoever is named, and with no plan
-		return &target{actor: l.Key(""), status: status, kind: global, rate: status.Rate}, nil
-	}
-	switch {
-	// Any limiter can fall back to an address, or be used by Key outside HTTP.
-	case c.Kind != kindOf(status) && c.Kind != IP && c.Kind != Key:
-		return nil, problemf(http.StatusBadRequest, "%s has no clients of that kind: it limits by %s.", status.Name, keyInWords(status.Key))
-	case c.ID == "":
-		return nil, problemf(http.StatusBadRequest, "The client's id is empty.")
-	case c.Kind.secret() && mask.MatchString(c.ID):
-		return nil, problemf(http.StatusBadRequest, "That is a mask, which cannot be turned back into a key. Enter the key itself.")
-	}
-	if failed := h.complete(ctx, &c); failed != nil {
-		return nil, failed
-	}
-	actor, failed := actorOf(l, c)
+	return nil, problemf(http.StatusNotFound, "No limiter has that name; it may have been removed. The names are: %s.",
+		cmp.Or(strings.Join(names, ", "), "none"))
+}
+
+// find returns the client that cmd names.
+func (h *handler) find(ctx context.Context, cmd command, fromPerson bool) (*target, *problem) {
+	l, failed := h.limiterNamed(cmd.Limiter)
 	if failed != nil {
 		return nil, failed
 	}
-	if c.Rate == (weir.Rate{}) {
-		return &target{actor: actor, status: status, kind: c.Kind}, nil
+	status := l.Status()
+	if status.Key == global {
+		if cmd.Action != actionLookup && cmd.ID != "" && cmd.ID != global {
+			return nil, problemf(http.StatusBadRequest,
+				"%s has one budget for all clients, so this would change it for everyone. If you mean that, leave the client empty.", status.Name)
+		}
+		return &target{actor: l.Key(""), status: status, kind: global, before: h.read(ctx, l.Key(""))}, nil
 	}
-	if _, err := weir.ParseRate(c.Rate.String()); err != nil {
-		return nil, problemf(http.StatusInternalServerError, "The client's plan is not a valid rate: %v.", err)
+	typed := Client{Kind: cmp.Or(cmd.Kind, kindOf(status)), ID: cmd.ID}
+	if failed := check(typed, status); failed != nil {
+		return nil, failed
 	}
-	return &target{actor: actor.At(c.Rate), status: status, kind: c.Kind, rate: c.Rate}, nil
+	asID, failed := h.open(ctx, l, status, typed)
+	label, isLabel := readLabel(cmd.ID)
+	mayBeUser, mayBeAddress := label.Kind == User && typed.Kind == User, label.Kind == IP && cmd.Kind == "" && typed.Kind != IP
+	if !isLabel || !mayBeUser && !mayBeAddress {
+		return asID, failed
+	}
+	asLabel, _ := h.open(ctx, l, status, label)
+	if t := choose(asID, asLabel, cmd.ID, fromPerson); t != nil {
+		return t, nil
+	}
+	return nil, failed
+}
+
+// choose settles an entry such as user:ann, which may be an id or a label. Either
+// reading is nil if it gave no client. The one with something on record wins. If
+// that does not decide, a person has copied a label, and a script means the id.
+func choose(asID, asLabel *target, entry string, fromPerson bool) *target {
+	useLabel := fromPerson && asLabel != nil
+	switch {
+	case asID.onRecord() != asLabel.onRecord():
+		useLabel = asLabel.onRecord()
+	case !asID.onRecord() && asLabel != nil && spellsOut(entry):
+		useLabel = true
+	}
+	t, other := asID, asLabel
+	if useLabel {
+		t, other = asLabel, asID
+	}
+	// Say nothing where the likely reading is also the only one on record.
+	if t == nil || other == nil || useLabel == fromPerson && !other.onRecord() && (t.onRecord() || !fromPerson) {
+		return t
+	}
+	switch {
+	case !useLabel:
+		t.doubt = "The whole entry was read as the id. If it was a label, enter the id alone, and choose its kind under “Known by”."
+	case t.kind == User:
+		t.doubt = "“user:” was read as this page's label. If the id itself begins with it, write it twice."
+	default:
+		t.doubt = "“ip:” was read as this page's label. If the id itself begins with it, choose its kind under “Known by”."
+	}
+	return t
+}
+
+func (t *target) onRecord() bool { return t != nil && t.before.onRecord }
+
+func check(c Client, status weir.Status) *problem {
+	switch {
+	// Any limiter can fall back to an address, or be used by Key outside HTTP.
+	case c.Kind != kindOf(status) && c.Kind != IP && c.Kind != Key:
+		return problemf(http.StatusBadRequest, "%s has no clients of that kind: it limits by %s. Change “Known by”, or choose another limiter.",
+			status.Name, keyInWords(status.Key))
+	case c.ID == "":
+		return problemf(http.StatusBadRequest, "The client's id is empty. Enter an address, a user id or a key.")
+	case c.Kind.secret() && mask.MatchString(c.ID):
+		return problemf(http.StatusBadRequest, "That is a mask, which cannot be turned back into a key. Enter the key itself.")
+	}
+	return nil
+}
+
+// open finds c on its plan, and reads where it stands.
+func (h *handler) open(ctx context.Context, l *weir.Limiter, status weir.Status, c Client) (*target, *problem) {
+	t := &target{status: status, id: c.ID}
+	c.Limiter = status.Name
+	failed := h.complete(ctx, &c)
+	if failed != nil {
+		return nil, failed
+	}
+	if t.actor, failed = actorOf(l, c); failed != nil {
+		return nil, failed
+	}
+	if c.Rate != (weir.Rate{}) {
+		if _, err := weir.ParseRate(c.Rate.String()); err != nil {
+			return nil, &problem{http.StatusInternalServerError, "The client's plan is not a valid rate. Ask a developer to check what WithLookup returns.", err}
+		}
+		t.actor = t.actor.At(c.Rate)
+	}
+	t.kind, t.before = c.Kind, h.read(ctx, t.actor)
+	return t, nil
 }
 
 // complete applies the function given to WithLookup.
@@ -139,7 +189,7 @@ func (h *handler) complete(ctx context.Context, c *Client) *problem {
 	if typed.Kind.secret() {
 		reason = redact(redact(reason, typed.ID), c.ID)
 	}
-	return problemf(http.StatusUnprocessableEntity, "The client could not be looked up: %s.", reason)
+	return problemf(http.StatusUnprocessableEntity, "The client could not be looked up: %s.", printable(reason))
 }
 
 func redact(text, secret string) string {
@@ -159,27 +209,4 @@ func actorOf(l *weir.Limiter, c Client) (weir.Actor, *problem) {
 		return l.Key(c.ID), nil
 	}
 	return addressActor(l, c.ID)
-}
-
-// addressActor takes an address as a log or the page itself spells it.
-func addressActor(l *weir.Limiter, text string) (weir.Actor, *problem) {
-	text = strings.TrimPrefix(text, "ip:")
-	if text == "none" {
-		return l.IP(netip.Addr{}), nil
-	}
-	if addr, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
-		return l.IP(addr), nil
-	}
-	if socket, err := netip.ParseAddrPort(text); err == nil {
-		return l.IP(socket.Addr()), nil
-	}
-	network, err := netip.ParsePrefix(text)
-	if err != nil {
-		return weir.Actor{}, problemf(http.StatusBadRequest, "That is not an address, such as 203.0.113.9 or 2001:db8::1.")
-	}
-	actor := l.IP(network.Addr())
-	if !network.IsSingleIP() && actor.String() != "ip:"+network.Masked().String() {
-		return weir.Actor{}, problemf(http.StatusBadRequest, "That network is not one client of this limiter. Enter one address.")
-	}
-	return actor, nil
 }

@@ -8,7 +8,10 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"strconv"
 	"time"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/weir/weir/admin/internal/traffic"
 	weir "github.com/weir/weir/core"
@@ -57,13 +60,13 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	operator, denied := h.admit(header, r)
 	switch {
 	case denied != nil && wantsHTML(r):
-		http.Error(w, denied.message, denied.status)
+		deny(w, r, denied)
 	case denied != nil:
 		writeJSON(w, denied.status, answer{Error: denied.message})
 	case r.Method == http.MethodPost:
 		h.post(w, r, operator)
 	case wantsHTML(r):
-		writePage(w, http.StatusOK, page{overview: h.overview()})
+		h.show(w, r, receiptOf(r))
 	default:
 		writeJSON(w, http.StatusOK, h.overview())
 	}
@@ -77,6 +80,9 @@ func (h *handler) admit(header http.Header, r *http.Request) (operator string, _
 	switch {
 	case errors.Is(err, errBasicAuth):
 		header.Set("WWW-Authenticate", `Basic realm="Weir", charset="UTF-8"`)
+		if _, _, tried := r.BasicAuth(); tried {
+			return "", wrongPassword
+		}
 		return "", problemf(http.StatusUnauthorized, "Sign in to see this page.")
 	case err != nil:
 		return "", problemf(http.StatusForbidden, "You are not allowed to see this page.")
@@ -105,19 +111,35 @@ type answer struct {
 }
 
 func (h *handler) post(w http.ResponseWriter, r *http.Request, operator string) {
-	var ans answer
+	var (
+		t          *target
+		res        *result
+		fromPerson = wantsHTML(r)
+	)
 	cmd, failed := readCommand(w, r)
 	if failed == nil {
-		ans.Result, failed = h.run(r.Context(), operator, cmd)
+		t, failed = h.find(r.Context(), cmd, fromPerson)
 	}
-	status := http.StatusOK
+	if failed == nil {
+		res, failed = h.run(r.Context(), operator, cmd, t)
+	}
+
+	done := receipt{Status: http.StatusOK, answer: answer{Result: res}}
 	if failed != nil {
-		status, ans.Error = failed.status, failed.message
+		done.Status, done.Error = failed.status, failed.message
+		if failed.cause != nil && !fromPerson {
+			done.Error += fmt.Sprintf(" (%v)", failed.cause)
+		}
 	}
-	if wantsHTML(r) {
-		writePage(w, status, page{overview: h.overview(), answer: ans, Form: refill(cmd, ans.Result)})
-	} else {
-		writeJSON(w, status, ans)
+	if !fromPerson {
+		writeJSON(w, done.Status, done.answer)
+		return
+	}
+	if res != nil {
+		done.Verb, res.Client = t.verb(cmd.Action), showLabel(res.Client)
+	}
+	if done.Form = h.refill(cmd, t); !redirect(w, r, done) {
+		h.show(w, r, done)
 	}
 }
 
@@ -125,11 +147,14 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, operator string) 
 // typed, since a secret may have been pasted into any field.
 type problem struct {
 	status  int
-	message string
+	message string // in plain words
+	cause   error  // for a script's author, or nil
 }
 
+var wrongPassword = problemf(http.StatusUnauthorized, "The user name or password is wrong.")
+
 func problemf(status int, format string, args ...any) *problem {
-	return &problem{status, fmt.Sprintf(format, args...)}
+	return &problem{status: status, message: fmt.Sprintf(format, args...)}
 }
 
 var formats = negotiate.Offer("application/json", "text/html")
@@ -139,8 +164,20 @@ func wantsHTML(r *http.Request) bool {
 	return format == "text/html" && r.URL.Query().Get("format") != "json"
 }
 
+// writeJSON escapes more than JSON must, since its output often goes to a terminal.
 func writeJSON(w http.ResponseWriter, status int, body any) {
+	plain, _ := json.Marshal(body) // every field can be encoded
+	escaped := make([]byte, 0, len(plain)+1)
+	for _, r := range string(plain) {
+		if strconv.IsPrint(r) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
+	_, _ = w.Write(append(escaped, '\n')) // fails only if the client has gone
 }

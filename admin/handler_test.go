@@ -162,3 +162,22 @@ func TestAnEmptyRegistry(t *testing.T) {
 	want(t, send(h, "GET", "/", ""), 200, `"limiters":[],"findings":[]`)
 	want(t, send(h, "GET", "/", "", html...), 200, "No limiter is registered", "</html>")
 }
+
+func TestALimiterCanBeRemovedWhileThePageIsInUse(t *testing.T) {
+	s := newSite(anyone)
+	take(t, s.user.User("ann"), 4)
+	v := visitor{site: s}
+	v.open()
+	want(t, v.send("POST", blockAnn), http.StatusSeeOther)
+	if err := s.limits.Remove("by-user"); err != nil {
+		t.Fatal(err)
+	}
+	want(t, v.open(), 200, "Blocked", "Choose a limiter")
+	want(t, v.submit(t, blockAnn), 404, "may have been removed", "Choose a limiter")
+	wantNo(t, v.open(), "by-user", "Choose a limiter")
+
+	s.add("by-user", weir.ByUser())
+	if f := s.figures(t, "by-user"); f.counts != (counts{}) {
+		t.Errorf("a new limiter has the old one's traffic: %+v", f.counts)
+	}
+}

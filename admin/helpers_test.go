@@ -116,3 +116,21 @@ func (s *site) figures(t *testing.T, limiter string) figures {
 	t.Fatalf("%s is not listed", limiter)
 	return figures{}
 }
+
+func wantNo(t *testing.T, w *httptest.ResponseRecorder, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if strings.Contains(w.Body.String(), part) {
+			t.Errorf("%q is in %s", part, w.Body)
+		}
+	}
+}
+
+func isBlocked(t *testing.T, a weir.Actor) bool {
+	t.Helper()
+	usage, err := a.Usage(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return !usage.BlockedUntil.IsZero()
+}

@@ -10,9 +10,10 @@ import (
 type Option func(*handler)
 
 // WithLookup has fn complete each client that staff name, before it is read or
-// changed. It may set Rate to the customer's plan, and rewrite ID as the key
-// function would, as by folding its case. An error stops the action and is
-// shown to the operator, with a secret ID masked.
+// changed. It may set Rate to the plan that [weir.WithRateFor] would choose, and
+// rewrite ID as the key function would, as by folding its case. An error stops the
+// action and is shown to the operator, with a secret ID masked. A limiter's
+// [weir.WithRateLookup] is used without this option.
 func WithLookup(fn func(context.Context, *Client) error) Option {
 	mustHave(fn != nil, "WithLookup: the function is nil")
 	return func(h *handler) { h.lookup = fn }

@@ -36,6 +36,11 @@ type local struct {
 	Evictions   uint64 `json:"evictions"`
 	StoreErrors uint64 `json:"store_errors"`
 	BreakerOpen bool   `json:"breaker_open"`
+
+	Backlog        int    `json:"backlog"`
+	BacklogDropped uint64 `json:"backlog_dropped"`
+	InFlight       int    `json:"in_flight"`
+	LookupErrors   uint64 `json:"lookup_errors"`
 }
 
 type finding struct {
@@ -47,16 +52,20 @@ type finding struct {
 
 func (h *handler) overview() overview {
 	o := overview{Time: h.now().UTC().Truncate(time.Second), Process: h.process, Limiters: []limiter{}, Findings: []finding{}}
+	listed := map[string]bool{}
 	for _, l := range h.limits.Limiters() {
 		s := l.Status()
+		listed[s.Name] = true
 		o.Limiters = append(o.Limiters, limiter{
 			Name: s.Name, Rate: s.Rate.String(), Key: s.Key, PerRoute: s.PerRoute, Shadow: s.Shadow, Shared: s.Shared,
 			Local: local{
 				Summary: h.traffic.Summary(s.Name),
 				Keys:    s.Keys, Evictions: s.Evictions, StoreErrors: s.StoreErrors, BreakerOpen: s.BreakerOpen,
+				Backlog: s.Backlog, BacklogDropped: s.BacklogDropped, InFlight: s.InFlight, LookupErrors: s.LookupErrors,
 			},
 		})
 	}
+	h.traffic.KeepOnly(listed)
 	for _, f := range h.limits.Doctor() {
 		o.Findings = append(o.Findings, finding{f.Code, f.Limiter, f.Message, f.Fix})
 	}

@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
+	"time"
 
 	"github.com/weir/weir/admin/internal/traffic"
 )
@@ -26,9 +25,12 @@ var (
 	pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 		"css":     func() template.CSS { return template.CSS(pageCSS) },
 		"minutes": func() int { return int(traffic.Span.Minutes()) },
-		"blocks":  func() []blockChoice { return blockChoices },
 		"chart":   newChart,
 		"key":     keyInWords,
+		"label":   showLabel,
+		"maxCost": maxCost,
+		"moment":  moment,
+		"until":   func(from, to time.Time) int64 { return wholeSeconds(to.Sub(from)) },
 		"named":   named,
 		"number":  number,
 		"wait":    waitInWords,
@@ -37,43 +39,44 @@ var (
 
 type page struct {
 	overview
-	answer
-	Form  command
+	receipt
 	Nonce string
 }
 
-func writePage(w http.ResponseWriter, status int, p page) {
+// LimiterGone reports whether the form was sent for a limiter that is not on the page.
+// The form must then not fall back to the first one.
+func (p page) LimiterGone() bool {
+	sent := p.Error != "" || p.Result != nil
+	return sent && !slices.ContainsFunc(p.Limiters, func(l limiter) bool { return l.Name == p.Form.Limiter })
+}
+
+// show answers with the page, and on it the outcome of a form.
+func (h *handler) show(w http.ResponseWriter, r *http.Request, done receipt) {
+	setCookie(w, r, cookieIdle)
+	writeHTML(w, "page", page{overview: h.overview(), receipt: done})
+}
+
+// deny tells a person why they cannot see the page. A browser hides the body of a
+// challenge and just asks again, so a wrong answer to one gets no second challenge
+// until the person has read why.
+func deny(w http.ResponseWriter, r *http.Request, denied *problem) {
+	status := denied.status
+	if denied == wrongPassword && hasCookie(r, cookieAsked) {
+		status = http.StatusForbidden
+		w.Header().Del("WWW-Authenticate")
+		setCookie(w, r, cookieIdle)
+	} else if status == http.StatusUnauthorized {
+		setCookie(w, r, cookieAsked)
+	}
+	writeHTML(w, "denied", page{receipt: receipt{Status: status, answer: answer{Error: denied.message}}})
+}
+
+func writeHTML(w http.ResponseWriter, name string, p page) {
 	p.Nonce = rand.Text()
 	w.Header().Set("Content-Security-Policy", policy+"; style-src 'nonce-"+p.Nonce+"'")
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(status)
-	_ = pageTemplate.Execute(w, p) // fails only if the client has gone
-}
-
-type blockChoice struct{ Value, Text string }
-
-var blockChoices = []blockChoice{{"15m", "15 minutes"}, {"1h", "1 hour"}, {"24h", "1 day"}, {"168h", "1 week"}}
-
-// refill keeps the form's choices, and the id only once it is known to be no secret.
-func refill(cmd command, res *result) command {
-	if res == nil || res.Kind.secret() {
-		cmd.ID = ""
-	}
-	return cmd
-}
-
-// named returns the client that a label such as "user:42" spells out, or nil if
-// the label is masked, was cut short or would not survive a form unchanged.
-func named(label string) *Client {
-	if label == global {
-		return &Client{Kind: global}
-	}
-	kind, id, _ := strings.Cut(label, ":")
-	if Kind(kind).secret() || strings.HasSuffix(id, "…") || id != strings.TrimSpace(id) ||
-		!utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
-		return nil
-	}
-	return &Client{Kind: Kind(kind), ID: id}
+	w.WriteHeader(p.Status)
+	_ = pageTemplate.ExecuteTemplate(w, name, p) // fails only if the client has gone
 }
 
 func keyInWords(key string) string {
@@ -99,6 +102,20 @@ func number(n any) string {
 		digits = slices.Insert(digits, i, ',')
 	}
 	return string(digits)
+}
+
+// maxCost returns the most that a request may cost now, or 0 if its cost does not matter.
+func maxCost(res *result) int {
+	q := res.Quota
+	if q.Unlimited || len(res.Rates) == 1 && res.Rates[0].InFlight {
+		return 0
+	}
+	return q.Remaining
+}
+
+// moment rounds up to a second, so that it is never early.
+func moment(t time.Time) string {
+	return t.Add(time.Second - 1).UTC().Format("2 Jan 2006, 15:04:05 MST")
 }
 
 func waitInWords(seconds int64) string {

@@ -24,12 +24,12 @@ func TestAClientIsShownAtItsLookedUpRate(t *testing.T) {
 		t.Helper()
 		want(t, s.post("action=lookup&limiter=api&id="+id, html...), http.StatusOK, parts...)
 	}
-	lookUp("nobody", "3 of 3", "<dd>3/min</dd>")
-	lookUp("9/h,2+in+flight", "9 of 9", "<dd>9/h, 2 in flight</dd>")
-	lookUp("4+in+flight", "Within its limit", "4 of 4")
+	lookUp("nobody", "3 of 3", "<h4>3/min</h4>")
+	lookUp("9/h,2+in+flight", "9 of 9", "<h4>9/h</h4>", "<h4>2 in flight</h4>")
+	lookUp("4+in+flight", "4 of 4")
 	lookUp("deny", "Being refused", "<dd>deny</dd>")
 	lookUp("1000000000000000/calendar+month", "of 1,000,000,000,000,000", "<dd>31 d</dd>")
-	lookUp("unlimited", "Within its limit", "<dd>No limit</dd>")
+	lookUp("unlimited", "keeps no counts", "<dd>No limit</dd>")
 	want(t, s.post("action=block&for=1h&limiter=api&id=unlimited"), http.StatusOK, `"unlimited"`)
 	lookUp("unlimited", "Being refused", "None while blocked", "<dd>1 h</dd>")
 	want(t, s.post("action=lookup&limiter=api&id=no+rate"), http.StatusServiceUnavailable, "rate lookup")
@@ -41,4 +41,28 @@ func TestALookedUpRateOnAStoreWithNoUsage(t *testing.T) {
 		With(weir.ByUser(), weir.WithRateLookup(plansByID, time.Hour), weir.WithStore(struct{ weir.Store }{new(weirtest.Store)})).MustRegister()
 	want(t, s.post("action=lookup&limiter=api&id=nobody", html...), http.StatusOK, "<dd>3/min, 50/h</dd>")
 	want(t, s.post("action=lookup&limiter=api&id=9/h", html...), http.StatusOK, "<dd>9/h</dd>")
+}
+
+func TestEachJoinedRateIsShown(t *testing.T) {
+	s := newSite(anyone)
+	rate := weir.Window(100, time.Minute).And(weir.Calendar(5000, weir.Monthly, time.Time{})).And(weir.InFlight(2))
+	ann := s.limits.For("api").Rate(rate).ByUser().MustRegister().User("ann")
+	if d, err := ann.TryAcquire(t.Context(), 90); !d.Allowed {
+		t.Fatal(d, err)
+	}
+	at := func(d time.Duration) string { return s.clock.Now().Add(d).UTC().Format(time.RFC3339) }
+	const lookUp = "action=lookup&limiter=api&id=ann"
+	want(t, s.post(lookUp), http.StatusOK, `"quota":{"limited":false,"limit":100,"remaining":10,"reset_after":60}`,
+		`{"rate":"100/min","limit":100,"used":90,"remaining":10,"reset_at":"`+at(time.Minute),
+		`{"rate":"5000/calendar month","limit":5000,"used":90,"remaining":4910,"reset_at":"`+at(31*24*time.Hour),
+		`{"rate":"2 in flight","limit":2,"used":1,"remaining":1,`)
+	w := s.post(lookUp, html...)
+	want(t, w, http.StatusOK, "Left</dt><dd>4,910<", "Resets in</dt><dd>1 min ", "Resets in</dt><dd>31 d ", "In progress</dt><dd>1<",
+		"costs more than 10 is refused")
+	wantNo(t, w, "Within its limit")
+
+	if d, err := ann.TryAcquire(t.Context(), 1); !d.Allowed {
+		t.Fatal(d, err)
+	}
+	want(t, s.post(lookUp, html...), http.StatusOK, "Being refused", `class="spent"><h4>2 in flight`)
 }

@@ -8,6 +8,9 @@ import (
 )
 
 func TestWorkGrowsInStepWithTheLimiters(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out thousands of limiters")
+	}
 	bytesEach := func(limiters int) uint64 {
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)

@@ -67,6 +67,9 @@ func heap() int64 {
 }
 
 func TestAFloodOfStrangersHidesNobodyAndTakesNoMemory(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short leaves out a flood")
+	}
 	s := newSite(anyone)
 	for range 3 {
 		refuse(t, s.user, "before")

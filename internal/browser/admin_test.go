@@ -34,9 +34,10 @@ type service struct {
 func newService(t *testing.T) service {
 	clock, quiet := weirtest.NewClock(), slog.New(slog.DiscardHandler)
 	limits := weir.NewRegistry(weir.WithClock(clock.Now), weir.WithLogger(quiet), weir.WithProduction(true), weir.WithTrustedProxies(1))
+	plan := weir.Window(100, time.Minute).And(weir.Calendar(50_000, weir.Monthly, time.Time{})).And(weir.InFlight(4))
 	s := service{
 		limits:  limits,
-		api:     limits.For("api").Limit(100).ByUser().MustRegister(),
+		api:     limits.For("api").Rate(plan).ByUser().MustRegister(),
 		partner: limits.For("partner").Limit(120).ByAPIKey("X-Api-Key").With(weir.WithShadow()).MustRegister(),
 		admin: weiradmin.New(limits, func(*http.Request) (string, error) { return "tester", nil },
 			weiradmin.WithClock(clock.Now), weiradmin.WithLogger(quiet)),
@@ -84,9 +85,9 @@ func fill(limiter, id string) chromedp.Action[chromedp.Void] {
 }
 
 func TestStaffLookUpResetAndBlock(t *testing.T) {
+	b := newTab(t)
 	s := newService(t)
 	page := serve(t, s.admin) + "/admin"
-	b := newTab(t)
 	b.load(200, chromedp.Navigate(page))
 
 	b.load(200, fill("api", "4821\r")) // Enter must look up, not change
@@ -115,6 +116,7 @@ func TestStaffLookUpResetAndBlock(t *testing.T) {
 }
 
 func TestTheAdminPageIsReadableAtItsWorst(t *testing.T) {
+	b := newTab(t)
 	s, store := newService(t), new(weirtest.Store)
 	long := strings.Repeat("long", 30) + "<img src=x>"
 	take(t, s.limits.For(long).Limit(1).ByUser().MustRegister().User("<img src=x>"+long), 2)
@@ -122,7 +124,6 @@ func TestTheAdminPageIsReadableAtItsWorst(t *testing.T) {
 	take(t, s.limits.For("billing").ByUser().With(weir.WithStore(store), weir.WithFailure(weir.FailClosed)).MustRegister().User("1"), 5)
 
 	page := serve(t, s.admin) + "/"
-	b := newTab(t)
 	b.load(200, chromedp.Navigate(page))
 	b.load(503, fill("billing", "1"), click("#client [value=reset]"))
 	b.wantText("#error", "did not confirm")
@@ -132,6 +133,7 @@ func TestTheAdminPageIsReadableAtItsWorst(t *testing.T) {
 }
 
 func TestFormsAndLinksWorkUnderAnyRouter(t *testing.T) {
+	b := newTab(t)
 	admin := newService(t).admin
 	gin.SetMode(gin.TestMode)
 	onGin, onEcho, onChi, mux := gin.New(), echo.New(), chi.NewRouter(), http.NewServeMux()
@@ -144,7 +146,6 @@ func TestFormsAndLinksWorkUnderAnyRouter(t *testing.T) {
 	mux.Handle("/stripped/", http.StripPrefix("/stripped/", admin))
 	base := serve(t, mux)
 
-	b := newTab(t)
 	for _, path := range []string{"/gin/limits", "/echo/limits", "/chi/limits", "/chi/limits/", "/stripped/"} {
 		b.load(200, chromedp.Navigate(base+path))
 		b.load(200, fill("api", "77\r"))
@@ -157,13 +158,13 @@ func TestFormsAndLinksWorkUnderAnyRouter(t *testing.T) {
 }
 
 func TestAnotherOriginCanLinkButNotPost(t *testing.T) {
+	b := newTab(t)
 	s := newService(t)
 	page := serve(t, s.admin)
 	other := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `<!doctype html><a href="%[1]s">link</a><form method="post" action="%[1]s">
 			<input name="limiter" value="api"><input name="id" value="4821"><button name="action" value="reset">go</button></form>`, page)
 	}))
-	b := newTab(t)
 	b.load(200, chromedp.Navigate(other))
 	b.load(403, click("button"))
 	if n := take(t, s.api.User("4821"), 1); n != 0 {

@@ -33,6 +33,9 @@ type tab struct {
 
 func newTab(t *testing.T) *tab {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short starts no browser")
+	}
 	path, err := exec.LookPath("chromium")
 	if err != nil {
 		stop := t.Skip

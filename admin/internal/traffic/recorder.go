@@ -58,6 +58,15 @@ func (r *Recorder) recordOf(limiter string) *record {
 	return rec.(*record)
 }
 
+// KeepOnly forgets the limiters whose names are not in the set.
+func (r *Recorder) KeepOnly(limiters map[string]bool) {
+	for name := range r.records.Range {
+		if !limiters[name.(string)] {
+			r.records.Delete(name)
+		}
+	}
+}
+
 // A Summary is one limiter's traffic over the last [Span].
 type Summary struct {
 	Counts
