@@ -76,6 +76,9 @@ func TestARedisAddressWithoutAPortIsAnError(t *testing.T) {
 
 func startRedis(t *testing.T) (addr string) {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short starts no Redis")
+	}
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		stop := t.Skip
 		if os.Getenv("CI") == "true" {
