@@ -56,6 +56,6 @@ func TestABlockThatWaitsForTheStoreIsShown(t *testing.T) {
 	store.Fail(errors.New("connection refused"))
 	w := s.post("action=block&limiter=shared&id=ann&for=1h", html...)
 	want(t, w, 503, "sends it when the store is back", "Changes waiting for the store: <strong>1<")
-	wantNo(t, w, "connection refused)")
+	wantNo(t, w, "(weir:")
 	want(t, send(s, "GET", "/", ""), 200, `"backlog":1,"backlog_dropped":0`)
 }

@@ -123,11 +123,13 @@ func choose(asID, asLabel *target, entry string, fromPerson bool) *target {
 	if useLabel {
 		t, other = asLabel, asID
 	}
-	// Say nothing where the likely reading is also the only one on record.
-	if t == nil || other == nil || useLabel == fromPerson && !other.onRecord() && (t.onRecord() || !fromPerson) {
+	if t == nil || other == nil {
 		return t
 	}
+	expected := useLabel == (fromPerson || spellsOut(entry))
+	guessed := fromPerson && !t.onRecord() && !spellsOut(entry)
 	switch {
+	case expected && !guessed && !other.onRecord():
 	case !useLabel:
 		t.doubt = "The whole entry was read as the id. If it was a label, enter the id alone, and choose its kind under “Known by”."
 	case t.kind == User:

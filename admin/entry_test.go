@@ -29,6 +29,7 @@ func TestAnEntryThatMayBeALabel(t *testing.T) {
 		{"user:ann", []string{ann, literal}, ann, literal, "write it twice"},
 		{"user:ann", nil, ann, literal, "write it twice"},
 		{"user:user:ann", []string{ann}, literal, literal, "Nothing was on record"},
+		{"user:user:ann", []string{literal}, literal, literal, ""},
 		{"user:user:ann", []string{ann, literal}, literal, literal, ""},
 		{`user:"user:ann"`, []string{ann}, literal, literal, "Nothing was on record"},
 		{"ann", []string{literal}, ann, ann, "Nothing was on record"},

@@ -28,5 +28,10 @@
     if (parseFloat(style.fontSize) < 12) faults.push(`${what} is set in ${style.fontSize}`);
     if (element.getBoundingClientRect().right > width) faults.push(`${what} runs off the screen`);
   }
+  for (const button of document.querySelectorAll("#client button")) {
+    const label = document.createRange();
+    label.selectNodeContents(button);
+    if (label.getClientRects().length > 1 || button.scrollWidth > button.clientWidth) faults.push(`${button.innerText} does not fit its button`);
+  }
   return faults;
 }
