@@ -40,6 +40,9 @@ func (x *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	if x.upload != nil {
+		x.upload.answered.Store(true)
+	}
 	x.meter.take(res.Header)
 	delete(res.Trailer, meterHeader) // so far only announced
 	x.download = download{ReadCloser: res.Body, response: res, meter: x.meter}
@@ -80,8 +83,11 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 	http.Error(x, "The application did not answer.", http.StatusBadGateway)
 }
 
-// finish closes what the relay leaves open when it refuses a switch of protocols.
+// finish closes what the relay may leave open, as when it refuses a switch of protocols.
 func (x *exchange) finish() {
+	if x.upload != nil {
+		_ = x.upload.Close()
+	}
 	if x.download.ReadCloser != nil {
 		_ = x.download.Close()
 	}

@@ -35,15 +35,20 @@ func newMeter(client context.Context, p *Proxy) *meter {
 func (m *meter) outliveClient() (_ context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(m.client))
 	stopWatching := context.AfterFunc(m.client, func() {
-		defer cancel()
-		select {
-		case <-ctx.Done():
-		case <-m.final:
-		case <-m.proxy.closed:
-		case <-time.After(m.proxy.settings.Linger):
-		}
+		m.linger(ctx)
+		cancel()
 	})
 	return ctx, func() { stopWatching(); cancel() }
+}
+
+// linger returns when no report is worth waiting for, or ctx ends.
+func (m *meter) linger(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-m.final:
+	case <-m.proxy.closed:
+	case <-time.After(m.proxy.settings.Linger):
+	}
 }
 
 func (m *meter) expectNoMore() {

@@ -1,15 +1,12 @@
 package proxy
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httputil"
 	"net/url"
 	"strings"
-	"sync/atomic"
 )
 
 // rewrite makes the request for the upstream.
@@ -27,11 +24,7 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 		out.Header.Set("Te", "trailers") // some servers send none unless asked
 	}
 	if out.Body != nil {
-		// The server fills in this map, and not the copy, when the body ends.
-		out.Trailer = in.Trailer
-		dropForgedReports(out.Trailer)
-		x.upload = &upload{ReadCloser: out.Body, trailer: in.Trailer}
-		out.Body = x.upload
+		x.upload = newUpload(in, out, x.meter)
 	}
 }
 
@@ -88,22 +81,4 @@ func (x *exchange) describeClient(out http.Header) {
 func dropForgedReports(h http.Header) {
 	delete(h, meterHeader)
 	delete(h, "Weir_meter") // the same name to CGI, WSGI and Rack
-}
-
-// An upload is a request's body on its way to the upstream, on the transport's goroutine.
-type upload struct {
-	io.ReadCloser
-	trailer          http.Header
-	complete, broken atomic.Bool
-}
-
-func (u *upload) Read(p []byte) (int, error) {
-	n, err := u.ReadCloser.Read(p)
-	if errors.Is(err, io.EOF) {
-		dropForgedReports(u.trailer)
-		u.complete.Store(true)
-	} else if err != nil {
-		u.broken.Store(true)
-	}
-	return n, err
 }

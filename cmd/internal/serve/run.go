@@ -19,7 +19,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 
-	code, storeName := weirconfig.Code{Logger: logger}, "memory"
+	code, storeName := weirconfig.Code{Logger: logger, Standalone: true}, "memory"
 	if s.store != "" {
 		c, err := stores.Open(ctx, s.store, logger)
 		if err != nil {
