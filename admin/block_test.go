@@ -1,6 +1,7 @@
 package weiradmin_test
 
 import (
+	"context"
 	"errors"
 	"net/url"
 	"strings"
@@ -58,4 +59,27 @@ func TestABlockThatWaitsForTheStoreIsShown(t *testing.T) {
 	want(t, w, 503, "sends it when the store is back", "Changes waiting for the store: <strong>1<")
 	wantNo(t, w, "(weir:")
 	want(t, send(s, "GET", "/", ""), 200, `"backlog":1,"backlog_dropped":0`)
+}
+
+// A frozenStore never answers a question or a block.
+type frozenStore struct{ weirtest.Store }
+
+func (*frozenStore) Decide(ctx context.Context, _ weir.StoreTake) (weir.StoreResult, []weir.StoreUsage, error) {
+	<-ctx.Done()
+	return weir.StoreResult{}, nil, ctx.Err()
+}
+
+func (*frozenStore) Block(ctx context.Context, _ weir.StoreBlock) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+func TestAFrozenStoreDoesNotFreezeThePage(t *testing.T) {
+	s := newSite(anyone)
+	s.add("shared", weir.ByUser(), weir.WithStore(new(frozenStore)), weir.WithStoreTimeout(5*time.Millisecond))
+	const client = "&limiter=shared&id=ann&for=1h"
+	want(t, s.post("action=lookup"+client, html...), 503, "quota is unknown", `value="ann"`)
+	w := s.post("action=block"+client, html...)
+	want(t, w, 503, "did not confirm")
+	wantNo(t, w, "Nothing was on record")
 }
