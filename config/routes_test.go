@@ -249,3 +249,13 @@ func TestAStandaloneProgramRefusesWhatNeedsCode(t *testing.T) {
 		}
 	}
 }
+
+// ServeMux gives "/a//" to the first route, and other routers to the last.
+func TestAnEmptySegmentMayOrMayNotMatchAWildcard(t *testing.T) {
+	s := startTill(t, `
+defaults: {rate: 1000/s}
+limiters: {tree: {}, item: {}}
+routes: {"/a/": tree, "/a/{$}": [], "/a/{id}/{$}": item}
+`, weirconfig.Code{})
+	equal(t, "what it pays", s.charges("GET /a//", ""), "item tree")
+}

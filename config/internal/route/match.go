@@ -27,8 +27,16 @@ type query struct {
 	matched      func() string
 }
 
-// A part is a segment of a path: as it came, decoded, and that folded.
-type part struct{ raw, text, key string }
+// A part is a segment of a path: as it came, decoded, and that folded. The last is ""
+// until it is needed, which for an id in mixed case it seldom is.
+type part struct{ raw, text, folded string }
+
+func (p *part) key() string {
+	if p.folded == "" {
+		p.folded = fold(p.text)
+	}
+	return p.folded
+}
 
 // A splitPath is a path without its final slashes, as far as any pattern looks.
 type splitPath struct {
@@ -47,9 +55,8 @@ func (q *query) match(routes []int, path string) []int {
 	trimmed := strings.TrimRight(path, "/")
 	split := splitPath{make([]part, 0, 8), len(path) - len(trimmed)}
 	for rest := trimmed; rest != "" && len(split.parts) <= q.depth; {
-		var next part
-		next, rest = cutPart(rest)
-		split.parts = append(split.parts, next)
+		split.parts = append(split.parts, part{})
+		rest = split.parts[len(split.parts)-1].cut(rest)
 	}
 	routes = q.winners(routes, &split)
 	if split.slashes > 0 && trimmed != "" {
@@ -75,8 +82,9 @@ func (q *query) winners(routes []int, path *splitPath) []int {
 	return routes
 }
 
-// cutPart returns the first segment of a path that begins with a slash, and the rest.
-func cutPart(path string) (first part, rest string) {
+// cut makes p the first segment of a path that begins with a slash, and returns the
+// rest. To return a part and copy it would take a third of a match's time.
+func (p *part) cut(path string) (rest string) {
 	end, plain := 1, true
 	for ; end < len(path) && path[end] != '/'; end++ {
 		if c := path[end]; c == '%' || 'A' <= c && c <= 'Z' || c >= utf8.RuneSelf {
@@ -84,11 +92,12 @@ func cutPart(path string) (first part, rest string) {
 		}
 	}
 	raw := path[1:end]
-	if plain {
-		return part{raw, raw, raw}, path[end:]
+	if p.raw = raw; plain {
+		p.text, p.folded = raw, raw
+	} else {
+		p.text = unescape(raw)
 	}
-	text := unescape(raw)
-	return part{raw, text, fold(text)}, path[end:]
+	return path[end:]
 }
 
 // collect adds the candidates at and below n, to which depth parts of the path have led.
@@ -98,8 +107,8 @@ func (q *query) collect(candidates []candidate, n *node, depth int, path *splitP
 			candidates = append(candidates, candidate{route, needs})
 		}
 	}
-	if depth < len(path.parts) {
-		if next := n.literals[path.parts[depth].key]; next != nil {
+	if n.literals != nil && depth < len(path.parts) {
+		if next := n.literals[path.parts[depth].key()]; next != nil {
 			candidates = q.collect(candidates, next, depth+1, path)
 		}
 	}
@@ -134,11 +143,11 @@ func (q *query) needs(p *Pattern, path *splitPath) (needs leniency, ok bool) {
 		needs |= finalSlash
 	}
 	for i := range p.segments {
-		var given part
 		if i < len(path.parts) {
-			given = path.parts[i]
+			needs |= p.segments[i].needs(&path.parts[i])
+		} else {
+			needs |= emptyWildcard
 		}
-		needs |= p.segments[i].needs(&given)
 	}
 	return needs, true
 }

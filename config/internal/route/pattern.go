@@ -125,6 +125,9 @@ func register(mux *http.ServeMux, p *Pattern) (err error) {
 
 // unescape leaves a segment that is not validly escaped as it is, as ServeMux does.
 func unescape(segment string) string {
+	if !strings.Contains(segment, "%") {
+		return segment
+	}
 	if text, err := url.PathUnescape(segment); err == nil {
 		return text
 	}
