@@ -1,25 +1,26 @@
-// Package weirconfig loads limiters from a YAML file, and changes them while
-// the program runs.
+// Package weirconfig loads rate limits from a YAML file, so that they can change
+// without a deploy. The file names some limiters, and the routes that they apply to:
 //
 //	defaults:
 //	  trusted_proxies: 1
 //	limiters:
-//	  login: {rate: 5/min, key: ip, block_for: 15m}
-//	  api:
-//	    rate: 10/s burst 20, 1000/h
-//	    key: user
-//	    plans: {pro: 100/s burst 200}
+//	  address: {rate: 600/min}
+//	  login: {rate: 5/min, key: "field:email", count_only: [401]}
+//	routes:
+//	  "/": [address]
+//	  "POST /login": [address, login]
+//	  "/health": []
 //
-// [Load] reads the file, and takes what a file cannot hold, such as a store or
-// the function that names a request's plan, from a [Code]. Give
-// [Limits.Registry] to an adapter's Named.
+// Read it with [Load], and mount [Limits.Gate] once, with any adapter's Guard. To
+// choose the routes in code instead, give [Limits.Registry] to the adapter's Named.
+// Whatever a file cannot hold, such as a store, goes to Load in a [Code].
 //
-// [Limits.Reload] applies the file again, and [Limits.Watch] does so whenever it
-// changes. Either applies all of it or none, and keeps the counters.
+// Run [Limits.Watch] in a goroutine to apply each change to the file, or call
+// [Limits.Reload]. A file is applied whole or not at all, and clients keep their counts.
 //
-// Load also reads an API gateway's rate-limit node, which [NewNode] builds from
+// Load also reads the rate-limit node of an API gateway. [NewNode] builds one from
 // values that are already decoded.
 //
-// The command in cmd/weir checks a file without running it, and [Schema] gives
-// editors completion. The keys are listed in docs/configuration.md.
+// The command "weir doctor" checks a file without running it, and [Schema] gives
+// editors completion. Every setting is listed in docs/configuration.md.
 package weirconfig

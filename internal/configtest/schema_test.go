@@ -55,6 +55,7 @@ func validator(t *testing.T) func(content string) error {
 func load(t *testing.T, content string) error {
 	path := filepath.Join(t.TempDir(), "limits.yaml")
 	check(t, os.WriteFile(path, []byte(content), 0o600))
+	check(t, os.WriteFile(filepath.Join(filepath.Dir(path), "keys.txt"), []byte("sk-ann\n"), 0o600))
 	none := func(weir.Request) string { return "" }
 	_, err := weirconfig.Load(path, weirconfig.Code{
 		Defaults:  []weir.Option{weir.WithStore(new(weirtest.Store))},
@@ -124,7 +125,7 @@ func TestEveryPlainOptionHasADocumentedKey(t *testing.T) {
 
 func TestFilesInTheManualLoad(t *testing.T) {
 	validate := validator(t)
-	for _, page := range []string{"docs/configuration.md", "docs/gateway.md"} {
+	for _, page := range []string{"README.md", "docs/configuration.md"} {
 		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(read(t, page), -1)
 		if len(blocks) == 0 {
 			t.Errorf("%s shows no file", page)
