@@ -30,7 +30,7 @@ func need(t *testing.T, program string) {
 		if os.Getenv("CI") == "true" {
 			stop = t.Fatalf
 		}
-		stop("needs %[1]s: apt install %[1]s", program)
+		stop("%[1]s is not on PATH; install it with: apt install %[1]s", program)
 	}
 }
 

@@ -55,7 +55,7 @@ func newRepo(t *testing.T) shell {
 	}
 	for _, program := range []string{"git", "bash"} {
 		if _, err := exec.LookPath(program); err != nil {
-			unless(t, "needs "+program+": apt install "+program)
+			unless(t, program+" is not on PATH; install it with: apt install "+program)
 		}
 	}
 	if _, err := os.Stat(filepath.Join(checkout, ".git")); err != nil {
