@@ -42,6 +42,8 @@ type batch struct {
 	// contended says that its rows have just lost to another writer.
 	contended bool
 	decided   bool
+	// rivals says that the program or another process may be waiting for the database.
+	rivals bool
 
 	queue  *queue
 	cancel context.CancelFunc

@@ -38,8 +38,8 @@ type database interface {
 	inspect(ctx context.Context, conn *sql.Conn) (shape, error)
 	// now reads the clock that all users of the database share.
 	now(ctx context.Context, conn *sql.Conn) (time.Time, error)
-	// update reads the rows of b, has b decide, and writes those that changed. The
-	// database should then be left to others for the time that it returns.
+	// update reads the rows of b, has b decide, and writes those that changed. If the
+	// store is busy or b has rivals, the database is then left to others for rest.
 	update(ctx context.Context, b *batch) (rest time.Duration, err error)
 }
 

@@ -171,7 +171,7 @@ func (q *queue) gather(l *lane) *batch {
 func (q *queue) run(ctx context.Context, b *batch) {
 	defer b.cancel()
 	rest, err := q.update(ctx, b)
-	if crowded := q.answer(b, err); crowded {
+	if crowded := q.answer(b, err); crowded || b.rivals {
 		time.Sleep(rest)
 	}
 	q.mu.Lock()

@@ -26,6 +26,7 @@ type sqlite struct {
 	db   *sql.DB
 	name string
 	turn chan struct{} // full during a transaction, so that batches and sweeps alternate
+	pace pace
 
 	read, upsert, overwrite string
 }
@@ -141,8 +142,6 @@ func (s *sqlite) inspect(ctx context.Context, conn *sql.Conn) (found shape, err 
 // now is the process's time, since all who use the file are on one machine.
 func (*sqlite) now(context.Context, *sql.Conn) (time.Time, error) { return time.Now(), nil }
 
-// update asks for a rest of a quarter of the time for which it held the lock. SQLite
-// keeps no queue, so other writers get their turn only by finding the lock free.
 func (s *sqlite) update(ctx context.Context, b *batch) (rest time.Duration, err error) {
 	locked := time.Now()
 	err = s.try(ctx, b.overdue, func(ctx context.Context, conn *sql.Conn) error {
@@ -154,11 +153,14 @@ func (s *sqlite) update(ctx context.Context, b *batch) (rest time.Duration, err 
 	})
 	switch {
 	case isBusy(err):
+		s.pace.lockedOut()
 		return busyPause(), errAgain
 	case err != nil:
 		return 0, err
 	}
-	return time.Since(locked) / 4, nil
+	rest, rivals := s.pace.after(time.Since(locked))
+	b.rivals = rivals || s.db.Stats().InUse > 0
+	return rest, nil
 }
 
 func (s *sqlite) readRows(ctx context.Context, conn *sql.Conn, b *batch) error {

@@ -84,9 +84,13 @@ type load struct {
 	elapsed time.Duration
 }
 
+const warmUp = 1000
+
 func newLoad(b *testing.B, store weir.Store, clients int64) *load {
 	l := &load{limiter: limiter(store, quota(1e9)), clients: clients}
 	l.run(b, 64, func() bool { return l.next.Load() < max(clients, 256) }) // makes the rows and the connections
+	// A write-ahead log is slower to sync until it has grown to its 1,000 pages.
+	l.run(b, 1, func() bool { return l.next.Load() < max(clients, 256)+warmUp })
 	l.waits, l.elapsed = nil, 0
 	return l
 }
@@ -189,6 +193,24 @@ func BenchmarkRows(b *testing.B) {
 	})
 }
 
+// BenchmarkRowSize counts the indexes too.
+func BenchmarkRowSize(b *testing.B) {
+	const clients = 100_000
+	for _, dialect := range dialects {
+		b.Run(dialect.String(), func(b *testing.B) {
+			d := newDatabase(b, dialect)
+			d.store(b)
+			d.fill(b, clients, time.Now().Add(time.Hour))
+			size := "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+			if dialect == weirsql.Postgres {
+				size = "SELECT pg_total_relation_size('weir_quotas')"
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(query[float64](b, d.pool(b), size)/clients, "B/client")
+		})
+	}
+}
+
 // BenchmarkSweep has 64 callers decide until a million expired rows are gone.
 func BenchmarkSweep(b *testing.B) {
 	eachSetup(b, func(b *testing.B, fresh func() database) {
@@ -210,17 +232,20 @@ func BenchmarkSweep(b *testing.B) {
 }
 
 // BenchmarkOwnWrites is a program's own writes to a SQLite file, with the usual busy
-// timeout, while stores use the file as fast as they can.
+// timeout, while a store on its pool, and perhaps others, work as fast as they can.
 func BenchmarkOwnWrites(b *testing.B) {
-	for _, c := range []struct{ stores, callers int }{{1, 1}, {1, 64}, {3, 1}, {3, 64}} {
+	for _, c := range []struct{ stores, callers int }{{1, 1}, {1, 64}, {2, 64}, {3, 1}, {3, 64}} {
 		b.Run(fmt.Sprintf("%d-stores-%d-callers", c.stores, c.callers), func(b *testing.B) {
 			d := newDatabase(b, weirsql.SQLite)
 			own := d.with(sqliteSetting("busy_timeout", "5000")).pool(b)
 			execute(b, own, "CREATE TABLE orders (n integer)")
 			var over atomic.Bool
 			var loads sync.WaitGroup
-			for range c.stores {
-				l := newLoad(b, d.store(b), 100)
+			all := []*load{newLoad(b, d.storeOn(b, own), 100)}
+			for len(all) < c.stores {
+				all = append(all, newLoad(b, d.store(b), 100))
+			}
+			for _, l := range all {
 				loads.Go(func() { l.run(b, c.callers, func() bool { return !over.Load() }) })
 			}
 			var writes load
@@ -239,6 +264,11 @@ func BenchmarkOwnWrites(b *testing.B) {
 			b.ReportMetric(writes.wait(0.5), "median-ms")
 			b.ReportMetric(writes.wait(1), "longest-ms")
 			b.ReportMetric(failed, "failed")
+			var decisions float64
+			for _, l := range all {
+				decisions += l.perSecond()
+			}
+			b.ReportMetric(decisions, "decisions/s")
 		})
 	}
 }
