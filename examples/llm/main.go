@@ -3,9 +3,10 @@
 // each key and its organisation. The model is a built-in fake. Start reading at
 // limits.go.
 //
-//	go run ./examples/llm [-addr ADDR]
+//	go run ./examples/llm [-addr ADDR] [-store URL]
 //
-// It prints commands to try.
+// It prints commands to try. The quotas are kept in llm.db, a SQLite file in the
+// current folder, unless -store names another file, PostgreSQL or Redis.
 package main
 
 import (
@@ -37,6 +38,7 @@ const tour = `Listening on %[1]s. Try:
   # A trial key has 1,000 tokens a month, and its organisation 1,500 over all keys.
   for key in one one two two; do ask sk-trial-$key 900 | grep -e DONE -e error; done
   curl -s %[1]s/usage -H 'Authorization: Bearer sk-trial-two'
+  # Restart the gateway, and the month's tokens are still spent.
 
 `
 
@@ -45,6 +47,7 @@ const longestRequest = time.Minute
 
 func main() {
 	addr := flag.String("addr", "127.0.0.1:8080", "the `address` to listen on")
+	storeURL := flag.String("store", "sqlite:llm.db", "the `URL` at which quotas are kept: "+storeKinds)
 	flag.Parse()
 
 	listener, err := net.Listen("tcp", *addr)
@@ -54,9 +57,13 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
-	limits := newLimits(storeOptions()...)
+	store, connection, err := openStore(ctx, *storeURL)
+	if err != nil {
+		log.Fatalf("-store: %v", err)
+	}
 	fmt.Printf(tour, "http://"+listener.Addr().String())
-	if err := serve(ctx, listener, limits, fakeModel); err != nil {
+	err = serve(ctx, listener, newLimits(weir.WithStore(store)), fakeModel)
+	if err := errors.Join(err, connection.Close()); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -29,7 +29,7 @@ func TestAShutdownWaitsForStreamsToSettle(t *testing.T) {
 	watched := watchedListener{listener, sync.OnceFunc(func() { close(release) })}
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	limits := newLimits(append(storeOptions(), quiet)...)
+	limits := newLimits(quiet)
 	go func() {
 		if err := serve(ctx, watched, limits, stalling(release)); err != nil {
 			t.Error(err)
