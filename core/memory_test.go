@@ -122,8 +122,7 @@ func TestHeapPerClient(t *testing.T) {
 		t.Errorf("%d bytes for a client with a 64 KiB key", got)
 	}
 	for _, limit := range []int{100, 1000, 1e9} {
-		const clients = 2000
-		steps := min(limit, 200)
+		clients, steps := rounds(2000, 400), min(limit, 200)
 		got := perClient(weir.Window(limit, day), clients, func(l *weir.Limiter, clock *weirtest.Clock) {
 			for range steps {
 				for i := range clients {

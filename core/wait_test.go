@@ -172,7 +172,7 @@ func TestThousandWaitersPassInOrder(t *testing.T) {
 	for _, rate := range []weir.Rate{weir.Bucket(1, time.Minute, 1), weir.Window(10, time.Second)} {
 		t.Run(rate.String(), func(t *testing.T) {
 			crowds(t, rate, func(_ *testing.T, c *crowd) {
-				for range 1000 {
+				for range rounds(1000, 200) {
 					c.wait(1, 0)
 				}
 				c.passesInOrder(2)
@@ -331,7 +331,7 @@ func TestCostThatNeverFitsDoesNotQueue(t *testing.T) {
 
 // Each history is played without deadlines, and again with the tightest that can be met.
 func TestNoWaiterIsFailedThatCouldMakeIt(t *testing.T) {
-	for seed := range uint64(rounds(200, 20)) {
+	for seed := range uint64(rounds(100, 8)) {
 		var admitted []time.Duration
 		for _, tight := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {

@@ -150,6 +150,9 @@ func TestWhatIsOutdated(t *testing.T) {
 }
 
 func TestBacklogIsBounded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("fills the whole backlog")
+	}
 	var log logbook
 	play(t, "", daily, func(s *scene) {
 		d := s.acquire(s.here, 5, "")

@@ -156,7 +156,11 @@ func TestItKeepsWhatAMapWould(t *testing.T) {
 }
 
 func TestAFloodOfTwoRequestsFreesNobodyWhoSpentTheHour(t *testing.T) {
-	f, plan := newFixture(t, 5000), windows(2, second, 20, hour)
+	maxKeys := 5000
+	if testing.Short() {
+		maxKeys = 1000
+	}
+	f, plan := newFixture(t, maxKeys), windows(2, second, 20, hour)
 	two := quota.Op{Plan: plan, Cost: 2}
 	spenders := f.arrive(100, two)
 	for range 9 {
@@ -166,9 +170,9 @@ func TestAFloodOfTwoRequestsFreesNobodyWhoSpentTheHour(t *testing.T) {
 		}
 	}
 	f.elapsed.Add(second)
-	f.arrive(50_000, two)
+	f.arrive(10*maxKeys, two)
 	f.want("still refused", f.refused(spenders, plan), 100)
-	f.want("keys", f.keyCount(), 5000)
+	f.want("keys", f.keyCount(), maxKeys)
 	f.checkInvariants()
 }
 
