@@ -1,0 +1,102 @@
+package outbound_test
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/weirtest"
+	weirhttp "github.com/weir/weir/nethttp"
+)
+
+// sendAll has three replicas make 200 calls to a server that admits 20 a second. Each
+// worker repeats a call that is refused. It returns how many were, and the longest that
+// any can have taken from its charge to its arrival.
+func sendAll(t *testing.T, store func() weir.Store, rate weir.Rate, workers int) (int64, time.Duration) {
+	const calls = 200
+	var mu sync.Mutex
+	var slowest time.Duration
+	type chargedKey struct{}
+	noteCharge := weir.WithObserver(func(e weir.Event) { *e.Context().Value(chargedKey{}).(*time.Time) = time.Now().Add(-e.StoreTime) })
+	var served, refused, begun atomic.Int64
+	server := serve(t, weirhttp.Throttle(20, time.Second, quiet)(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served.Add(1) })))
+	var replicas [3]replica
+	for i := range replicas {
+		replicas[i] = newReplica(t, store(), rate, noteCharge)
+	}
+	start := time.Now()
+	together(workers, func(i int) {
+		for begun.Add(1) <= calls {
+			for {
+				var charged time.Time
+				status, err := get(context.WithValue(t.Context(), chargedKey{}, &charged), replicas[i%3].Client, server.URL)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				mu.Lock()
+				slowest = max(slowest, time.Since(charged))
+				mu.Unlock()
+				if status == http.StatusOK {
+					break
+				}
+				if refused.Add(1) > 100*calls {
+					return
+				}
+			}
+		}
+	})
+	t.Logf("%v with %d workers: %d refused, in %v", rate, workers, refused.Load(), time.Since(start).Round(100*time.Millisecond))
+	if served.Load() != calls {
+		t.Errorf("%d calls were served, want %d", served.Load(), calls)
+	}
+	return refused.Load(), slowest
+}
+
+// onEachStore runs a test that takes over ten seconds, mostly asleep. Its subtests are not
+// parallel ones, since no more of those run at once than there are processors.
+func onEachStore(t *testing.T, test func(t *testing.T, store func() weir.Store)) {
+	if testing.Short() {
+		t.Skip("takes over ten seconds")
+	}
+	t.Parallel()
+	together(2, func(i int) {
+		t.Run([]string{"in process", "Redis"}[i], func(t *testing.T) {
+			if shared := new(weirtest.Store); i == 0 {
+				test(t, func() weir.Store { return shared })
+				return
+			}
+			addr := startRedis(t)
+			test(t, func() weir.Store { return redisStore(t, addr) })
+		})
+	})
+}
+
+func TestReplicasUnderTheLimitAreNeverRefused(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store func() weir.Store) {
+		refused, slowest := sendAll(t, store, weir.Bucket(18, time.Second, 1), 200)
+		// Twenty-one calls are charged over 1.11 s, so only a longer delay can put them in one second.
+		if refused > 0 && slowest > 110*time.Millisecond {
+			t.Skipf("this machine held a call up for %v", slowest)
+		}
+		if refused > 0 {
+			t.Errorf("%d calls were refused", refused)
+		}
+	})
+}
+
+func TestReplicasFarOverTheLimitPauseAndFinish(t *testing.T) {
+	onEachStore(t, func(t *testing.T, store func() weir.Store) {
+		const workers = 12
+		// A worker that is refused pauses for a second, so only one of its calls can be in each.
+		start := time.Now()
+		refused, _ := sendAll(t, store, weir.Window(10_000, time.Second), workers)
+		if most := workers * int64(1+time.Since(start).Seconds()); refused > most {
+			t.Errorf("%d calls were refused, want %d at most", refused, most)
+		}
+	})
+}
