@@ -103,6 +103,9 @@
 // an error, so check the decision's Allowed field. [Actor.Wait] sleeps until the cost
 // fits. Other methods show a client's usage, refund it, reset it or block it.
 //
+// To keep your own calls within someone else's limit, give a limiter to
+// weirhttp.Transport.
+//
 // # Sharing limits between processes
 //
 // By default a limiter counts in memory, for at most [WithMaxKeys] clients. Each

@@ -145,7 +145,8 @@ func (c *openCharge) settle(after *changes, status int, outbound bool) {
 //
 // With no report the estimate stands, and a report of 0 makes the request free. A
 // negative one is ignored. One that comes after the handler has returned charges
-// whatever lifts the sum above what was paid.
+// whatever lifts the sum above what was paid. For an outgoing call, closing the
+// response's body stands for that return, but a first report is never too late.
 //
 // ctx is the request's context or one made from it. Gin's own context serves too,
 // until the handler returns.

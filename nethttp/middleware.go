@@ -4,6 +4,8 @@
 // The user is the one given to [SetUser]. The route is the pattern of the
 // [http.ServeMux] that the middleware wraps directly, else [http.Request.Pattern];
 // [Routes] finds it from further out.
+//
+// [Transport] limits in the other direction: the calls that an [http.Client] makes.
 package weirhttp
 
 import (
