@@ -63,7 +63,7 @@ func ByBearer() Option {
 //
 // Where the handler might read another value, all such requests share one
 // budget: those whose body is over 64 KiB, compressed or malformed, and those
-// that have the field twice or in the query.
+// that have the field twice, in the query or with stray brackets, as in "email[]".
 func ByField(name string) Option {
 	return func(s *settings) error {
 		if name == "" || name != strings.TrimSpace(name) {

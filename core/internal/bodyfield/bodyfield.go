@@ -41,7 +41,7 @@ func Read(r *http.Request, name string) (string, Result) {
 		return "", Ambiguous
 	}
 	s := search{name: name}
-	if !s.body(body, r.Header["Content-Type"]) || len(s.values) > 1 {
+	if !s.body(body, r.Header["Content-Type"]) || len(s.values) > 1 || s.respelled {
 		return "", Ambiguous
 	}
 	if len(s.values) == 0 || Fold(s.values[0]) == "" {
@@ -65,8 +65,9 @@ func isEncoded(h http.Header) bool {
 // A search gathers every value of one field. Its methods report false for a
 // body that may hold a value which they cannot see.
 type search struct {
-	name   string
-	values []string
+	name      string
+	values    []string
+	respelled bool // a form has a name that only some binders take for this one
 }
 
 func (s *search) body(body snapshot, contentTypes []string) bool {

@@ -48,6 +48,7 @@ var requests = []struct{ rule, contentType, query, body, want string }{
 
 	{"no body", jsonType, "", "", absent},
 	{"another field", form, "", "username=ann", absent},
+	{"a field inside it", form, "", "user[name]=ann", absent},
 	{"a blank", form, "", "user=+", absent},
 	{"null", jsonType, "", `{"user":null}`, absent},
 	{"a nested field", jsonType, "", `{"a":{"user":"ann"}}`, absent},
@@ -59,6 +60,9 @@ var requests = []struct{ rule, contentType, query, body, want string }{
 	{"twice, once blank", form, "", "user=&user=bob", ambiguous},
 	{"twice in multipart", multipart, "", annPart + part("name=user", "bob") + end, ambiguous},
 	{"twice in JSON", jsonType, "", `{"user":"ann","uſer":"bob"}`, ambiguous},
+	{"with brackets that a binder drops", form, "", "user=ann&user[]=bob", ambiguous},
+	{"only with brackets", multipart, "", part(`name="us[]er"`, "bob") + end, ambiguous},
+	{"with brackets in the query", form, "user%5B%5D=bob", "user=ann", ambiguous},
 	{"as a file", multipart, "", part(`name="user"; filename="a"`, "bob") + end, ambiguous},
 	{"a malformed form", form, "", "user=ann&a=1;user=bob", ambiguous},
 	{"multipart cut short", multipart, "", annPart, ambiguous},

@@ -22,7 +22,7 @@ func (s *search) multipart(text, boundary string) bool {
 	}
 	s.addAll(form.Value)
 	for name := range form.File {
-		if strings.EqualFold(name, s.name) {
+		if resembles(name, s.name) {
 			return false
 		}
 	}
@@ -33,8 +33,18 @@ func (s *search) addAll(form url.Values) {
 	for name, values := range form {
 		if strings.EqualFold(name, s.name) {
 			s.values = append(s.values, values...)
+		} else if resembles(name, s.name) {
+			s.respelled = true
 		}
 	}
+}
+
+var withoutNesting = strings.NewReplacer("[", "", "]", "", ".", "")
+
+// resembles reports whether a form's binder may take key for name. Fiber's reads both
+// "user[]" and "us[]er" as "user", and "a[b]" as "a.b".
+func resembles(key, name string) bool {
+	return strings.EqualFold(withoutNesting.Replace(key), withoutNesting.Replace(name))
 }
 
 // mentions reports whether a query, even a malformed one, has the name. It
@@ -42,7 +52,7 @@ func (s *search) addAll(form url.Values) {
 func mentions(query, name string) bool {
 	for pair := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' || r == ';' }) {
 		escaped, _, _ := strings.Cut(pair, "=")
-		if key, err := url.QueryUnescape(escaped); err == nil && strings.EqualFold(key, name) {
+		if key, err := url.QueryUnescape(escaped); err == nil && resembles(key, name) {
 			return true
 		}
 	}
