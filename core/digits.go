@@ -11,8 +11,8 @@ import (
 // a fraction of the time of strconv.AppendInt.
 type number [16]byte
 
-// format writes n, which is from 0 to 1e16-1. Call it once: the string is b's
-// own memory, which is safe only because b is never written again.
+// format writes n, which is from 0 to 1e16-1. The string is b's own memory, so b
+// must not be written again while anyone has it.
 func (b *number) format(n int64) string {
 	const zeros = 0x3030303030303030 // "00000000"
 	low := eightDigits(uint64(n) % 1e8)

@@ -95,7 +95,7 @@ func (g *Gate) admit(h http.Header, r Request, charges []charge, refusal *Refusa
 		callHeaderFuncs(h, charges, true)
 		return nil, refusal
 	}
-	describeAdmission(h, charges, &g.trail)
+	describeAdmission(responseHeader{h, r.lazy()}, charges, &g.trail)
 	if c := &charges[0]; len(charges) == 1 && c.settings.headerFunc == nil && c.isFinal() {
 		return nil, nil
 	}

@@ -87,7 +87,8 @@ func tightest(charges []charge, style HeaderStyle) (best *charge, its standing) 
 }
 
 // describeAdmission tells of the tightest quota, in each style.
-func describeAdmission(h http.Header, charges []charge, t *trail) {
+func describeAdmission(out responseHeader, charges []charge, t *trail) {
+	h := out.Header
 	c, s := tightest(charges, XRateLimit)
 	mark := t.own
 	if len(h) > 0 && h[remainingHeader] != nil {
@@ -96,9 +97,7 @@ func describeAdmission(h http.Header, charges []charge, t *trail) {
 		}
 	}
 	if c != nil {
-		v := new(quotaValues)
-		v.reset[1] = mark
-		v.set(h, &c.decision, s)
+		out.setQuota(&c.decision, s, mark)
 	}
 	if len(charges) == 1 && charges[0].settings.styles&IETFDraft10 == 0 {
 		return
@@ -113,7 +112,8 @@ func describeAdmission(h http.Header, charges []charge, t *trail) {
 
 // describeRefusal tells of the quota that refused, which outdates what earlier
 // middleware has said.
-func describeRefusal(h http.Header, values *quotaValues, refusing *charge, charges []charge) {
+func describeRefusal(out responseHeader, values *quotaValues, refusing *charge, charges []charge) {
+	h := out.Header
 	stacked := len(h) > 0
 	if stacked {
 		for _, name := range [...]string{limitHeader, remainingHeader, resetHeader, ietfHeader} {
@@ -121,7 +121,7 @@ func describeRefusal(h http.Header, values *quotaValues, refusing *charge, charg
 		}
 	}
 	if refusing.shows(XRateLimit) {
-		values.set(h, &refusing.decision, refusing.standing(XRateLimit))
+		values.set(out, &refusing.decision, refusing.standing(XRateLimit))
 	}
 	if refusing.shows(IETFDraft10) {
 		describeIETF(h, refusing, charges)
@@ -151,11 +151,11 @@ func callHeaderFuncs(h http.Header, charges []charge, refused bool) {
 	}
 }
 
-func (v *quotaValues) set(h http.Header, d *Decision, s standing) {
-	h[limitHeader] = hold(&v.limit, d.rate.limits[d.rule])
-	h[remainingHeader] = hold(&v.remaining, v.remainingDigits.format(int64(s.remaining)))
+func (v *quotaValues) set(h responseHeader, d *Decision, s standing) {
+	h.set(limitHeader, hold(&v.limit, d.rate.limits[d.rule]))
+	h.set(remainingHeader, hold(&v.remaining, v.remainingDigits.format(int64(s.remaining))))
 	v.reset[0] = v.resetDigits.format(s.reset)
-	h[resetHeader] = v.reset[:1]
+	h.set(resetHeader, v.reset[:1])
 }
 
 // describeIETF lists the policies of all the charges, and unless described is

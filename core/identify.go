@@ -13,7 +13,7 @@ import (
 func (e *engine) identify(r Request, p *payer) {
 	s := r.settings
 	p.engine, p.settings, p.rate = e, s, s.rate
-	if lazy, ok := r.router.(LazyRouter); ok {
+	if lazy := r.lazy(); lazy != nil {
 		s.loadToIdentify(lazy, r.Request)
 	}
 	for _, skip := range s.skips {
@@ -98,7 +98,7 @@ func (e *engine) address(r Request) (netip.Addr, clientip.Doubt) {
 	if doubt != clientip.None {
 		e.doctor.doubtfulAddress(doubt, proxy)
 	} else if !proxy.Declared() && e.doctor.wants(proxyIgnored) && e.doctor.looks.Load() > 0 {
-		r.load()
+		r.loadSignsOfProxy(addr)
 		if e.doctor.look(); clientip.LooksProxied(r.Request, addr) {
 			e.doctor.proxyIgnored()
 		}

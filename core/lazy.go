@@ -2,38 +2,44 @@ package weir
 
 import (
 	"net/http"
+	"net/netip"
 	"strings"
+	"sync"
+
+	"github.com/weir/weir/core/internal/clientip"
 )
 
 // A LazyRouter is the [Router] of a server that is not built on net/http, where making
 // a whole [http.Request] would take longer than the decision. Its request starts with
-// only a context, a Method, a RemoteAddr and an empty Header, and the core asks for
-// whatever else it needs.
+// only a context, a Method, an empty Header and a RemoteAddr with any port, and the core
+// asks for whatever else it needs. Other adapters have no use for it.
 //
-// Until Load, the request is seen by none of the program's code, so its strings may be
-// in buffers that the server reuses. So may the strings that a callback returns: the core
+// Until Load, none of the program's code sees the request, so its strings may be in
+// buffers that the server reuses. So may the strings that a callback returns: the core
 // copies any that it keeps. This interface gains no methods.
 type LazyRouter interface {
 	Router
 	// LoadHeader puts the header of that canonical name in r.Header, if the request has it.
 	LoadHeader(r *http.Request, name string)
-	// Load makes r whole, in place, with strings of its own. It may be called again.
+	// Load makes r whole, in place, with strings of its own, and puts the response's
+	// headers in the map given to [Gate.Check]. It may be called again.
 	Load(r *http.Request)
+	// SetHeader takes the usual response headers, in place of that map. Until Load, and
+	// if the map began empty, it may pass them straight to the server. It must copy the
+	// values that it keeps. Any in their spare capacity are constant, and for the next gate.
+	SetHeader(name string, values []string)
+}
+
+// lazy returns nil for a request that is whole from the start.
+func (r Request) lazy() LazyRouter {
+	lazy, _ := r.router.(LazyRouter)
+	return lazy
 }
 
 // load makes r fit to be shown to the program's code.
 func (r Request) load() {
-	if lazy, ok := r.router.(LazyRouter); ok {
+	if lazy := r.lazy(); lazy != nil {
 		lazy.Load(r.Request)
-	}
-}
-
-// loadHeaders makes sure that r has the named headers.
-func (r Request) loadHeaders(names ...string) {
-	if lazy, ok := r.router.(LazyRouter); ok {
-		for _, name := range names {
-			lazy.LoadHeader(r.Request, name)
-		}
 	}
 }
 
@@ -52,10 +58,51 @@ func (s *settings) loadToIdentify(lazy LazyRouter, r *http.Request) {
 	}
 }
 
+// loadSignsOfProxy loads what clientip.LooksProxied reads.
+func (r Request) loadSignsOfProxy(peer netip.Addr) {
+	if lazy := r.lazy(); lazy != nil && clientip.MayBeProxy(peer) {
+		for _, name := range clientip.ForwardingHeaders {
+			lazy.LoadHeader(r.Request, name)
+		}
+	}
+}
+
 // keepable returns text, which came from r, in a form that may outlive the request.
 func (r Request) keepable(text string) string {
-	if _, ok := r.router.(LazyRouter); ok {
+	if r.lazy() != nil {
 		return strings.Clone(text)
 	}
 	return text
+}
+
+// A responseHeader is the map given to Gate.Check, and a way round it. Filling a map only
+// to copy it to a server's own headers would take as long as the rest of the request.
+type responseHeader struct {
+	http.Header
+	lazy LazyRouter // may be nil
+}
+
+func (h responseHeader) set(name string, values []string) {
+	if h.lazy == nil {
+		h.Header[name] = values
+	} else {
+		h.lazy.SetHeader(name, values)
+	}
+}
+
+// lentValues can be reused because SetHeader keeps nothing that it is given.
+var lentValues = sync.Pool{New: func() any { return new(quotaValues) }}
+
+// setQuota sets the X-RateLimit headers of an admission, with a trail's mark.
+func (h responseHeader) setQuota(d *Decision, s standing, mark string) {
+	var v *quotaValues
+	if h.lazy == nil {
+		v = new(quotaValues)
+	} else {
+		v = lentValues.Get().(*quotaValues)
+	}
+	v.reset[1] = mark
+	if v.set(h, d, s); h.lazy != nil {
+		lentValues.Put(v)
+	}
 }

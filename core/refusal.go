@@ -27,22 +27,22 @@ type refusalValues struct {
 // begin sets the headers that do not depend on the body. Of all the request's
 // charges, c is the one that refused it.
 func (f *Refusal) begin(h http.Header, r Request, c *charge, all []charge) {
-	v := new(refusalValues)
+	v, out := new(refusalValues), responseHeader{h, r.lazy()}
 	f.request, f.request.settings = r, c.settings
 	f.cause, f.decision, f.values = c.err, c.decision, v
 	var vary []string
 	if len(h) > 0 {
 		vary = h["Vary"]
 	}
-	describeRefusal(h, &v.quota, c, all)
+	describeRefusal(out, &v.quota, c, all)
 	if seconds := f.seconds(); seconds > 0 {
-		h["Retry-After"] = hold(&v.retryAfter, v.seconds.format(seconds))
+		out.set("Retry-After", hold(&v.retryAfter, v.seconds.format(seconds)))
 	}
-	h["Cache-Control"] = hold(&v.cacheControl, "no-store")
+	out.set("Cache-Control", hold(&v.cacheControl, "no-store"))
 	if vary == nil {
-		h["Vary"] = hold(&v.vary, "Accept")
+		out.set("Vary", hold(&v.vary, "Accept"))
 	} else if !variesByAccept(vary) {
-		h["Vary"] = append(slices.Clip(vary), "Accept") // never in place: middleware may share the slice
+		out.set("Vary", append(slices.Clip(vary), "Accept")) // never in place: middleware may share the slice
 	}
 }
 
@@ -94,6 +94,7 @@ func (f *Refusal) LeavesBody() bool {
 // Write sends the status and the body. Call it once.
 func (f *Refusal) Write(w http.ResponseWriter) {
 	h, v, status := w.Header(), f.values, f.Status()
+	out := responseHeader{h, f.request.lazy()}
 	var body []byte
 	respond := f.request.settings.responder
 	if status == http.StatusServiceUnavailable {
@@ -106,17 +107,20 @@ func (f *Refusal) Write(w http.ResponseWriter) {
 		respond(rec, f.request, f.decision)
 		status, body = cmp.Or(rec.status, status), rec.body
 		if _, typed := h["Content-Type"]; !typed && len(body) > 0 {
-			h["Content-Type"] = hold(&v.contentType, http.DetectContentType(body))
+			out.set("Content-Type", hold(&v.contentType, http.DetectContentType(body)))
 		}
 	} else {
 		room := bodies.Get().(*[maxBody]byte)
 		defer bodies.Put(room)
-		f.request.loadHeaders("Accept", "User-Agent")
+		if out.lazy != nil {
+			out.lazy.LoadHeader(f.request.Request, "Accept")
+			out.lazy.LoadHeader(f.request.Request, "User-Agent")
+		}
 		var contentType string
 		contentType, body = appendBody(room[:0], f.request.Request, status, wordsFor(&f.decision), f.seconds(), v.retryAfter[0])
-		h["Content-Type"] = hold(&v.contentType, contentType)
+		out.set("Content-Type", hold(&v.contentType, contentType))
 	}
-	h["Content-Length"] = hold(&v.contentLength, v.length.format(int64(len(body))))
+	out.set("Content-Length", hold(&v.contentLength, v.length.format(int64(len(body)))))
 	w.WriteHeader(status)
 	if f.request.Method != http.MethodHead {
 		_, _ = w.Write(body) // fails only if the client has gone

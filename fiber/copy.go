@@ -14,6 +14,7 @@ import (
 // copyRequest completes the outline of c's request in r, with strings of r's own.
 func copyRequest(r *http.Request, c fiber.Ctx) {
 	source := c.Request()
+	r.RemoteAddr = c.RequestCtx().RemoteAddr().String()
 	r.Host, r.RequestURI = strings.Clone(c.Host()), string(source.Header.RequestURI())
 	r.URL = &url.URL{RawQuery: string(source.URI().QueryString())}
 	r.URL.Path, r.URL.RawPath = readPath(string(source.URI().PathOriginal()))

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gofiber/fiber/v3"
+	"github.com/valyala/fasthttp"
 )
 
 // An exchange shows the core one request of Fiber's, and its response, in the types of
@@ -14,14 +15,17 @@ import (
 // it is used again. Once loaded it holds only copies, and is left to the collector.
 type exchange struct {
 	c      fiber.Ctx
+	server *fasthttp.RequestCtx // c's
 	loaded bool
 
 	request http.Request
 	address [64]byte // room for RemoteAddr
 	lines   []string // room for the request's headers
 
+	mapped  bool        // the response's headers go by way of header, since someone reads them there
 	header  http.Header // of the response
 	earlier http.Header // what header held when it was read from the response; may be nil
+	mark    *string     // the last one left, kept to save an allocation; its target never changes
 }
 
 var exchanges = sync.Pool{New: func() any {
@@ -30,19 +34,26 @@ var exchanges = sync.Pool{New: func() any {
 
 func newExchange(c fiber.Ctx) *exchange {
 	x := exchanges.Get().(*exchange)
-	x.c = c
+	x.c, x.server = c, c.RequestCtx()
 	x.outlineRequest()
+	if hasQuota(&x.server.Response.Header) {
+		x.readResponseHeaders()
+	}
 	return x
 }
 
 // finish gives the response its headers. Nothing may use x afterwards.
 func (x *exchange) finish() {
-	x.writeResponseHeaders()
+	if x.mapped || len(x.header) > 0 {
+		x.writeResponseHeaders()
+		clear(x.header)
+	}
 	if x.loaded {
 		return
 	}
-	clear(x.header)
-	clear(x.request.Header)
-	x.c, x.lines, x.earlier = nil, x.lines[:0], nil
+	if len(x.lines) > 0 {
+		clear(x.request.Header)
+	}
+	x.c, x.server, x.lines, x.mapped, x.earlier = nil, nil, x.lines[:0], false, nil
 	exchanges.Put(x)
 }

@@ -5,26 +5,93 @@ import (
 	"slices"
 	"strings"
 	"unsafe"
+
+	"github.com/gofiber/fiber/v3"
+	"github.com/valyala/fasthttp"
 )
 
-// resetHeader's values are where a gate leaves its mark for later ones to find, so they
-// pass from one middleware to the next as they are, in the local resetKey.
+// A gate leaves a mark for later ones in the spare capacity of resetHeader's values.
+// Fiber's headers have no such room, so the mark travels in the local markKey.
 const resetHeader = "X-Ratelimit-Reset"
 
-type resetKey struct{}
+type markKey struct{}
 
-// readResponseHeaders adds to x.header what earlier middleware has set. Until x is loaded
+func withMark(value, mark string) []string { return []string{value, mark}[:1] }
+
+func markOf(values []string) string {
+	if len(values) == 1 && cap(values) == 2 {
+		return values[:2][1]
+	}
+	return ""
+}
+
+// hasQuota reports whether earlier middleware has described a quota, which the core must
+// then compare with its own.
+func hasQuota(response *fasthttp.ResponseHeader) bool {
+	for name := range response.All() {
+		if isQuotaHeader(borrow(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isQuotaHeader(name string) bool {
+	hasPrefix := func(prefix string) bool {
+		return len(name) >= len(prefix) && name[0]|' ' == prefix[0] && strings.EqualFold(name[:len(prefix)], prefix)
+	}
+	return hasPrefix("x-ratelimit-") || hasPrefix("ratelimit")
+}
+
+func (x *exchange) SetHeader(name string, values []string) {
+	switch {
+	case x.mapped && name == resetHeader:
+		x.header[name] = withMark(strings.Clone(values[0]), markOf(values))
+	case x.mapped:
+		x.header[name] = slices.Clone(values)
+		for i, value := range values {
+			x.header[name][i] = strings.Clone(value)
+		}
+	case name == fiber.HeaderVary: // the core has not seen what the response varies by
+		x.server.Response.Header.Add(name, values[0])
+	default:
+		x.send(name, values)
+	}
+}
+
+// send sets one of the response's own headers.
+func (x *exchange) send(name string, values []string) {
+	response := &x.server.Response.Header
+	for i, value := range values {
+		if i == 0 {
+			response.SetCanonical(lend(name), lend(value))
+		} else {
+			response.Add(name, value)
+		}
+	}
+	if name == resetHeader {
+		if mark := markOf(values); x.mark == nil || *x.mark != mark {
+			x.mark = new(mark)
+		}
+		x.server.SetUserValue(markKey{}, x.mark)
+	}
+}
+
+// lend returns s as bytes that must not be changed.
+func lend(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
+// readResponseHeaders adds to x.header what the response has so far. Until x is loaded
 // and the program's own functions may see it, that is only what the core would look at.
 func (x *exchange) readResponseHeaders() {
-	var found http.Header
-	for key, value := range x.c.Response().Header.All() {
-		if x.loaded && string(key) != "Content-Type" || isCoreHeader(borrow(key)) { // fasthttp makes up a type
-			if found == nil {
-				found = http.Header{}
-			}
+	found := http.Header{}
+	for key, value := range x.server.Response.Header.All() {
+		name := borrow(key)
+		// fasthttp makes up a type for a response that has none.
+		if x.loaded && name != fiber.HeaderContentType || isQuotaHeader(name) || strings.EqualFold(name, fiber.HeaderVary) {
 			found.Add(string(key), string(value))
 		}
 	}
+	x.mapped = true
 	for name, values := range found {
 		if x.earlier[name] != nil || x.header[name] != nil {
 			continue // the core has had its say
@@ -33,39 +100,22 @@ func (x *exchange) readResponseHeaders() {
 			x.earlier = http.Header{}
 		}
 		x.earlier[name], x.header[name] = values, slices.Clone(values)
-		if marked, _ := x.c.Locals(resetKey{}).([]string); name == resetHeader && slices.Equal(marked, values) {
-			x.header[name] = marked
+		if mark, ok := x.server.UserValue(markKey{}).(*string); ok && name == resetHeader && len(values) == 1 {
+			x.header[name] = withMark(values[0], *mark)
 		}
 	}
-}
-
-func isCoreHeader(name string) bool {
-	hasPrefix := func(prefix string) bool {
-		return len(name) >= len(prefix) && strings.EqualFold(name[:len(prefix)], prefix)
-	}
-	return hasPrefix("X-RateLimit-") || hasPrefix("RateLimit") || strings.EqualFold(name, "Vary")
 }
 
 // writeResponseHeaders applies to the response what has changed in x.header.
 func (x *exchange) writeResponseHeaders() {
-	response := &x.c.Response().Header
 	for name, values := range x.earlier {
 		if !slices.Equal(values, x.header[name]) {
-			response.Del(name)
-		} else if name != resetHeader {
+			x.server.Response.Header.Del(name)
+		} else if name != resetHeader { // whose mark may be new
 			delete(x.header, name)
 		}
 	}
 	for name, values := range x.header {
-		for i, value := range values {
-			if i == 0 {
-				response.SetCanonical(unsafe.Slice(unsafe.StringData(name), len(name)), unsafe.Slice(unsafe.StringData(value), len(value)))
-			} else {
-				response.Add(name, value)
-			}
-		}
-		if name == resetHeader {
-			x.c.Locals(resetKey{}, values)
-		}
+		x.send(name, values)
 	}
 }

@@ -58,17 +58,20 @@ func Guard(gate *weir.Gate) fiber.Handler {
 	if gate == nil {
 		panic("weirfiber: Guard: the gate is nil")
 	}
-	return func(c fiber.Ctx) error {
-		x := newExchange(c)
-		x.readResponseHeaders()
-		pending, refusal := gate.Check(x.header, weir.NewRequest(&x.request, x))
-		if refusal != nil {
-			return x.refuse(refusal)
-		}
-		x.finish()
-		if pending != nil {
-			return nextAndSettle(c, pending)
-		}
-		return c.Next()
+	return func(c fiber.Ctx) error { return serve(gate, c) }
+}
+
+// serve is apart from Guard's closure, which the compiler copies into callers without
+// inlining Check. That would put a Refusal on the heap for every request.
+func serve(gate *weir.Gate, c fiber.Ctx) error {
+	x := newExchange(c)
+	pending, refusal := gate.Check(x.header, weir.NewRequest(&x.request, x))
+	if refusal != nil {
+		return x.refuse(refusal)
 	}
+	x.finish()
+	if pending != nil {
+		return nextAndSettle(c, pending)
+	}
+	return c.Next()
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"net/netip"
 	"strings"
 	"unsafe"
 
@@ -24,7 +23,7 @@ func SetUser(c fiber.Ctx, id string) {
 // a handler. Its fields and its context may be kept. Its body, route, user and values
 // come from c, so like c they are valid only until the handler returns.
 func Request(c fiber.Ctx) weir.Request {
-	x := &exchange{c: c, loaded: true}
+	x := &exchange{c: c, server: c.RequestCtx(), loaded: true}
 	x.outlineRequest()
 	copyRequest(&x.request, c)
 	return weir.NewRequest(&x.request, x)
@@ -37,17 +36,32 @@ func (x *exchange) outlineRequest() {
 	if ctx := x.c.Context(); ctx != context.Background() || r.Context() != ctx {
 		*r = *r.WithContext(ctx)
 	}
-	r.Method, r.RemoteAddr = x.c.Method(), x.spellAddress(x.c.RequestCtx().RemoteAddr())
+	r.Method, r.RemoteAddr = x.c.Method(), x.spellAddress(x.server.RemoteAddr())
 }
 
-// spellAddress is peer.String, with no allocation for TCP.
+// spellAddress is peer.String without an allocation, and without a true port.
 func (x *exchange) spellAddress(peer net.Addr) string {
 	tcp, ok := peer.(*net.TCPAddr)
 	if !ok {
 		return peer.String()
 	}
-	address := tcp.AddrPort()
-	return borrow(netip.AddrPortFrom(address.Addr().Unmap(), address.Port()).AppendTo(x.address[:0]))
+	ip := tcp.IP.To4()
+	if ip == nil {
+		return borrow(tcp.AddrPort().AppendTo(x.address[:0]))
+	}
+	// AppendTo takes twice as long.
+	n := 0
+	for _, octet := range ip {
+		if octet >= 100 {
+			x.address[n], n = '0'+octet/100, n+1
+		}
+		if octet >= 10 {
+			x.address[n], n = '0'+octet/10%10, n+1
+		}
+		x.address[n], x.address[n+1], n = '0'+octet%10, '.', n+2
+	}
+	x.address[n-1], x.address[n] = ':', '0'
+	return borrow(x.address[:n+1])
 }
 
 // borrow returns b as a string that is valid only while b is unchanged.
@@ -57,7 +71,7 @@ func (x *exchange) LoadHeader(r *http.Request, name string) {
 	if x.loaded {
 		return
 	}
-	header := &x.c.Request().Header
+	header := &x.server.Request.Header
 	if anyCase := header.DisableNormalizing(); anyCase { // only the setter tells
 		x.Load(r)
 		return

@@ -71,7 +71,7 @@ func (x *exchange) refuse(refusal *weir.Refusal) (err error) {
 		x.WriteHeader(refusal.Status())
 		err = &refusalError{fiber.NewError(refusal.Status()), refusal.Err()}
 	} else {
-		x.c.Response().ResetBody()
+		x.server.Response.ResetBody()
 		refusal.Write(x)
 	}
 	x.finish()
@@ -79,10 +79,10 @@ func (x *exchange) refuse(refusal *weir.Refusal) (err error) {
 }
 
 func (x *exchange) Header() http.Header    { return x.header }
-func (x *exchange) WriteHeader(status int) { x.c.Response().SetStatusCode(status) }
+func (x *exchange) WriteHeader(status int) { x.server.Response.SetStatusCode(status) }
 
 func (x *exchange) Write(p []byte) (int, error) {
-	x.c.Response().AppendBody(p)
+	x.server.Response.AppendBody(p)
 	return len(p), nil
 }
 

@@ -24,23 +24,23 @@ var balancerNetworks = Networks{
 	netip.MustParsePrefix("168.63.129.16/32"), // Azure
 }
 
-// forwardingHeaders name a client, in their canonical spellings.
-var forwardingHeaders = []string{
+// ForwardingHeaders name a client, in their canonical spellings.
+var ForwardingHeaders = []string{
 	"X-Forwarded-For", "Forwarded", "X-Real-Ip", "Cf-Connecting-Ip", "True-Client-Ip", "X-Client-Ip",
 	"Fastly-Client-Ip", "Fly-Client-Ip", "X-Envoy-External-Address", cloudFrontHeader,
 }
 
-// LooksProxied reports whether r has a forwarding header and its peer is where
-// a proxy would be and an outsider cannot.
+// LooksProxied reports whether r has a forwarding header and its peer may be a proxy.
 func LooksProxied(r *http.Request, peer netip.Addr) bool {
-	return len(r.Header) > 0 && mayBeProxy(peer) && hasForwardingHeader(r)
+	return len(r.Header) > 0 && MayBeProxy(peer) && hasForwardingHeader(r)
 }
 
 func hasForwardingHeader(r *http.Request) bool {
-	return slices.ContainsFunc(forwardingHeaders, func(name string) bool { return r.Header[name] != nil })
+	return slices.ContainsFunc(ForwardingHeaders, func(name string) bool { return r.Header[name] != nil })
 }
 
-func mayBeProxy(peer netip.Addr) bool { return !isPublic(peer) || balancerNetworks.Contains(peer) }
+// MayBeProxy reports whether peer is where a proxy would be and an outsider cannot.
+func MayBeProxy(peer netip.Addr) bool { return !isPublic(peer) || balancerNetworks.Contains(peer) }
 
 func isPublic(addr netip.Addr) bool {
 	return addr.IsGlobalUnicast() && !addr.IsPrivate() && !insideNetworks.Contains(addr)

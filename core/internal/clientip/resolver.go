@@ -90,7 +90,7 @@ func (p *Resolver) behind(r *http.Request, peer netip.Addr) (netip.Addr, Doubt) 
 			return peer, doubt
 		}
 		return client, None
-	case mayBeProxy(peer) && (r.Header[p.Header] != nil || hasForwardingHeader(r)):
+	case MayBeProxy(peer) && (r.Header[p.Header] != nil || hasForwardingHeader(r)):
 		return peer, Untrusted
 	}
 	return peer, None
