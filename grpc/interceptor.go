@@ -15,8 +15,9 @@
 // Weir's options are written for HTTP, so they see a call as a POST to its full
 // method name, such as "/shop.Orders/Create". That name is also its route, and its
 // metadata are its headers. [weir.WithCountOnly] sees the HTTP status that matches
-// the call's code, such as 401 for Unauthenticated. The user is the one given to
-// [SetUser]. Options that read or write an HTTP body have no effect.
+// the call's code, such as 401 for Unauthenticated. An error with no code always counts,
+// since an outer interceptor may yet give it one. The user is the one given to [SetUser].
+// Options that read or write an HTTP body have no effect.
 //
 // The quota headers travel as header metadata. A call that fails before it has sent
 // anything has them in its trailer instead, since a client never retries a call once
@@ -102,13 +103,23 @@ func (i Interceptor) intercept(ctx context.Context, method string, handle func(c
 	if quota.header.Store(&header); err != nil {
 		return err
 	}
+	metered := false
 	if pending != nil {
 		defer func() { pending.Settle(status) }()
-		if metered := pending.Context(); metered != nil {
-			ctx = metered
+		if metered = pending.Context() != nil; metered {
+			ctx = pending.Context()
 		}
 	}
-	err = handle(ctx, quota)
-	status, returned = statusOf(err), true
+	err, returned = handle(ctx, quota), true
+	// A client sets its own deadline, so that is one more way to hang up on work that it has had.
+	if !metered || !pastDeadline(ctx) {
+		status = statusOf(err)
+	}
 	return err
+}
+
+// pastDeadline does not wait for ctx's own timer, which the server's may be ahead of.
+func pastDeadline(ctx context.Context) bool {
+	deadline, ok := ctx.Deadline()
+	return ok && !time.Now().Before(deadline)
 }
