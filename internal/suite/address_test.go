@@ -1,10 +1,8 @@
 package suite
 
 import (
-	"context"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -136,15 +134,5 @@ func (a *app) listenUnix() {
 		a.Fatal(err)
 	}
 	a.Cleanup(func() { _ = os.RemoveAll(dir) })
-	path := filepath.Join(dir, "s")
-	socket, err := net.Listen("unix", path)
-	if err != nil {
-		a.Fatal(err)
-	}
-	a.Cleanup(func() { _ = socket.Close() })
-	a.listen()
-	go func() { _ = http.Serve(socket, a.router) }()
-	a.server.Client().Transport.(*http.Transport).DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", path)
-	}
+	a.listenOn("unix", filepath.Join(dir, "s"))
 }

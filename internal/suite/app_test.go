@@ -2,9 +2,11 @@ package suite
 
 import (
 	"compress/gzip"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -20,6 +22,7 @@ import (
 )
 
 const (
+	home          = "http://example.com/" // an app's client dials the app, whatever the host
 	origin        = "https://app.example"
 	handlerHeader = "X-Error-Handler"
 	patience      = 30 * time.Second // bounds waits that only a failing test sees out
@@ -34,19 +37,23 @@ type app struct {
 	clock  *weirtest.Clock
 	start  time.Time
 	served atomic.Int32 // requests that reached ok
-	server *httptest.Server
+	client *http.Client // nil until listen
 }
+
+// onNetHTTP names the routers whose response leaves while the handler runs. Fiber's
+// leaves afterwards, and its own module tests what follows from that.
+const onNetHTTP = "nethttp chi gin echo echov5"
 
 // rule checks a rule under every router.
 func rule(t *testing.T, text string, check func(*app)) {
 	t.Helper()
-	ruleFor(t, "nethttp chi gin echo echov5", text, check)
+	ruleFor(t, onNetHTTP+" fiber", text, check)
 }
 
 // errorRule checks a rule under the routers that have an error path.
 func errorRule(t *testing.T, text string, check func(*app, errorRouter)) {
 	t.Helper()
-	ruleFor(t, "gin echo echov5", text, func(a *app) { check(a, a.router.(errorRouter)) })
+	ruleFor(t, "gin echo echov5 fiber", text, func(a *app) { check(a, a.router.(errorRouter)) })
 }
 
 func ruleFor(t *testing.T, names, text string, check func(*app)) {
@@ -120,13 +127,27 @@ type reply struct {
 }
 
 // listen sends all later requests through a real server on loopback.
-func (a *app) listen() {
-	a.server = httptest.NewUnstartedServer(a.router)
-	a.server.Config.ErrorLog = slog.NewLogLogger(quiet.Handler(), slog.LevelError)
-	a.server.Start()
-	a.server.Client().Transport.(*http.Transport).DisableCompression = true
-	a.server.Client().Timeout = patience
-	a.Cleanup(a.server.Close)
+func (a *app) listen() { a.listenOn("tcp", "127.0.0.1:0") }
+
+func (a *app) listenOn(network, address string) {
+	socket, err := net.Listen(network, address)
+	if err != nil {
+		a.Fatal(err)
+	}
+	if r, ok := a.router.(*fiberRouter); ok {
+		r.serve(socket)
+		a.Cleanup(func() { _ = socket.Close() })
+	} else {
+		silent := slog.NewLogLogger(quiet.Handler(), slog.LevelError)
+		server := &httptest.Server{Listener: socket, Config: &http.Server{Handler: a.router, ErrorLog: silent}}
+		server.Start()
+		a.Cleanup(server.Close)
+	}
+	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, socket.Addr().String())
+	}
+	a.client = &http.Client{Timeout: patience, Transport: &http.Transport{DisableCompression: true, DialContext: dial}}
+	a.Cleanup(a.client.CloseIdleConnections)
 }
 
 // get sends a request, by default from 192.0.2.1. Any goroutine may call it.
@@ -153,9 +174,9 @@ func (a *app) get(target string, edits ...edit) reply {
 }
 
 func (a *app) send(r *http.Request) (*http.Response, error) {
-	if a.server != nil {
-		r.RequestURI, r.URL.Scheme, r.URL.Host = "", "http", a.server.Listener.Addr().String()
-		return a.server.Client().Do(r)
+	if a.client != nil {
+		r.RequestURI, r.URL.Scheme, r.URL.Host = "", "http", r.Host
+		return a.client.Do(r)
 	}
 	w := httptest.NewRecorder()
 	a.ServeHTTP(w, r)

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofiber/fiber/v3"
 	"github.com/labstack/echo/v4"
 	echo5 "github.com/labstack/echo/v5"
 
@@ -55,7 +57,7 @@ func TestCountOnly(t *testing.T) {
 		"a write": func(w http.ResponseWriter) { _, _ = io.WriteString(w, "ok") },
 		"a copy":  func(w http.ResponseWriter) { _, _ = io.Copy(w, io.LimitReader(strings.NewReader("ok"), 2)) },
 	} {
-		rule(t, "a status set after "+name+" is not the one sent", func(a *app) {
+		ruleFor(t, onNetHTTP, "a status set after "+name+" is not the one sent", func(a *app) {
 			a.handle("/", func(c *call) error {
 				send(c.w)
 				c.w.WriteHeader(http.StatusUnauthorized)
@@ -87,7 +89,7 @@ func TestCountOnly(t *testing.T) {
 		a.equal("statuses", crowd.rush(a, "/"), map[int]int{401: 5, 429: 95})
 		a.expect("429", "/")
 	})
-	errorRule(t, "an error after a response does not hide its status", func(a *app, _ errorRouter) {
+	ruleFor(t, "gin echo echov5", "an error after a response does not hide its status", func(a *app) {
 		a.handle("/", func(c *call) error { _ = answer(c); return errBadPassword }, a.limit(a.perMinute(1, failures)))
 		a.expect("200 200", "/?200")
 		a.expect("401 429", "/?401")
@@ -99,6 +101,15 @@ func TestCountOnly(t *testing.T) {
 				return echo5.NewHTTPError(status, "")
 			}
 			return echo.NewHTTPError(status)
+		}, a.limit(a.perMinute(1, failures)))
+		a.expect("400 400", "/?400")
+		a.expect("401 429", "/?401")
+	})
+	ruleFor(t, "fiber", "Fiber's own errors count by their status, even wrapped or after a response", func(a *app) {
+		a.handle("/", func(c *call) error {
+			status, _ := strconv.Atoi(c.request().URL.RawQuery)
+			_ = a.ok(c)
+			return fmt.Errorf("login: %w", fiber.NewError(status))
 		}, a.limit(a.perMinute(1, failures)))
 		a.expect("400 400", "/?400")
 		a.expect("401 429", "/?401")

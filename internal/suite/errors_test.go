@@ -23,9 +23,9 @@ func alwaysWrites(error) (int, string) {
 }
 
 func TestErrorPath(t *testing.T) {
-	errorRule(t, "a refusal travels the error path as a RefusedError", func(a *app, r errorRouter) {
+	ruleFor(t, "gin echo echov5", "a refusal travels the error path as a RefusedError", func(a *app) {
 		var seen error
-		r.onError(func(err error) (int, string) { seen = err; return 0, "" })
+		a.router.(errorRouter).onError(func(err error) (int, string) { seen = err; return 0, "" })
 		a.guard(a.perMinute(1, weir.WithName("api")))
 		a.expect("200 429", "/").says(refusalJSON(60))
 		refused, ok := errors.AsType[*weir.RefusedError](seen)
@@ -41,7 +41,11 @@ func TestErrorPath(t *testing.T) {
 		}
 	})
 	errorRule(t, "WithErrorHandlerBody leaves the body to the error handler", func(a *app, r errorRouter) {
-		r.onError(func(error) (int, string) { return http.StatusTooManyRequests, "mine" })
+		r.onError(func(err error) (int, string) {
+			_, refused := errors.AsType[*weir.RefusedError](err)
+			a.equal("is a RefusedError", refused, true)
+			return http.StatusTooManyRequests, "mine"
+		})
 		a.guard(a.perMinute(1, weir.WithErrorHandlerBody()))
 		a.listen()
 		res := a.expect("200 429", "/").quota(1, 0).waits(60).has(handlerHeader, "yes")
@@ -132,6 +136,9 @@ func TestOneBody(t *testing.T) {
 		"gzip:1024", "log gzip:1024", "gzip:1024 log", "log catch gzip:1024", "log gzip:1024 catch",
 		"log gzip:0 count", "log gzip:1024 count", "log count gzip:0", "log count gzip:1024",
 	} {
+		if testing.Short() && chain != "log gzip:0 catch" {
+			continue
+		}
 		for _, body := range bodies {
 			rule(t, fmt.Sprintf("behind [%s] and an error handler that always writes, the client gets only %s", chain, body.name), func(a *app) {
 				logged := make(chan int, 1)
@@ -147,7 +154,7 @@ func TestOneBody(t *testing.T) {
 				for round := range 4 { // so that pooled contexts are used again
 					// A recorder goes first: it shows bytes past Content-Length, which a server
 					// drops. Not for HEAD, where chi's Compress writes an empty stream of its own.
-					if a.server == nil && (round == 2 || body.method == http.MethodHead) {
+					if a.client == nil && (round == 2 || body.method == http.MethodHead) {
 						a.listen()
 					}
 					request(200).says("ok").has("Retry-After")

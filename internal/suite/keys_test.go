@@ -3,6 +3,7 @@ package suite
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -11,6 +12,13 @@ import (
 )
 
 var elsewhere = from("203.0.113.9:80")
+
+func posting(form string) edit {
+	return func(r *http.Request) {
+		r.Method, r.Body, r.ContentLength = http.MethodPost, io.NopCloser(strings.NewReader(form)), int64(len(form))
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+}
 
 func TestUsers(t *testing.T) {
 	type accountID uint32
@@ -33,7 +41,7 @@ func TestUsers(t *testing.T) {
 		}), 5)
 	})
 	for _, id := range []any{"7", 7, int64(7), accountID(7)} {
-		ruleFor(t, "gin echo echov5", fmt.Sprintf(`a %T under "user" is the user`, id), func(a *app) {
+		ruleFor(t, "gin echo echov5 fiber", fmt.Sprintf(`a %T under "user" is the user`, id), func(a *app) {
 			l := a.guard(a.perMinute(1, weir.ByUser()), a.before(func(c *call) { c.set("user", id) }))
 			a.expect("200", "/")
 			a.expect("429", "/", elsewhere)
@@ -71,7 +79,7 @@ func TestUsers(t *testing.T) {
 		a.expect("429", "/", elsewhere)
 	})
 	for _, stray := range []any{&token{"ann"}, "eyJhbGciOiJub25lIn0.e30.c2ln"} {
-		ruleFor(t, "gin echo echov5", fmt.Sprintf(`a token in a %T under "user" is a finding, not a user`, stray), func(a *app) {
+		ruleFor(t, "gin echo echov5 fiber", fmt.Sprintf(`a token in a %T under "user" is a finding, not a user`, stray), func(a *app) {
 			l := a.guard(a.perMinute(1, weir.ByUser()), a.before(func(c *call) { c.set("user", stray) }))
 			a.expect("200 429", "/")
 			a.expect("200", "/", elsewhere)
@@ -117,6 +125,25 @@ func TestKeys(t *testing.T) {
 		a.expect("200", "/", elsewhere)
 		a.equal("error", l.Key("acme").Reset(a.Context()), nil)
 		a.expect("200", "/?acme")
+	})
+	rule(t, "ByBearer keys on the token", func(a *app) {
+		l := a.guard(a.perMinute(1, weir.ByBearer()))
+		a.expect("200", "/", header("Authorization", "Bearer a"))
+		a.expect("429", "/", header("Authorization", "bearer a"), elsewhere)
+		a.expect("200", "/", header("Authorization", "Bearer b"))
+		a.equal("error", l.Header("a").Reset(a.Context()), nil)
+		a.expect("200", "/", header("Authorization", "Bearer a"))
+	})
+	rule(t, "ByField keys on the account, and leaves the body to the handler and to Reset", func(a *app) {
+		l := a.perMinute(1, weir.ByField("email"))
+		a.handle("/", func(c *call) error { _, err := io.Copy(c.w, c.request().Body); return err }, a.limit(l))
+		a.handle("/reset", func(c *call) error { return l.Actor(c.request()).Reset(a.Context()) })
+		a.listen()
+		a.expect("200", "/", posting("email=ann&password=1")).says("email=ann&password=1")
+		a.expect("429", "/", posting("password=2&email=+Ann"))
+		a.expect("200", "/", posting("email=bob"))
+		a.expect("200", "/reset", posting("email=ann"))
+		a.expect("200", "/", posting("email=ann"))
 	})
 	rule(t, "a flood of new keys at the cap frees no throttled client", func(a *app) {
 		l := a.guard(a.perMinute(3, weir.ByHeader("X-API-Key"), weir.WithMaxKeys(100)))

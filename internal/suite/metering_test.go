@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gin-gonic/gin"
+	"github.com/gofiber/fiber/v3"
 
 	weir "github.com/weir/weir/core"
 )
@@ -102,8 +103,22 @@ func TestMetering(t *testing.T) {
 		a.paid(outer, 7)
 		a.paid(inner, 7)
 	})
+	ruleFor(t, "fiber", "Fiber's own context serves", func(a *app) {
+		outer, inner := a.metered(), a.metered()
+		report := func(c fiber.Ctx) error {
+			weir.Meter(c, "tokens", 3)
+			weir.Meter(c.Context(), "tokens", 4)
+			return c.Next()
+		}
+		a.handle("/", a.ok, a.limit(outer), a.limit(inner), report)
+		a.handle("/plain", a.ok, report)
+		a.expect("200", "/")
+		a.expect("200", "/plain")
+		a.paid(outer, 7)
+		a.paid(inner, 7)
+	})
 	for name, opt := range map[string]weir.Option{"": weir.ByIP(), ", whatever the status": failures} {
-		rule(t, "a client that hangs up pays for what it got"+name, func(a *app) {
+		ruleFor(t, onNetHTTP, "a client that hangs up pays for what it got"+name, func(a *app) {
 			l, done := a.metered(opt), make(chan int, 2)
 			a.use(a.logger(func(status int) { done <- status }))
 			a.handle("/", reports(3000, func(c *call) error {
@@ -113,7 +128,7 @@ func TestMetering(t *testing.T) {
 				return err
 			}), a.limit(l))
 			a.listen()
-			res, err := a.server.Client().Get(a.server.URL)
+			res, err := a.client.Get(home)
 			if err != nil {
 				a.Fatal(err)
 			}

@@ -32,6 +32,7 @@ func (echoRouter) throttle(limit int, per time.Duration, opts ...weir.Option) la
 	return weirecho.Throttle(limit, per, opts...)
 }
 func (echoRouter) limit(ls ...*weir.Limiter) layer { return weirecho.Limit(ls...) }
+func (echoRouter) gate(g *weir.Gate) layer         { return weirecho.Guard(g) }
 func (echoRouter) named(reg *weir.Registry, names ...string) layer {
 	return weirecho.Named(reg, names...)
 }

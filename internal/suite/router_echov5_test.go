@@ -32,6 +32,7 @@ func (echo5Router) throttle(limit int, per time.Duration, opts ...weir.Option) l
 	return weirecho.Throttle(limit, per, opts...)
 }
 func (echo5Router) limit(ls ...*weir.Limiter) layer { return weirecho.Limit(ls...) }
+func (echo5Router) gate(g *weir.Gate) layer         { return weirecho.Guard(g) }
 func (echo5Router) named(reg *weir.Registry, names ...string) layer {
 	return weirecho.Named(reg, names...)
 }

@@ -35,6 +35,7 @@ func (ginRouter) throttle(limit int, per time.Duration, opts ...weir.Option) lay
 	return weirgin.Throttle(limit, per, opts...)
 }
 func (ginRouter) limit(ls ...*weir.Limiter) layer { return weirgin.Limit(ls...) }
+func (ginRouter) gate(g *weir.Gate) layer         { return weirgin.Guard(g) }
 func (ginRouter) named(reg *weir.Registry, names ...string) layer {
 	return weirgin.Named(reg, names...)
 }

@@ -92,6 +92,7 @@ func (*httpRouter) throttle(limit int, per time.Duration, opts ...weir.Option) l
 	return weirhttp.Throttle(limit, per, opts...)
 }
 func (*httpRouter) limit(ls ...*weir.Limiter) layer { return weirhttp.Limit(ls...) }
+func (*httpRouter) gate(g *weir.Gate) layer         { return weirhttp.Guard(g) }
 func (*httpRouter) named(reg *weir.Registry, names ...string) layer {
 	return weirhttp.Named(reg, names...)
 }
@@ -121,6 +122,7 @@ func (chiRouter) throttle(limit int, per time.Duration, opts ...weir.Option) lay
 	return weirchi.Throttle(limit, per, opts...)
 }
 func (chiRouter) limit(ls ...*weir.Limiter) layer { return weirchi.Limit(ls...) }
+func (chiRouter) gate(g *weir.Gate) layer         { return weirchi.Guard(g) }
 func (chiRouter) named(reg *weir.Registry, names ...string) layer {
 	return weirchi.Named(reg, names...)
 }

@@ -17,6 +17,7 @@ var routers = []struct {
 	{"gin", newGin},
 	{"echo", newEcho},
 	{"echov5", newEcho5},
+	{"fiber", newFiber},
 }
 
 // A layer is middleware in the type of the router that made it.
@@ -29,6 +30,7 @@ type router interface {
 	throttle(limit int, per time.Duration, opts ...weir.Option) layer
 	limit(limiters ...*weir.Limiter) layer
 	named(reg *weir.Registry, names ...string) layer
+	gate(g *weir.Gate) layer // the adapter's Guard
 
 	// before runs fn and then the rest of the chain.
 	before(fn func(*call)) layer

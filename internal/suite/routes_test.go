@@ -47,7 +47,7 @@ func TestPerRoute(t *testing.T) {
 		a.expect("429", "/c/d", method(http.MethodPost))
 		a.expect("200", "/")
 	})
-	rule(t, "made-up methods share one budget", func(a *app) {
+	ruleFor(t, onNetHTTP, "made-up methods share one budget", func(a *app) { // Fiber runs no middleware for them
 		a.guard(a.perRoute())
 		a.get("/", method("FOO"))
 		for i := range 20 {

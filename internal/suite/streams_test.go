@@ -26,7 +26,7 @@ func TestAllowedRequests(t *testing.T) {
 			}, a.limit(a.perMinute(1, opt, weir.WithTrustedProxies(1))))
 			a.expect("200", "/", xff("203.0.113.1"), func(r *http.Request) { r.Body = io.NopCloser(strings.NewReader("a=1")) }).says("a=1")
 		})
-		rule(t, "a flush reaches the client while the handler runs"+name, func(a *app) {
+		ruleFor(t, onNetHTTP, "a flush reaches the client while the handler runs"+name, func(a *app) {
 			read := make(chan struct{})
 			defer close(read)
 			a.handle("/", func(c *call) error {
@@ -37,7 +37,7 @@ func TestAllowedRequests(t *testing.T) {
 				return err
 			}, a.limit(a.perMinute(1, opt)))
 			a.listen()
-			res, err := a.server.Client().Get(a.server.URL)
+			res, err := a.client.Get(home)
 			if err != nil {
 				a.Fatal(err)
 			}
@@ -45,7 +45,7 @@ func TestAllowedRequests(t *testing.T) {
 			line, _ := bufio.NewReader(res.Body).ReadString('\n')
 			reply{a, res, line}.quota(1, 0).says("first\n")
 		})
-		rule(t, "a handler can hijack the connection"+name, func(a *app) {
+		ruleFor(t, onNetHTTP, "a handler can hijack the connection"+name, func(a *app) {
 			done := make(chan int, 2)
 			a.use(a.logger(func(status int) { done <- status }))
 			a.handle("/", func(c *call) error {

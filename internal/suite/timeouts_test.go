@@ -30,8 +30,8 @@ func TestRefusalsUnderTimeouts(t *testing.T) {
 		a.serveWith(standard(a.router))
 		check(a)
 	})
-	errorRule(t, "and outer middleware still gets its error", func(a *app, r errorRouter) {
-		caught := make(chan error, 1)
+	ruleFor(t, "gin echo echov5", "and outer middleware still gets its error", func(a *app) {
+		r, caught := a.router.(errorRouter), make(chan error, 1)
 		a.guard(a.perMinute(1), r.catch(func(err error) (int, string) { caught <- err; return 0, "" }))
 		a.serveWith(standard(a.router))
 		check(a)

@@ -41,6 +41,13 @@ func TestBudgets(t *testing.T) {
 		a.expect("200 429", "/a").waits(3600)
 		a.expect("429", "/b").waits(3600)
 	})
+	rule(t, "one Limiter met twice is a finding, even with another between", func(a *app) {
+		twice, once := a.perMinute(5), a.perMinute(9)
+		a.guard(twice, a.limit(twice), a.limit(once))
+		a.expect("200", "/").quota(5, 3)
+		a.findings(twice, "charged-twice")
+		a.findings(once)
+	})
 	rule(t, "separate middleware that admitted a request keeps its charge", func(a *app) {
 		a.use(a.limit(a.perMinute(5)))
 		a.handle("/tight", a.ok, a.limit(a.perMinute(1)))
@@ -122,6 +129,7 @@ func TestWiringMistakes(t *testing.T) {
 	rule(t, "middleware that would limit nothing panics", func(a *app) {
 		a.panics("limiter", func() { a.limit() })
 		a.panics("nil", func() { a.limit(nil) })
+		a.panics("the gate is nil", func() { a.gate(nil) })
 		a.panics("limiter", func() { a.named(weir.NewRegistry()) })
 	})
 }
