@@ -37,6 +37,9 @@ func need(t *testing.T, program string) {
 func TestEverySectionPrintsATable(t *testing.T) {
 	for _, s := range sections {
 		t.Run(s.name, func(t *testing.T) {
+			if testing.Short() && s.name != "take" {
+				t.Skip("one section is enough for -short")
+			}
 			args := []string{"-run", "^" + s.name + "$"}
 			switch s.name {
 			case "redis", "redis-distant", "redis-metered":
@@ -134,6 +137,9 @@ func TestFloorsAreHeldAgainstTheFastestPeersMedian(t *testing.T) {
 }
 
 func TestAProfileLeavesThePeersOut(t *testing.T) {
+	if testing.Short() {
+		t.Skip("stopping a profile is slow")
+	}
 	file := filepath.Join(t.TempDir(), "cpu.prof")
 	if out := quickly(t, "-run", "^take$", "-cpuprofile", file); strings.Contains(out, "| httprate") {
 		t.Errorf("a peer took part:\n%s", out)

@@ -32,13 +32,14 @@ import (
 )
 
 const (
-	weirBucket = "Weir bucket"
-	weirWindow = "Weir window"
-	noLimiter  = "no limiter"
+	weirBucket  = "Weir bucket"
+	weirWindow  = "Weir window"
+	noLimiter   = "no limiter"
+	sameHeaders = noLimiter + ", Weir's response"
 )
 
 func isWeir(name string) bool { return strings.HasPrefix(name, "Weir") }
-func isPeer(name string) bool { return !isWeir(name) && name != noLimiter }
+func isPeer(name string) bool { return !isWeir(name) && !strings.HasPrefix(name, noLimiter) }
 
 // A quota is what every contender in a table is set to. Zero fields leave a
 // contender's own default.

@@ -26,8 +26,10 @@ func (b *bench) fiber() error {
 			limit fiber.Handler
 		}{
 			{noLimiter, nil},
+			{sameHeaders, o.answerAsWeir},
 			{weirBucket, weirfiber.Limit(weir.MustNew(o.quota.bucket(), quiet))},
 			{weirWindow, weirfiber.Limit(weir.MustNew(o.quota.window(), quiet))},
+			{"Weir window, with a callback", weirfiber.Limit(weir.MustNew(o.quota.window(), quiet, weir.WithSkip(skipNone)))},
 			{"Fiber's limiter", own(fiberlimiter.FixedWindow{})},
 			{"Fiber's limiter, sliding", own(fiberlimiter.SlidingWindow{})},
 		} {
@@ -48,6 +50,37 @@ func (b *bench) fiber() error {
 			results, floor{bucket: 1, window: 1})
 	}
 	return nil
+}
+
+func skipNone(weir.Request) bool { return false }
+
+// answerAsWeir sends a response like Weir's and decides nothing, which shows how much of
+// Weir's time any limiter would need to say as much.
+func (o outcome) answerAsWeir(c fiber.Ctx) error {
+	response := c.Response()
+	lines := weirsHeaders[:3]
+	if o == allRefused {
+		lines = weirsHeaders
+	}
+	for _, line := range lines {
+		response.Header.SetCanonical(line[0], line[1])
+	}
+	if o == allAllowed {
+		return c.Next()
+	}
+	response.SetStatusCode(o.status)
+	response.SetBodyString(`{"error":"rate_limited","message":"Too Many Requests","retry_after":3600}`)
+	return nil
+}
+
+var weirsHeaders = [][2][]byte{
+	{[]byte("X-Ratelimit-Limit"), []byte("100")},
+	{[]byte("X-Ratelimit-Remaining"), []byte("0")},
+	{[]byte("X-Ratelimit-Reset"), []byte("1800000000")},
+	{[]byte("Retry-After"), []byte("3600")},
+	{[]byte("Cache-Control"), []byte("no-store")},
+	{[]byte("Vary"), []byte("Accept")},
+	{[]byte("Content-Type"), []byte("application/json")},
 }
 
 func newFiber(limit fiber.Handler) fasthttp.RequestHandler {
@@ -79,7 +112,7 @@ func (o outcome) fiberJob(name string, app fasthttp.RequestHandler) (job, error)
 	}
 	for client := range peers {
 		for i := range o.warmUps {
-			if status := serve(client); i == 0 && status != http.StatusOK {
+			if status := serve(client); i == 0 && status != http.StatusOK && name != sameHeaders {
 				return job{}, fmt.Errorf("%s answered a client's first request with %d", name, status)
 			}
 		}
