@@ -43,14 +43,18 @@ func Guard(gate *weir.Gate) echo.MiddlewareFunc {
 		panic("weirecho: Guard: the gate is nil")
 	}
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c *echo.Context) error {
-			switch pending, refusal := gate.Check(c.Response().Header(), Request(c)); {
-			case refusal != nil:
-				return refuse(c, refusal)
-			case pending != nil:
-				return nextAndSettle(next, c, pending)
-			}
-			return next(c)
-		}
+		return func(c *echo.Context) error { return serve(gate, next, c) }
 	}
+}
+
+// serve is apart from Guard's closure, which the compiler copies into callers without
+// inlining Check. That would put a Refusal on the heap for every request.
+func serve(gate *weir.Gate, next echo.HandlerFunc, c *echo.Context) error {
+	switch pending, refusal := gate.Check(c.Response().Header(), Request(c)); {
+	case refusal != nil:
+		return refuse(c, refusal)
+	case pending != nil:
+		return nextAndSettle(next, c, pending)
+	}
+	return next(c)
 }

@@ -40,14 +40,18 @@ func Guard(gate *weir.Gate) gin.HandlerFunc {
 	if gate == nil {
 		panic("weirgin: Guard: the gate is nil")
 	}
-	return func(c *gin.Context) {
-		switch pending, refusal := gate.Check(c.Writer.Header(), Request(c)); {
-		case refusal != nil:
-			refuse(c, refusal)
-		case pending != nil:
-			nextAndSettle(c, pending)
-		default:
-			c.Next()
-		}
+	return func(c *gin.Context) { serve(gate, c) }
+}
+
+// serve is apart from Guard's closure, which the compiler copies into callers without
+// inlining Check. That would put a Refusal on the heap for every request.
+func serve(gate *weir.Gate, c *gin.Context) {
+	switch pending, refusal := gate.Check(c.Writer.Header(), Request(c)); {
+	case refusal != nil:
+		refuse(c, refusal)
+	case pending != nil:
+		nextAndSettle(c, pending)
+	default:
+		c.Next()
 	}
 }

@@ -3,13 +3,43 @@ package suite
 import (
 	"bufio"
 	"io"
+	"math"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
 	weir "github.com/weir/weir/core"
 )
+
+// A blank is a response that is used again and again.
+type blank http.Header
+
+func (b blank) Header() http.Header       { return http.Header(b) }
+func (blank) WriteHeader(int)             {}
+func (blank) Write(p []byte) (int, error) { return len(p), nil }
+
+func TestAllocations(t *testing.T) {
+	// Echo v4 builds its chain anew for each request. Fiber's count is tested in its module.
+	for names, want := range map[string]float64{"nethttp chi gin echov5": 1, "echo": 3} {
+		ruleFor(t, names, "an allowed request allocates only its headers", func(a *app) {
+			silent := func(*call) error { return nil }
+			a.handle("/free", silent)
+			a.handle("/paid", silent, a.limit(a.perMinute(1_000_000)))
+			allocations := func(path string) float64 {
+				w, r, least := blank{}, httptest.NewRequest(http.MethodGet, path, nil), math.Inf(1)
+				for range 50 { // under -race a pool drops some of what it is given
+					least = min(least, testing.AllocsPerRun(1, func() { clear(w); a.ServeHTTP(w, r) }))
+				}
+				return least
+			}
+			if added := allocations("/paid") - allocations("/free"); added > want {
+				a.Errorf("the limiter adds %v allocations, want at most %v", added, want)
+			}
+		})
+	}
+}
 
 func TestAllowedRequests(t *testing.T) {
 	// Counting by status is the one case in which an adapter may wrap the writer.
