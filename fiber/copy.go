@@ -14,15 +14,29 @@ import (
 // copyRequest completes the outline of c's request in r, with strings of r's own.
 func copyRequest(r *http.Request, c fiber.Ctx) {
 	source := c.Request()
+	var text copier
+	text.Grow(len(source.Header.RawHeaders()) + 2*len(source.Header.RequestURI()) + spareText)
 	r.RemoteAddr = c.RequestCtx().RemoteAddr().String()
-	r.Host, r.RequestURI = strings.Clone(c.Host()), string(source.Header.RequestURI())
-	r.URL = &url.URL{RawQuery: string(source.URI().QueryString())}
-	r.URL.Path, r.URL.RawPath = readPath(string(source.URI().PathOriginal()))
-	r.Proto = string(source.Header.Protocol())
+	r.Host, r.RequestURI = text.copy(lend(c.Host())), text.copy(source.Header.RequestURI())
+	r.URL = &url.URL{RawQuery: text.copy(source.URI().QueryString())}
+	r.URL.Path, r.URL.RawPath = readPath(text.copy(source.URI().PathOriginal()))
+	r.Proto = text.copy(source.Header.Protocol())
 	r.ProtoMajor, r.ProtoMinor, _ = http.ParseHTTPVersion(r.Proto)
 	r.TLS = c.RequestCtx().TLSConnectionState()
-	r.Header = copyHeader(&source.Header)
+	copyHeader(r.Header, &source.Header, &text)
 	setBody(r, source)
+}
+
+// A copier makes many strings out of one allocation, or more if that proves too small.
+type copier struct{ strings.Builder }
+
+// spareText is room for the host, the protocol and a few headers from middleware.
+const spareText = 192
+
+func (c *copier) copy(b []byte) string {
+	start := c.Len()
+	c.Write(b)
+	return c.String()[start:]
 }
 
 // readPath returns the Path and RawPath of a URL whose path the client spelled so.
@@ -46,19 +60,22 @@ func readPath(spelled string) (path, rawPath string) {
 	return path, rawPath
 }
 
-func copyHeader(source *fasthttp.RequestHeader) http.Header {
-	header, repeats := http.Header{}, false
+func copyHeader(header http.Header, source *fasthttp.RequestHeader, text *copier) {
+	clear(header)
+	firsts, repeats := make([]string, 0, source.Len()), false
 	for key, value := range source.All() {
-		line := string(key) + string(value) // one allocation for both
-		name := http.CanonicalHeaderKey(line[:len(key)])
-		lines := append(header[name], line[len(key):])
-		header[name], repeats = lines, repeats || len(lines) > 1
+		name := http.CanonicalHeaderKey(text.copy(key))
+		if earlier := header[name]; earlier != nil {
+			header[name], repeats = append(earlier, text.copy(value)), true
+		} else {
+			firsts = append(firsts, text.copy(value))
+			header[name] = slices.Clip(firsts[len(firsts)-1:])
+		}
 	}
 	delete(header, "Host") // as net/http does
 	if repeats {
 		restoreOrder(header, source)
 	}
-	return header
 }
 
 // restoreOrder puts the lines of each repeated header as they were received, after any

@@ -6,7 +6,7 @@
 //	app.Use(weirfiber.Throttle(100, time.Minute))
 //
 // Clients are told apart by their address unless an option says otherwise. Fiber's
-// own IP and TrustProxy play no part, so behind a proxy use [weir.WithTrustedProxies].
+// c.IP and ProxyHeader play no part, so behind a proxy use [weir.WithTrustedProxies].
 // For [weir.ByUser], the user is the one given to [SetUser], or else a string, number
 // or UUID in the local "user". For [weir.WithPerRoute], the route is the pattern of the
 // handler that will run.

@@ -24,6 +24,7 @@ func SetUser(c fiber.Ctx, id string) {
 // come from c, so like c they are valid only until the handler returns.
 func Request(c fiber.Ctx) weir.Request {
 	x := &exchange{c: c, server: c.RequestCtx(), loaded: true}
+	x.request.Header = http.Header{}
 	x.outlineRequest()
 	copyRequest(&x.request, c)
 	return weir.NewRequest(&x.request, x)
