@@ -10,6 +10,8 @@ import (
 	"github.com/gin-gonic/gin"
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/jwtauth/v5"
+	"github.com/gofiber/fiber/v3"
+	"github.com/gofiber/fiber/v3/middleware/adaptor"
 	"github.com/golang-jwt/jwt/v5"
 	"github.com/golang-jwt/jwt/v5/request"
 	echojwt "github.com/labstack/echo-jwt/v4"
@@ -21,6 +23,7 @@ import (
 	weir "github.com/weir/weir/core"
 	weirecho "github.com/weir/weir/echo"
 	weirecho5 "github.com/weir/weir/echov5"
+	weirfiber "github.com/weir/weir/fiber"
 	weirgin "github.com/weir/weir/gin"
 	weirhttp "github.com/weir/weir/nethttp"
 )
@@ -99,6 +102,17 @@ func usersHTTP(secret []byte) http.Handler {
 	return handler
 }
 
+func usersFiber(secret []byte) http.Handler {
+	app := fiber.New()
+	app.Use(func(c fiber.Ctx) error {
+		weirfiber.SetUser(c, verifiedSubject(weirfiber.Request(c).Request, secret))
+		return c.Next()
+	})
+	app.Use(weirfiber.Throttle(100, time.Minute, weir.ByUser()))
+	app.Get("/", func(fiber.Ctx) error { return nil })
+	return adaptor.FiberApp(app)
+}
+
 func TestUsersFromJWTs(t *testing.T) {
 	secret := []byte("thirty-two bytes, only for tests")
 	sign := func(key []byte, subject string, life time.Duration) string {
@@ -120,6 +134,7 @@ func TestUsersFromJWTs(t *testing.T) {
 		{"chi", usersChi, http.StatusUnauthorized, true},
 		{"gin", usersGin, http.StatusOK, true},
 		{"nethttp", usersHTTP, http.StatusOK, true},
+		{"fiber", usersFiber, http.StatusOK, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			h := c.build(secret)
