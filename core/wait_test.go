@@ -336,13 +336,15 @@ func TestNoWaiterIsFailedThatCouldMakeIt(t *testing.T) {
 		for _, tight := range []bool{false, true} {
 			synctest.Test(t, func(t *testing.T) {
 				random := rand.New(rand.NewPCG(seed, 0))
-				rates := []weir.Rate{
-					weir.Bucket(1+random.IntN(7), time.Hour, 5+random.IntN(9)), weir.Window(5+random.IntN(150), 5*time.Hour),
-					weir.Calendar(5+random.IntN(20), weir.Daily, time.Time{}),
+				rates := []weir.Rate{weir.Bucket(1+random.IntN(7), time.Second, 5+random.IntN(9)), weir.Window(5+random.IntN(150), 5*time.Second)}
+				rate := rates[random.IntN(2)].And(rates[random.IntN(2)])
+				if seed%20 == 19 { // few, since a limiter's timers tick through all the days
+					time.Sleep(day - 2*time.Second)
+					rate = rate.And(weir.Calendar(25+random.IntN(20), weir.Daily, time.Time{}))
 				}
-				c := newCrowd(t, seed%4 == 0, rates[random.IntN(3)].And(rates[random.IntN(3)]))
+				c := newCrowd(t, seed%3 == 0, rate)
 				for i := range 40 {
-					time.Sleep(time.Duration(random.IntN(3)) * 7 * time.Minute)
+					time.Sleep(time.Duration(random.IntN(3)) * 117 * time.Millisecond)
 					synctest.Wait()
 					var patience time.Duration
 					if tight {
@@ -367,7 +369,7 @@ func TestOrderSurvivesAnswersThatOvertakeEachOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := newCrowd(t, true, weir.Window(1, time.Second))
 		take(t, c.limiter.Key("k"), 1)
-		c.store.delay = func() time.Duration { return max(1, 20-time.Duration(c.store.calls.Load())) * time.Millisecond }
+		c.store.delay = func() time.Duration { return time.Duration(max(1, 20-c.store.calls.Load())) * time.Millisecond }
 		c.store.calls.Store(0)
 		for range 20 {
 			c.wait(1, 0)
@@ -376,7 +378,9 @@ func TestOrderSurvivesAnswersThatOvertakeEachOther(t *testing.T) {
 		if <-hurried.ended; !errors.Is(hurried.err, weir.ErrRateLimited) || hurried.at > 100*time.Millisecond {
 			t.Errorf("one that came before any answer ended at %v with %v", hurried.at, hurried.err)
 		}
+		c.mu.Lock()
 		c.waiters, c.events = c.waiters[:20], nil
+		c.mu.Unlock()
 		c.passesInOrder(3)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
@@ -86,7 +87,7 @@ func (c *caller) queue(target string, header ...string) {
 }
 
 // refusal returns the error of a call that must fail at once.
-func (c *caller) refusal(patience time.Duration, target string, header ...string) *weir.RefusedError {
+func (c *caller) refusal(patience time.Duration, target string, header ...string) weir.RefusedError {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	defer cancel()
@@ -95,7 +96,7 @@ func (c *caller) refusal(patience time.Duration, target string, header ...string
 	if err := failure(c.transport, c.request(ctx, target, header...)); !errors.As(err, &refused) || time.Since(start) != 0 {
 		c.t.Fatalf("%v after %v, want a refusal at once", err, time.Since(start))
 	}
-	return refused
+	return *refused
 }
 
 func failure(transport http.RoundTripper, r *http.Request) error {
@@ -108,7 +109,7 @@ func failure(transport http.RoundTripper, r *http.Request) error {
 
 func (c *caller) expect(sent ...string) {
 	c.t.Helper()
-	time.Sleep(24 * time.Hour)
+	time.Sleep(2 * time.Hour)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !slices.Equal(c.sent, sent) {
@@ -404,4 +405,58 @@ func TestKeyFromTheBodyLeavesTheRequestAlone(t *testing.T) {
 		t.Errorf("got %v, with %d closes of %+v", err, body.closes, r)
 	}
 	expectUsed(t, l.Key("a.test small"), 1)
+}
+
+// A lost wake-up or a circle of waiters would leave the bubble deadlocked.
+func TestTransportsThatShareLimitersAllFinish(t *testing.T) {
+	seeds := uint64(30)
+	if testing.Short() {
+		seeds = 2
+	}
+	for seed := range seeds {
+		everywhere(t, func(t *testing.T, limiter maker) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			host, key := limiter(weir.Window(3, time.Second).And(weir.InFlight(2))), limiter(weir.Bucket(5, time.Second, 4), weir.ByHeader("Key"), costHeader)
+			all := limiter(weir.InFlight(3), weir.Global())
+			callers := []*caller{newCaller(t, host, key, all), newCaller(t, all, host), newCaller(t, key, all), newCaller(t, all)}
+			var calls sync.WaitGroup
+			var open atomic.Int64
+			for range 150 {
+				c, patience := callers[random.IntN(len(callers))], time.Duration(random.IntN(5000))*time.Millisecond
+				ctx, cancel := context.WithCancel(t.Context())
+				patient := false
+				switch random.IntN(4) {
+				case 0:
+					time.AfterFunc(patience, cancel)
+				case 1:
+					cancel()
+					ctx, cancel = context.WithTimeout(t.Context(), patience)
+				default:
+					patient = true
+				}
+				r := c.request(ctx, fmt.Sprint(random.IntN(3), ".test"), "Key", fmt.Sprint(random.IntN(2)), "Cost", "xxxx"[random.IntN(4):],
+					"Retry-After", fmt.Sprint(random.IntN(20)/19))
+				calls.Go(func() {
+					defer cancel()
+					response, err := c.transport.RoundTrip(r)
+					if err != nil {
+						if patient {
+							t.Errorf("seed %d: %v", seed, err)
+						}
+						return
+					}
+					defer response.Body.Close()
+					defer open.Add(-1)
+					if open.Add(1) > 3 {
+						t.Errorf("seed %d: more than 3 calls are open", seed)
+					}
+					time.Sleep(patience / 20)
+				})
+				time.Sleep(time.Duration(random.IntN(3)) * 10 * time.Millisecond)
+			}
+			if calls.Wait(); host.Status().InFlight+all.Status().InFlight != 0 {
+				t.Errorf("seed %d: places are still held", seed)
+			}
+		})
+	}
 }
