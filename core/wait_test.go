@@ -460,3 +460,18 @@ func TestWaitWithRoomAllocatesNothing(t *testing.T) {
 	a := weir.MustNew(weir.Bucket(1e9, time.Second, 0)).Key("k")
 	equal(t, "allocations", testing.AllocsPerRun(100, func() { check(t, a.Wait(t.Context(), 1)) }), 0)
 }
+
+func TestDeadlineThatPassesInLineIsOneRefusal(t *testing.T) {
+	crowds(t, weir.InFlight(1), func(t *testing.T, c *crowd) {
+		held := acquire(t, c.actor, 1)
+		first, second := c.wait(1, 2*time.Second), c.wait(1, time.Second)
+		<-second.ended
+		<-first.ended
+		equal(t, "errors", first.err == context.DeadlineExceeded && second.err == context.DeadlineExceeded, true) //nolint:errorlint // they are ctx's own
+		equal(t, "events", len(c.events), 2)
+		for _, e := range c.events {
+			equal(t, "reason", e.Decision.Reason(), weir.ReasonInFlight)
+		}
+		check(t, c.actor.Release(t.Context(), held))
+	})
+}
