@@ -33,20 +33,22 @@ type sweeper struct {
 	logger *slog.Logger // nil for the default
 
 	started atomic.Bool
-	failure error // why it stopped; belongs to whoever set started
+	// The rest belongs to whoever set started.
+	failures int   // steps that have failed in a row
+	failure  error // of the last
 }
 
-// start reports the last failure only now, when the database is known to work, so
-// that neither an outage nor a closed database is logged here.
+// start logs only when two steps have failed, each after a call that succeeded. One
+// failure may be an outage, which the limiter logs, or a database that was closed.
 func (s *sweeper) start() {
 	if s.started.Load() || s.started.Swap(true) {
 		return
 	}
-	failure := s.failure
-	if failure == nil {
+	if s.failures < 2 {
 		s.schedule(firstSweep)
 		return
 	}
+	failure := s.failure
 	s.schedule(sweepEvery)
 	cmp.Or(s.logger, slog.Default()).Warn("weirsql: expired rows could not be removed, and will be tried again", "error", failure)
 }
@@ -64,13 +66,16 @@ func (s *sweeper) step() {
 	ctx, cancel := context.WithTimeout(context.Background(), sweepTimeout)
 	defer cancel()
 	start := time.Now()
-	switch deleted, err := s.table.deleteExpired(ctx); {
-	case err != nil:
-		s.failure = err
+	deleted, err := s.table.deleteExpired(ctx)
+	if err != nil {
+		s.failures, s.failure = s.failures+1, err
 		s.started.Store(false)
-	case deleted == deleteStep:
+		return
+	}
+	s.failures, s.failure = 0, nil
+	if deleted == deleteStep {
 		s.schedule(time.Since(start)) // which leaves others half of the database's time
-	default:
+	} else {
 		s.schedule(sweepEvery)
 	}
 }

@@ -4,6 +4,7 @@ package sqltest_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -66,8 +67,7 @@ var outages = map[string]outage{
 	"SQLite held by a reader": sqliteHeldBy("BEGIN; SELECT count(*) FROM weir_quotas"),
 }
 
-// calmly repeats a call that changes nothing until the database answers it in time.
-func calmly(t *testing.T, a weir.Actor) {
+func awaitRecovery(t *testing.T, a weir.Actor) {
 	t.Helper()
 	eventually(t, "the database answers", func() bool { _, err := a.Usage(t.Context()); return err == nil })
 }
@@ -83,7 +83,8 @@ func TestInAnOutageThePolicyAppliesAndTheBacklogArrives(t *testing.T) {
 	for name, outage := range outages {
 		t.Run(name, func(t *testing.T) {
 			d, fail, mend := outage(t)
-			ctx, store, log := t.Context(), d.store(t), new(logbook)
+			ctx, log := t.Context(), new(logbook)
+			store := d.store(t, weirsql.WithLogger(log.logger()))
 			logger := weir.WithLogger(log.logger())
 			under := func(policy weir.FailurePolicy, timeout time.Duration) *weir.Limiter {
 				return limiter(store, quota(10), weir.WithFailure(policy), weir.WithStoreTimeout(timeout), logger)
@@ -126,7 +127,7 @@ func TestInAnOutageThePolicyAppliesAndTheBacklogArrives(t *testing.T) {
 
 			mend()
 			flush(t, local)
-			calmly(t, ann)
+			awaitRecovery(t, ann)
 			auditor := limiter(d.store(t), quota(10))
 			for client, want := range map[string]int{"ann": 1 + 4 + 3, "2": 1, "closed": 0} {
 				if got := used(t, auditor.Key(client)); got != want {
@@ -136,8 +137,8 @@ func TestInAnOutageThePolicyAppliesAndTheBacklogArrives(t *testing.T) {
 			if d, err := auditor.Key("bob").Peek(ctx); err != nil || d.Reason() != weir.ReasonBlocked {
 				t.Errorf("bob's block did not arrive: %+v, %v", d, err)
 			}
-			if n := strings.Count(log.String(), "the store is failing\""); n != 1 {
-				t.Errorf("the outage was logged %d times:\n%s", n, log)
+			if n := strings.Count(log.String(), "the store is failing\""); n != 1 || strings.Contains(log.String(), "weirsql: expired") {
+				t.Errorf("want one line for the outage, got\n%s", log)
 			}
 		})
 	}
@@ -177,19 +178,18 @@ func TestALostAnswerIsNotChargedTwice(t *testing.T) {
 	direct := newDatabase(t, weirsql.Postgres)
 	d, network := direct.linked(t)
 	store, db := d.store(t), direct.pool(t)
-	// The write waits for this lock, so the answer that is lost is the write's.
+	// The write waits for this row, so the answer that is lost is the write's.
 	tx, err := db.BeginTx(t.Context(), nil)
 	must(t, err)
-	_, err = store.Take(t.Context(), hourly(1)) // has the driver prepare its statements
-	must(t, err)
-	_, err = tx.Exec("LOCK weir_quotas IN SHARE MODE")
+	name := sha256.Sum256([]byte("api"))
+	_, err = tx.Exec("INSERT INTO weir_quotas VALUES ($1, '', 0)", append(name[:16], make([]byte, 16)...))
 	must(t, err)
 	answer := make(chan error, 1)
 	go func() { _, err := store.Take(t.Context(), hourly(0)); answer <- err }()
 	eventually(t, "the write waits", func() bool { return query[bool](t, db, "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)") })
 	network.deaf.Store(true)
 	must(t, tx.Rollback())
-	eventually(t, "the charge is committed", func() bool { return countRows(t, db) == 2 })
+	eventually(t, "the charge is committed", func() bool { return countRows(t, db) == 1 })
 	network.cut()
 	network.mend()
 
