@@ -1,38 +1,39 @@
 // Package weirredis keeps quota in Redis, so that many replicas share one budget.
 //
+// Give [New] a go-redis client, and give the store to your limiters:
+//
 //	store := weirredis.New(redis.NewClient(&redis.Options{Addr: "localhost:6379"}))
 //	limits := weir.NewRegistry(weir.WithStore(store))
 //
-// Limiters of the same name share a budget, and give the answers that they
-// would in memory. The client may be for one server, Sentinel, a cluster or a
-// ring, of 64-bit Redis 7 or Valkey, and needs no special settings.
+// Limiters with the same name then share a budget, and give the answers that one
+// process would. The client can be for one server, Sentinel, a cluster or a ring, and
+// needs no special settings. The servers must be 64-bit Redis 7 or Valkey.
 //
-// # Decisions
+// Each decision is one atomic script, which follows the server's clock unless the
+// limiter has [weir.WithClock]. Calls that arrive together share a round trip, and a
+// lone call is sent at once. No request is charged twice, because a call that may
+// have reached Redis is never sent again, whatever the client's MaxRetries.
 //
-// A decision is one atomic script, by the server's clock or else [weir.WithClock]'s.
-// Concurrent calls share a round trip, and a lone one is sent at once. A call that
-// may have reached Redis is never sent again, whatever the client's MaxRetries, so
-// no request is charged twice. A connection that is new or has been idle is checked
-// first, with PING or, if the user may not send that, with MGET.
+// # When Redis fails
 //
-// # Failure
+// A limiter waits 100 ms for this store, unless [weir.WithStoreTimeout] says
+// otherwise, and then decides by its [weir.FailurePolicy]. On a cluster or a ring,
+// that affects only the clients of the server that failed.
 //
-// The limiter, not the store, bounds the wait for Redis and decides what happens
-// without it: see [weir.WithStoreTimeout] and [weir.WithFailure]. The store
-// recovers by itself from a restart, a failover, SCRIPT FLUSH, a clock that
-// steps back and a corrupt value. On a cluster or a ring, a server's failure
-// degrades only its own clients. An error in the script leaves the client's
-// value as it was, and matches [weir.ErrClientState].
+// The store recovers by itself from a restart, a failover, SCRIPT FLUSH, a clock that
+// steps back and a damaged value. An error in the script matches
+// [weir.ErrClientState], and leaves the client's value as it was.
 //
-// # Keys
+// # What is stored
 //
-// Each client of each limiter has one key, which holds a digest in place of the
-// client's name, and a second while it holds places under [weir.InFlight]. Both
-// always have an expiry. docs/redis-format.md describes them, and docs/replicas.md
-// covers permissions, hooks, outages and sizing.
+// Each client of each limiter has one key, and a second while it holds places under
+// [weir.InFlight]. Keys always expire, and name the client only by a digest.
 //
 // # Testing
 //
-// miniredis cannot run the script. Give your limiters a weirtest.Store instead,
+// miniredis cannot run the script. In tests, give your limiters a weirtest.Store,
 // which gives the same answers with no server.
+//
+// docs/replicas.md compares the stores and covers permissions, hooks, outages and
+// sizing. docs/redis-format.md describes the keys and values.
 package weirredis

@@ -1,9 +1,17 @@
-// Package weirstore turns anything that can update one value atomically into a
-// [weir.Store]: a database, a key-value store, a file under a lock.
+// Package weirstore helps you keep quota in a database that Weir has no store for.
+// All that the database must do is update one value atomically.
 //
-// Implement [Values], which keeps bytes and knows nothing of rates, and give it
-// to [New]. The arithmetic is the core's own, so the store gives the answers of
-// memory and has every feature. docs/extending.md shows a whole one.
+// Implement the two methods of [Values], which keeps bytes and knows nothing about
+// rates. [New] turns that into a [weir.Store]:
+//
+//	limits := weir.NewRegistry(weir.WithStore(weirstore.New(values)))
+//
+// Weir does the arithmetic, so your store has every feature and gives the same
+// answers as memory. You need no timeout, retry or fallback either: return the
+// error, and the limiter handles the outage.
+//
+// Check the result with weirtest.TestStore. docs/extending.md shows a whole store,
+// and docs/sql-format.md describes the bytes of a value.
 package weirstore
 
 import (

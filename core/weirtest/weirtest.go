@@ -1,8 +1,20 @@
-// Package weirtest helps to test code that uses Weir, without sleeping: a fake
-// [Clock], a [Client] that no other test shares, [Exhaust] and [AssertRefused].
-// For those who write a store, it has [TestStore].
+// Package weirtest helps you test code that uses Weir, with no sleeping and no server.
 //
-// Limiters also work inside testing/synctest, with no fake clock.
+// To test a limit, give the limiter a fake [Clock], and move that forward in place
+// of waiting:
+//
+//	clock := weirtest.NewClock()
+//	limiter := weir.MustNew(weir.Window(100, time.Minute), weir.WithClock(clock.Now))
+//	weirtest.Exhaust(t, limiter.User("ann")) // ann is now refused
+//	clock.Advance(time.Minute)               // and now admitted again
+//
+// Inside testing/synctest, limiters need no fake clock.
+//
+// To test a handler, make requests with a [Client], which has an address that no
+// other test shares, and check a 429 with [AssertRefused]. To test replicas or an
+// outage, give your limiters a [Store].
+//
+// If you are writing a store of your own, [TestStore] checks it against every rule.
 package weirtest
 
 import (
