@@ -11,8 +11,8 @@ import (
 
 // A LazyRouter is the [Router] of a server that is not built on net/http, where making
 // a whole [http.Request] would take longer than the decision. Its request starts with
-// only a context, a Method, an empty Header and a RemoteAddr with any port, and the core
-// asks for whatever else it needs. Other adapters have no use for it.
+// only a context, a Method, an empty Header and a RemoteAddr with any port. While its URL
+// is nil, the core asks for whatever else it needs. Other adapters have no use for this.
 //
 // Until Load, none of the program's code sees the request, so its strings may be in
 // buffers that the server reuses. So may the strings that a callback returns: the core
@@ -22,17 +22,21 @@ type LazyRouter interface {
 	// LoadHeader puts the header of that canonical name in r.Header, if the request has it.
 	LoadHeader(r *http.Request, name string)
 	// Load makes r whole, in place, with strings of its own, and puts the response's
-	// headers in the map given to [Gate.Check]. It may be called again.
+	// headers in the map given to [Gate.Check].
 	Load(r *http.Request)
-	// SetHeader takes the usual response headers, in place of that map. Until Load, and
-	// if the map began empty, it may pass them straight to the server. It must copy the
-	// values that it keeps. Any in their spare capacity are constant, and for the next gate.
+	// SetHeader takes the usual response headers in place of that map. While the map need
+	// not show them, because it began empty and Load has not been called, it may pass them
+	// straight to the server. It must copy the values that it keeps. Any in their spare
+	// capacity are constant, and are for the next gate.
 	SetHeader(name string, values []string)
 }
 
-// lazy returns nil for a request that is whole from the start.
-func (r Request) lazy() LazyRouter {
-	lazy, _ := r.router.(LazyRouter)
+// lazy returns nil for a request that is whole. Looking at the URL first spares
+// other adapters the type assertion, which would be 2% of a request's time.
+func (r Request) lazy() (lazy LazyRouter) {
+	if r.Request != nil && r.URL == nil {
+		lazy, _ = r.router.(LazyRouter)
+	}
 	return lazy
 }
 
@@ -69,7 +73,7 @@ func (r Request) loadSignsOfProxy(peer netip.Addr) {
 
 // keepable returns text, which came from r, in a form that may outlive the request.
 func (r Request) keepable(text string) string {
-	if r.lazy() != nil {
+	if _, ok := r.router.(LazyRouter); ok {
 		return strings.Clone(text)
 	}
 	return text
