@@ -11,8 +11,9 @@ import (
 
 // A LazyRouter is the [Router] of a server that is not built on net/http, where making
 // a whole [http.Request] would take longer than the decision. Its request starts with
-// only a context, a Method, an empty Header and a RemoteAddr with any port. While its URL
-// is nil, the core asks for whatever else it needs. Other adapters have no use for this.
+// only a context, a Method, an empty Header and a RemoteAddr with any port. While its
+// RequestURI is empty, the core asks for whatever else it needs. Other adapters have no
+// use for this.
 //
 // Until Load, none of the program's code sees the request, so its strings may be in
 // buffers that the server reuses. So may the strings that a callback returns: the core
@@ -31,10 +32,10 @@ type LazyRouter interface {
 	SetHeader(name string, values []string)
 }
 
-// lazy returns nil for a request that is whole. Looking at the URL first spares
-// other adapters the type assertion, which would be 2% of a request's time.
+// lazy returns nil for a request that is whole. Looking at RequestURI first spares other
+// adapters the type assertion, and it lies beside RemoteAddr, which is read anyway.
 func (r Request) lazy() (lazy LazyRouter) {
-	if r.Request != nil && r.URL == nil {
+	if r.Request != nil && r.RequestURI == "" {
 		lazy, _ = r.router.(LazyRouter)
 	}
 	return lazy
