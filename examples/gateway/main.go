@@ -2,7 +2,8 @@
 //
 //	go run ./examples/gateway -config FILE -upstream URL -addr ADDR
 //
-// With no flags it runs a built-in node and upstream.
+// With no flags it runs a built-in node and upstream. It shows how to embed a node
+// in a gateway of your own; for a finished proxy, use weir serve, which reads the same file.
 package main
 
 import (

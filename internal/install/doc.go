@@ -2,9 +2,10 @@
 //
 // The tests copy the working tree into a scratch repository, and build each
 // program in testdata against it: at an untagged commit through git, and at a
-// version from scripts/release through a module proxy. They have a module cache
-// of their own, and git may open nothing but files. Other modules come from the
-// user's cache or, failing that, from the configured proxies.
+// version from scripts/release through a module proxy. They also install the weir
+// command at that version, and run it. They have a module cache of their own, and
+// git may open nothing but files. Other modules come from the user's cache or,
+// failing that, from the configured proxies.
 //
 // The go command does not notice changes outside a test's module, so run them
 // with -count=1. They are skipped under -short.

@@ -10,10 +10,12 @@ import (
 
 const (
 	version = "v0.1.0"
-	command = "config/cmd/weir"
+	command = "cmd/weir"
+	// doctorOnly is the smaller command, which has neither serve nor replay.
+	doctorOnly = "config/cmd/weir"
 )
 
-// A module is a published module, with a program in testdata under its name.
+// A module is a published library, with a program in testdata under its name.
 type module struct {
 	name     string
 	siblings []string // what `go get` must also name at an untagged commit
@@ -34,15 +36,25 @@ var (
 		{"prometheus", onCore, "keys: 1"},
 		{"admin", onCore, "200 true"},
 		{"config", onCore, "5/min"},
+		{"sql", onCore, "PostgreSQL true"},
+		{"fiber", onCore, "200 429"},
+		{"grpc", onCore, "OK ResourceExhausted"},
 	}
 )
 
+// published returns the names of the libraries and of the command's module, sorted.
+func published() []string {
+	names := []string{"cmd"}
+	for _, m := range modules {
+		names = append(names, m.name)
+	}
+	slices.Sort(names)
+	return names
+}
+
 func TestEveryPublishedModuleIsListed(t *testing.T) {
 	files, _ := filepath.Glob(filepath.Join(checkout, "*", "go.mod"))
-	want := []string{"examples", "internal"}
-	for _, m := range modules {
-		want = append(want, m.name)
-	}
+	want := append(published(), "examples", "internal")
 	var got []string
 	for _, file := range files {
 		got = append(got, filepath.Base(filepath.Dir(file)))
@@ -66,16 +78,14 @@ func TestInstall(t *testing.T) {
 		}
 		t.Run("command", func(t *testing.T) {
 			// `go install path@main` refuses a module that has replace directives.
-			tryCommand(t, repo.with("GOWORK=auto"), "./"+command)
+			tryDoctor(t, install(t, repo.with("GOWORK=auto"), "./"+doctorOnly))
 		})
 	})
 
 	t.Run("proxy at a version", func(t *testing.T) {
-		repo.run(t, "bash", "scripts/release", version)
+		asMaintainer(t, repo).run(t, "bash", "scripts/release", version)
 		zips := t.TempDir()
-		for _, m := range modules {
-			repo.with("GOMODCACHE="+zips).run(t, "go", "mod", "download", at(version, m.name)[0])
-		}
+		repo.with("GOMODCACHE="+zips).run(t, "go", append([]string{"mod", "download"}, at(version, published()...)...)...)
 		user := repo.in(t.TempDir()).with("GOPROXY="+proxyOf(zips)+","+otherModules(t), "GONOPROXY=none", "GOVCS=*:off")
 
 		for _, m := range modules {
@@ -84,13 +94,19 @@ func TestInstall(t *testing.T) {
 				m.try(t, user, at(version, m.name))
 			})
 		}
-		t.Run("command", func(t *testing.T) { tryCommand(t, user, at(version, command)[0]) })
+		t.Run("commands", func(t *testing.T) {
+			t.Parallel()
+			tryDoctor(t, install(t, user, at(version, doctorOnly)[0]))
+			weir := install(t, user, at(version, command)[0])
+			tryDoctor(t, weir)
+			tryServe(t, weir)
+		})
 
 		// Here go.sum alone vouches for the siblings, so a wrong or missing checksum fails.
 		t.Run("checksums", func(t *testing.T) {
 			repo.run(t, "git", "checkout", "core/"+version)
-			for _, m := range modules {
-				user.in(filepath.Join(repo.dir, m.name)).run(t, "go", "list", "-deps", "./...")
+			for _, name := range published() {
+				user.in(filepath.Join(repo.dir, name)).run(t, "go", "list", "-deps", "./...")
 			}
 		})
 	})
@@ -118,6 +134,10 @@ func (m module) try(t *testing.T, sh shell, queries []string) {
 	graph := sh.run(t, "go", "mod", "graph")
 	for path, users := range map[string][]string{
 		"github.com/gin-gonic/gin":            {"gin"},
+		"github.com/gofiber/fiber":            {"fiber"},
+		"google.golang.org/grpc":              {"grpc"},
+		"modernc.org/sqlite":                  nil,
+		"github.com/jackc/pgx":                nil,
 		"github.com/go-chi/chi":               {"chi"},
 		"github.com/labstack/echo":            {"echo", "echov5"},
 		"github.com/prometheus/client_golang": {"prometheus"},
@@ -127,21 +147,12 @@ func (m module) try(t *testing.T, sh shell, queries []string) {
 			t.Errorf("the module graph holds %s: %t, want %t", path, got, want)
 		}
 	}
-	if want, ok := map[string]string{"negotiate": "", "core": "github.com/puzpuzpuz/xsync/v3"}[m.name]; ok {
+	const xsync = "github.com/puzpuzpuz/xsync/v3"
+	if want, ok := map[string]string{"negotiate": "", "core": xsync, "sql": xsync}[m.name]; ok {
 		all := strings.Fields(sh.run(t, "go", "list", "-m", "-f", "{{if not .Main}}{{.Path}}{{end}}", "all"))
 		outside := slices.DeleteFunc(all, func(path string) bool { return strings.HasPrefix(path, repoPath+"/") })
 		if got := strings.Join(outside, " "); got != want {
 			t.Errorf("outside dependencies are %q, want %q", got, want)
 		}
-	}
-}
-
-// tryCommand installs the weir command and has it read a file.
-func tryCommand(t *testing.T, sh shell, target string) {
-	bin := t.TempDir()
-	sh.with("GOBIN="+bin).run(t, "go", "install", target)
-	got := sh.in(filepath.Join("testdata", "config")).run(t, filepath.Join(bin, "weir"), "doctor", "weir.yaml")
-	if !strings.Contains(got, "login") {
-		t.Errorf("weir doctor does not name the file's limiter:\n%s", got)
 	}
 }

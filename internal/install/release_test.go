@@ -1,15 +1,18 @@
 package install_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
 )
 
 func TestRelease(t *testing.T) {
-	repo := newRepo(t)
+	repo := asMaintainer(t, newRepo(t))
 	remote := repo.in(t.TempDir())
 	remote.run(t, "git", "init", "--bare")
 	repo.run(t, "git", "remote", "add", "origin", remote.dir)
@@ -18,11 +21,11 @@ func TestRelease(t *testing.T) {
 	out := repo.run(t, "bash", "scripts/release", version)
 
 	var tags []string
-	for _, m := range modules {
-		tags = append(tags, m.name+"/"+version)
-		mod := repo.run(t, "git", "show", "core/"+version+":"+m.name+"/go.mod")
+	for _, name := range published() {
+		tags = append(tags, name+"/"+version)
+		mod := repo.run(t, "git", "show", "core/"+version+":"+name+"/go.mod")
 		if strings.Contains(mod, "=>") || strings.Contains(mod, "v0.0.0-00010101") {
-			t.Errorf("%s is released in its development form:\n%s", m.name, mod)
+			t.Errorf("%s is released in its development form:\n%s", name, mod)
 		}
 	}
 	slices.Sort(tags)
@@ -34,6 +37,18 @@ func TestRelease(t *testing.T) {
 	}
 	if pushed := remote.run(t, "git", "for-each-ref"); pushed != "" {
 		t.Errorf("the script pushed:\n%s", pushed)
+	}
+
+	dist := filepath.Join(repo.dir, "dist", version)
+	binary := "weir-" + runtime.GOOS + "-" + runtime.GOARCH
+	tryServe(t, filepath.Join(dist, binary))
+	for name, want := range map[string]string{
+		"SHA256SUMS":   fmt.Sprintf("%x  %s\n", sha256.Sum256(read(t, filepath.Join(dist, binary))), binary),
+		"LICENSES.txt": "==== github.com/redis/go-redis/v9: LICENSE",
+	} {
+		if !strings.Contains(string(read(t, filepath.Join(dist, name))), want) {
+			t.Errorf("%s lacks %q", name, want)
+		}
 	}
 
 	repo.run(t, "bash", "-c", out[strings.LastIndex(out, "\n")+1:])
@@ -76,6 +91,16 @@ func TestRelease(t *testing.T) {
 		repo.run(t, "git", "checkout", "--detach")
 		refuses(t, "detached", "v0.2.0")
 		repo.run(t, "git", "checkout", "main")
+	})
+	t.Run("refuses a change that breaks programs", func(t *testing.T) {
+		path := filepath.Join(repo.dir, "negotiate", "added.go")
+		write(t, path, "package negotiate\n\nfunc Added() {}\n")
+		commit(t, repo)
+		repo.run(t, "git", "commit", "--allow-empty", "--message", "Release")
+		repo.run(t, "git", "tag", "core/v0.1.1")
+		write(t, path, "package negotiate\n\nfunc Added(...int) {}\n")
+		commit(t, repo)
+		refuses(t, "negotiate breaks programs written against v0.1.1:\n- Added: changed", "v0.2.0")
 	})
 	t.Run("refuses a replace of another module", func(t *testing.T) {
 		repo.run(t, "go", "mod", "edit", "-replace", "github.com/puzpuzpuz/xsync/v3=../xsync", "core/go.mod")

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,20 @@ func newRepo(t *testing.T) shell {
 	return repo
 }
 
+// asMaintainer returns the shell for scripts/release. It gives the repository an earlier
+// release to be compared with, and builds for this platform alone, since each
+// other one takes minutes. The user's own module cache saves unpacking SQLite again.
+func asMaintainer(t *testing.T, repo shell) shell {
+	t.Helper()
+	commit(t, repo)
+	repo.run(t, "git", "tag", "core/v0.0.1")
+	repo = repo.with("PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH)
+	for _, name := range []string{"GOMODCACHE", "GOPROXY", "GOSUMDB"} {
+		repo = repo.with(name + "=" + shell{}.run(t, "go", "env", name))
+	}
+	return repo
+}
+
 // unless skips a test that lacks something, which in CI is a failure.
 func unless(t *testing.T, reason string) {
 	t.Helper()
@@ -113,6 +128,15 @@ func proxyOf(cache string) string { return fileURL(filepath.Join(cache, "cache",
 
 func fileURL(path string) string {
 	return (&url.URL{Scheme: "file", Path: filepath.ToSlash(path)}).String()
+}
+
+func read(t *testing.T, name string) []byte {
+	t.Helper()
+	content, err := os.ReadFile(name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return content
 }
 
 func write(t *testing.T, name, content string) {

@@ -57,6 +57,9 @@ type proxy struct {
 }
 
 func TestBehindRealProxies(t *testing.T) {
+	if testing.Short() {
+		t.Skip("starts nginx and HAProxy")
+	}
 	for _, p := range proxies {
 		t.Run(p.program, func(t *testing.T) {
 			const limit = 3
