@@ -73,9 +73,11 @@ func (w *Want) jsonHeader(name, value []byte) bool {
 // A Summary accounts for every line that is not blank.
 type Summary struct {
 	Lines int
-	// Skipped lines could not be read as a request. Late ones could, but came after
-	// later requests had been handed on.
-	Skipped, Late Lines
+	// Messages are the server's own, which Caddy and Traefik can mix with requests.
+	Messages int
+	// Unreadable lines are neither. Late ones are requests, but came after later
+	// ones had been handed on.
+	Unreadable, Late Lines
 	// Crowded reports that the lines of [Disorder] did not always fit in memory, so
 	// that a line may be late by less.
 	Crowded bool
@@ -165,10 +167,10 @@ func (r *reading) advance(s *source) error {
 	switch {
 	case errors.Is(err, errMessage):
 		s.messages.add(s, err)
-		r.summary.Skipped.add(s, err)
+		r.summary.Messages++
 	case err != nil:
 		s.unreadable.add(s, err)
-		r.summary.Skipped.add(s, err)
+		r.summary.Unreadable.add(s, err)
 	case r.sorter.add(&r.entry):
 		s.saw(r.entry.Time)
 	default:

@@ -12,6 +12,7 @@ import (
 type report struct {
 	Lines    int             `json:"lines"`
 	Skipped  int             `json:"skipped"`
+	Messages int             `json:"messages"` // of those skipped
 	Late     int             `json:"late"`
 	Requests int             `json:"requests"`
 	Refused  int             `json:"refused"`
@@ -92,10 +93,10 @@ type problem struct {
 
 func (r *run) report(s accesslog.Summary) *report {
 	result := &report{
-		Lines: s.Lines, Skipped: s.Skipped.Count, Late: s.Late.Count,
+		Lines: s.Lines, Skipped: s.Unreadable.Count + s.Messages, Messages: s.Messages, Late: s.Late.Count,
 		Requests: r.counts.requests, Refused: r.counts.refused, Clients: len(r.everyone.clients),
 		From: r.first, To: r.last, Peaks: r.everyone.peaks(r.addressName, r.last.Sub(r.first)), Limiters: []limiterReport{},
-		SkippedLines: problems(s.Skipped), LateLines: problems(s.Late), Warnings: r.warnings(s), hasFile: r.hasFile,
+		SkippedLines: problems(s.Unreadable), LateLines: problems(s.Late), Warnings: r.warnings(s), hasFile: r.hasFile,
 	}
 	for _, t := range r.trials {
 		result.Limiters = append(result.Limiters, r.describe(t))

@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"net"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -45,6 +46,17 @@ func (r *request) setTarget(target string) {
 	} else if r.URL.Host != "" {
 		r.Host = r.URL.Host
 	}
+}
+
+// lastHopIsPeer reports whether the server logged X-Forwarded-For in place of its peer, as
+// Traefik does in the common format.
+func (r *request) lastHopIsPeer() bool {
+	hops := r.Header[accesslog.ForwardedFor]
+	if len(hops) != 1 {
+		return false
+	}
+	peer, _, _ := net.SplitHostPort(r.RemoteAddr)
+	return peer == strings.TrimSpace(hops[0][strings.LastIndexByte(hops[0], ',')+1:])
 }
 
 // comeFrom makes client both the peer and every hop, so that a limiter finds it with

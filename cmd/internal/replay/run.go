@@ -38,7 +38,7 @@ type run struct {
 		refused   int // by the gate
 		throttled int // by the server, with a 429
 		forwarded int // with an X-Forwarded-For
-		behind    int // whose client is not the peer
+		behind    int // whose client was named by a proxy
 	}
 }
 
@@ -90,7 +90,7 @@ func (r *run) findClient() {
 	}
 	r.request.fill(r.entry, peer)
 	r.client = r.addresses.ClientIP(weir.NewRequest(&r.request.Request, nil))
-	if len(r.entry.Headers) > 0 && r.client != peer.Unmap() {
+	if len(r.entry.Headers) > 0 && r.client != peer.Unmap() || r.request.lastHopIsPeer() {
 		r.counts.behind++
 	}
 }

@@ -2,14 +2,15 @@ package replay
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
 
 const moment = "2006-01-02 15:04:05"
 
-// text lays r out for someone who is choosing a limit. Doubts come last, where a
-// terminal leaves them in sight.
+// text lays r out for someone who is choosing a limit. Doubts about the whole come
+// last, where a terminal leaves them in sight.
 func (r *report) text() string {
 	p := new(page)
 	p.block(fmt.Sprintf("%s from %s\nbetween %s and %s\n",
@@ -25,28 +26,37 @@ func (r *report) text() string {
 		p.say("To see whom it refuses and when, add -rate %s.", minute.Suggested.Rate)
 	}
 	for _, l := range r.Limiters {
-		p.limiter(l, r.hasFile)
+		p.limiter(l, r.hasFile, r.Warnings)
 	}
 	if len(r.Limiters) > 1 {
-		p.say("Together the limiters would have refused %s of %s (%s).", number(r.Refused), plural(r.Requests, "request"), percent(r.Refused, r.Requests))
+		p.heading("All limiters")
+		p.say("Together they would have refused %s of %s (%s).", number(r.Refused), plural(r.Requests, "request"), percent(r.Refused, r.Requests))
 	}
-	p.problems(r.SkippedLines, r.Skipped, r.Lines, "could not be read")
+	if r.Messages > 0 {
+		p.say("The server's own messages were skipped: %s.", plural(r.Messages, "line"))
+	}
+	p.problems(r.SkippedLines, r.Skipped-r.Messages, r.Lines, "could not be read")
 	p.problems(r.LateLines, r.Late, r.Lines, "came too far out of order to be used")
 	p.say("A log cannot tell which requests were in flight together, or whether a refused client would have slowed down or tried again.")
-	for _, w := range r.Warnings {
-		if w.Limiter != "" && r.hasFile {
-			w.Message = fmt.Sprintf("limiter %q: %s", w.Limiter, w.Message)
-		}
-		p.say("Warning: %s", w.Message)
-	}
+	p.warnings(r.Warnings, "")
 	return p.String()
 }
 
-func (r *report) reasoning() string {
-	if r.To.Sub(r.From) < time.Minute {
-		return " But the log is less than a minute long, so try a longer one."
+func (p *page) warnings(all []warning, limiter string) {
+	for _, w := range all {
+		if w.Limiter == limiter {
+			p.say("Warning: %s", w.Message)
+		}
 	}
-	if r.Clients < 100 {
+}
+
+func (r *report) reasoning() string {
+	switch {
+	case slices.ContainsFunc(r.Warnings, func(w warning) bool { return w.Limiter == "" }):
+		return " But read the warnings at the end first."
+	case r.To.Sub(r.From) < time.Minute:
+		return " But the log is less than a minute long, so try a longer one."
+	case r.Clients < 100:
 		return " With so few clients it is set by the busiest, so check that this is one you want to serve."
 	}
 	return " It is at least twice the peak of 99% of them."
@@ -82,7 +92,7 @@ func (p *page) histogram(bins []bin, clients int) {
 }
 
 // limiter leaves out the peaks of -rate, which are everyone's.
-func (p *page) limiter(l limiterReport, inFile bool) {
+func (p *page) limiter(l limiterReport, inFile bool, warnings []warning) {
 	title := "At " + l.Rate
 	if inFile {
 		title = fmt.Sprintf("Limiter %q: %s, key %s", l.Name, l.Rate, l.Key)
@@ -91,6 +101,7 @@ func (p *page) limiter(l limiterReport, inFile bool) {
 		title += ", in shadow"
 	}
 	p.heading(title)
+	p.warnings(warnings, l.Name)
 	switch {
 	case l.Requests == 0:
 		p.say("No request reached it. Check its routes and exempt list against the log.")

@@ -31,7 +31,7 @@ func (r *run) warnings(s accesslog.Summary) []warning {
 	if most(top.requests) && requests >= minTelling {
 		advice := "use a log that has X-Forwarded-For, or the proxy's own"
 		if r.counts.forwarded > 0 {
-			advice = "give the number of proxies with -trusted-proxies"
+			advice = "set -trusted-proxies to the number of proxies"
 		}
 		warn("address-dominates", "One address, %s, made %s of the requests. If it is a proxy, all the clients behind it count as one here: %s.",
 			r.addressName(top.key), percent(top.requests, requests), advice)
@@ -40,9 +40,9 @@ func (r *run) warnings(s accesslog.Summary) []warning {
 	case r.proxies > 0 && most(direct):
 		warn("forwarded-missing", "-trusted-proxies is %d, but %s of the requests have no X-Forwarded-For that long in the log. They count under the peer's address.",
 			r.proxies, percent(direct, requests))
-	case r.counts.behind == 0 && most(r.counts.forwarded):
+	case most(r.counts.forwarded - r.counts.behind):
 		warn("forwarded-ignored", "%s of the requests have an X-Forwarded-For, which was not used. If one proxy stood before this server, add -trusted-proxies 1.",
-			percent(r.counts.forwarded, requests))
+			percent(r.counts.forwarded-r.counts.behind, requests))
 	}
 	if r.counts.throttled > 0 {
 		warn("already-limited", "The server answered %s with 429. A limit was already holding clients back, so their peaks may be lower than they wanted, or raised by retries.",
