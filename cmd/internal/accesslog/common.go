@@ -24,9 +24,8 @@ func (p *parser) parseCommon(line string, e *Entry) (err error) {
 	if err := e.setParties(front[:bracket]); err != nil {
 		return err
 	}
-	request, rest, _ := cutQuoted(rest)
-	status, rest, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
-	if e.Status, err = strconv.Atoi(status); (err != nil || len(status) != 3) && status != "-" && status != "0" {
+	request, rest, found := e.cutRequest(rest)
+	if !found {
 		return errStatus
 	}
 	if p.want.Details {
@@ -38,6 +37,24 @@ func (p *parser) parseCommon(line string, e *Entry) (err error) {
 	}
 	p.addHeaders(rest, e)
 	return nil
+}
+
+// cutRequest cuts s around the first quote that a status follows, and sets that status.
+// An earlier quote is in the target, where Traefik does not escape it.
+func (e *Entry) cutRequest(s string) (request, rest string, found bool) {
+	for rest = s; ; {
+		if _, rest, found = cutQuoted(rest); !found {
+			return "", "", false
+		}
+		if !strings.HasPrefix(rest, " ") {
+			continue
+		}
+		status, after, _ := strings.Cut(strings.TrimLeft(rest, " "), " ")
+		if n, err := strconv.Atoi(status); err == nil && len(status) == 3 || status == "-" || status == "0" {
+			e.Status = n
+			return s[:len(s)-len(rest)-1], after, true
+		}
+	}
 }
 
 // hostName wants a letter in the last label, so that half an address is no name.

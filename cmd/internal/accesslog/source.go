@@ -3,6 +3,7 @@ package accesslog
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"errors"
 	"fmt"
@@ -20,10 +21,11 @@ var errTooLong = errors.New("it is longer than 1 MiB")
 
 // A source is one log as it is being read.
 type source struct {
-	name   string
-	text   *bufio.Reader
-	line   []byte // the present one, trimmed; the next scan overwrites it
-	number int
+	name       string
+	text       *bufio.Scanner
+	line       []byte // the present one, trimmed; the next scan overwrites it
+	number     int
+	inLongLine bool
 
 	latest                     [2]int64 // the Unix seconds of the last two requests
 	requests                   int
@@ -40,32 +42,44 @@ func newSource(log Log) (*source, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return &source{name: log.Name, text: bufio.NewReader(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))}, nil
+	s := &source{name: log.Name, text: bufio.NewScanner(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))}
+	s.text.Buffer(nil, 2*maxLine)
+	s.text.Split(s.split)
+	return s, nil
 }
+
+// split ends a line at LF, CRLF or CR. Of one that is too long it gives the start, and drops the rest.
+func (s *source) split(data []byte, atEOF bool) (advance int, line []byte, _ error) {
+	line, _, ended := bytes.Cut(data, []byte("\n"))
+	if cr := bytes.IndexByte(line, '\r'); cr >= 0 && cr < len(line)-1 {
+		line, ended = line[:cr], true
+	}
+	if len(data) == 0 || !ended && !atEOF && len(line) <= maxLine {
+		return 0, nil, nil
+	}
+	advance = min(len(line)+1, len(data))
+	if s.inLongLine {
+		line, s.number = line[:0], s.number-1
+	}
+	s.inLongLine = !ended
+	return advance, line, nil
+}
+
+// padding includes the byte-order mark of a file that was joined to another, and the zeros
+// that start a log which was truncated while its server had it open.
+const padding = " \t\r\x00\ufeff"
 
 // scan moves to the next line that is not blank. Reading may go on after errTooLong.
 func (s *source) scan() error {
-	for {
-		line, err := s.text.ReadSlice('\n')
-		if errors.Is(err, bufio.ErrBufferFull) {
-			line = bytes.Clone(line)
-		}
-		for errors.Is(err, bufio.ErrBufferFull) {
-			var more []byte
-			if more, err = s.text.ReadSlice('\n'); len(line) <= maxLine {
-				line = append(line, more...)
-			}
-		}
-		if err != nil && (len(line) == 0 || !errors.Is(err, io.EOF)) {
-			return err
-		}
+	for s.text.Scan() {
 		s.number++
-		if s.line = bytes.TrimSpace(line); len(line) > maxLine {
+		if s.line = bytes.Trim(s.text.Bytes(), padding); len(s.text.Bytes()) > maxLine {
 			return errTooLong
 		} else if len(s.line) > 0 {
 			return nil
 		}
 	}
+	return cmp.Or(s.text.Err(), io.EOF)
 }
 
 func (s *source) saw(t time.Time) {

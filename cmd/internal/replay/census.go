@@ -2,17 +2,25 @@ package replay
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"sort"
+	"sync"
 	"time"
 )
 
 // A census has the peaks of a set of clients. The zero census is empty.
+//
+// It spends most of its time waiting for memory, so it takes in each batch of requests on
+// another goroutine while the next is gathered. Read it only after close.
 type census[Key comparable] struct {
 	byKey   map[Key]*client[Key]
 	clients []*client[Key] // in order of appearance, which settles ties
+
+	gathered, taking []sample[Key]
+	taken            sync.WaitGroup
 }
+
+// batchSize makes the cost of a goroutine negligible.
+const batchSize = 2048
 
 type client[Key comparable] struct {
 	key      Key
@@ -20,17 +28,39 @@ type client[Key comparable] struct {
 	history
 }
 
+// A sample is a client's request, in the terms of [history.add].
+type sample[Key comparable] struct {
+	key      Key
+	at, cost int64
+	stays    bool
+}
+
 func (c *census[Key]) add(key Key, at time.Time, cost int, stays bool) {
-	found := c.byKey[key]
-	if found == nil {
-		if c.byKey == nil {
-			c.byKey = map[Key]*client[Key]{}
-		}
-		found = &client[Key]{key: key}
-		c.byKey[key], c.clients = found, append(c.clients, found)
+	if c.gathered = append(c.gathered, sample[Key]{key, at.UnixNano(), int64(cost), stays}); len(c.gathered) == batchSize {
+		c.taken.Wait()
+		c.gathered, c.taking = c.taking[:0], c.gathered
+		c.taken.Go(func() { c.take(c.taking) })
 	}
-	found.requests++
-	found.add(at.UnixNano(), int64(cost), stays)
+}
+
+func (c *census[Key]) close() {
+	c.taken.Wait()
+	c.take(c.gathered)
+}
+
+func (c *census[Key]) take(batch []sample[Key]) {
+	if c.byKey == nil {
+		c.byKey = map[Key]*client[Key]{}
+	}
+	for _, s := range batch {
+		found := c.byKey[s.key]
+		if found == nil {
+			found = &client[Key]{key: s.key}
+			c.byKey[s.key], c.clients = found, append(c.clients, found)
+		}
+		found.requests++
+		found.add(s.at, s.cost, s.stays)
+	}
 }
 
 // peaks sums up each span. It is empty if there are no clients. An hour or a day that is
@@ -58,57 +88,4 @@ func (c *census[Key]) peaks(name func(Key) string, logged time.Duration) []peaks
 		}
 	}
 	return all
-}
-
-// A distribution is one peak of each client, in rising order. It is not empty.
-type distribution []int64
-
-// percentile is the nearest rank.
-func (d distribution) percentile(percent int) int64 { return d[(len(d)*percent+99)/100-1] }
-
-// above counts the clients that a window with this limit would refuse. Up to its first
-// refusal a client spends what it did in the log, so they are those with a higher peak.
-func (d distribution) above(limit int64) int {
-	return len(d) - sort.Search(len(d), func(i int) bool { return d[i] > limit })
-}
-
-const (
-	// minSuggested leaves room for a page and its images, however quiet a log is.
-	minSuggested = 10
-	// maxSuggested is the highest limit of a window.
-	maxSuggested = 1e9
-)
-
-// suggest returns a round limit that lets 99 clients in 100 go twice as fast as they did.
-func (d distribution) suggest() int64 {
-	limit := int64(minSuggested)
-	for limit/2 < d.percentile(99) && limit < maxSuggested {
-		limit = nextRound(limit)
-	}
-	return limit
-}
-
-// histogram counts the clients between round numbers, from the first range that has any.
-func (d distribution) histogram() (bins []bin) {
-	for from, to := int64(1), int64(1); d.above(from-1) > 0; from, to = to+1, nextRound(to) {
-		if to >= d[0] {
-			bins = append(bins, bin{From: from, To: to, Clients: d.above(from-1) - d.above(to)})
-		}
-	}
-	return bins
-}
-
-// nextRound returns what follows n in 1, 2, 5, 10, 20, 50 and so on.
-func nextRound(n int64) int64 {
-	digit := n
-	for digit >= 10 {
-		digit /= 10
-	}
-	switch {
-	case n > math.MaxInt64/3:
-		return math.MaxInt64
-	case digit == 2:
-		return n / 2 * 5
-	}
-	return n * 2
 }

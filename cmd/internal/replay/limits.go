@@ -51,6 +51,9 @@ func newRun(s settings) (*run, error) {
 	}
 	for _, l := range limiters {
 		t := newTrial(l, lacks[l.Name()])
+		if r.hasFile {
+			t.clients = new(census[string])
+		}
 		r.trials, r.byName[l.Name()] = append(r.trials, t), t
 	}
 	return r, r.trust(s.proxies)

@@ -92,6 +92,7 @@ type problem struct {
 }
 
 func (r *run) report(s accesslog.Summary) *report {
+	r.everyone.close()
 	result := &report{
 		Lines: s.Lines, Skipped: s.Unreadable.Count + s.Messages, Messages: s.Messages, Late: s.Late.Count,
 		Requests: r.counts.requests, Refused: r.counts.refused, Clients: len(r.everyone.clients),
@@ -99,23 +100,27 @@ func (r *run) report(s accesslog.Summary) *report {
 		SkippedLines: problems(s.Unreadable), LateLines: problems(s.Late), Warnings: r.warnings(s), hasFile: r.hasFile,
 	}
 	for _, t := range r.trials {
-		result.Limiters = append(result.Limiters, r.describe(t))
+		result.Limiters = append(result.Limiters, r.describe(t, result))
 	}
 	return result
 }
 
-func (r *run) describe(t *trial) limiterReport {
+func (r *run) describe(t *trial, whole *report) limiterReport {
 	status := t.limiter.Status()
 	l := limiterReport{
 		Name: status.Name, Rate: status.Rate.String(), Key: t.key, Shadow: status.Shadow,
-		Requests: t.requests, Refused: t.refused, Clients: len(t.clients.clients), ClientsRefused: len(t.refusals),
-		MostRefused: []refusedClient{}, Timeline: append([]period{}, t.timeline.periods...), Peaks: t.clients.peaks(r.clientName, r.last.Sub(r.first)),
+		Requests: t.requests, Refused: t.refused, Clients: whole.Clients, ClientsRefused: len(t.refusals),
+		MostRefused: []refusedClient{}, Timeline: append([]period{}, t.timeline.periods...), Peaks: whole.Peaks,
 		step: steps[t.timeline.step].name, weighted: t.weighted,
 	}
+	requestsOf := func(c *refusals) int { return r.everyone.byKey[network(c.address)].requests }
+	if t.clients != nil {
+		t.clients.close()
+		l.Clients, l.Peaks = len(t.clients.clients), t.clients.peaks(r.clientName, r.last.Sub(r.first))
+		requestsOf = func(c *refusals) int { return t.clients.byKey[c.client].requests }
+	}
 	for _, c := range t.mostRefused() {
-		refused := refusedClient{
-			Client: r.clientName(c.client), Refused: c.count, Requests: t.clients.byKey[c.client].requests, First: c.first, Last: c.last,
-		}
+		refused := refusedClient{Client: r.clientName(c.client), Refused: c.count, Requests: requestsOf(c), First: c.first, Last: c.last}
 		if strings.HasPrefix(c.client, "header:") {
 			refused.LastFrom = r.addressName(c.address)
 		}

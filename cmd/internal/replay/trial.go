@@ -19,7 +19,7 @@ type trial struct {
 	header  string   // the one that holds the key, or ""
 	lacks   []string // the settings that it does without
 
-	clients  census[string]
+	clients  *census[string] // nil under -rate, whose clients are the run's own
 	refusals map[string]*refusals
 	inOrder  []*refusals // of their first, which settles ties
 	timeline timeline
@@ -50,7 +50,9 @@ func newTrial(l *weir.Limiter, lacks []string) *trial {
 
 func (t *trial) record(e *weir.Event, line *accesslog.Entry, address netip.Addr) {
 	name := e.Client()
-	t.clients.add(name, line.Time, e.Cost, line.Status == 0 || t.limiter.Counts(line.Status))
+	if t.clients != nil {
+		t.clients.add(name, line.Time, e.Cost, line.Status == 0 || t.limiter.Counts(line.Status))
+	}
 	t.requests++
 	t.weighted = t.weighted || e.Cost > 1
 	if strings.HasPrefix(name, "ip:") {

@@ -1,0 +1,61 @@
+package replay_test
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"unicode"
+	"unicode/utf8"
+)
+
+func TestTheManualShowsWhatIsPrinted(t *testing.T) {
+	manual, err := os.ReadFile("../../../docs/replay.md")
+	check(t, err)
+	got := text(t, "-rate", "30/min", save(t, crowd()))
+	for block := range strings.SplitSeq(got, "\n\n") {
+		if !strings.Contains(strings.ReplaceAll(string(manual), "\r\n", "\n"), block) {
+			t.Fatalf("the manual lacks\n%s\n\nof\n%s", block, got)
+		}
+	}
+}
+
+func TestLinesThatAreLeftOutAreCountedAndTheFirstShown(t *testing.T) {
+	log := save(t, gets(9, ann, 0)+"\n"+strings.Repeat("junk\n", 7)+`{"level":"info","msg":"serving"}`+"\n"+gets(2, bob, 900)+gets(1, bob, -1))
+	r := run(t, log)
+	equal(t, "lines, skipped, messages, late and requests", [5]int{r.Lines, r.Skipped, r.Messages, r.Late, r.Requests}, [5]int{20, 8, 1, 1, 11})
+	got := text(t, log)
+	for _, want := range []string{"7 of 20 lines could not be read. The first 5:", log + ":11: ", log + ":15: ", "too far out of order", log + ":21: "} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in\n%s", want, got)
+		}
+	}
+	equal(t, "lines shown", strings.Count(got, "junk"), 5)
+}
+
+func isUnsafe(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }
+
+// FuzzNothingInALogReachesTheTerminalRaw also takes every part of a line through real limiters.
+func FuzzNothingInALogReachesTheTerminalRaw(f *testing.F) {
+	const controls = "\x1b[2J\a\r\x7f\x9b\u009b\u202e"
+	f.Add(controls)
+	f.Add(gets(2, ann, 0) + controls)
+	f.Add(strings.Repeat(strings.Replace(gets(1, ann, 0), "- -", "- "+controls, 1), 2))
+	f.Add(strings.Repeat(strings.Replace(gets(1, ann, 0), "- -", `- \x1B\xC2\x9B`, 1), 2))
+	f.Add(strings.ReplaceAll(caddy(2, ann, `"Authorization":["Bearer x"]`), `"status"`, `"user_id":"\u001b\u009b\n","status"`))
+	f.Add(forwarded(2, "unix:", "fe80::1%"+controls) + traefik(bob, 1) + line("a.test", 5, "POST /a/../b?email=x", "401 1"))
+	f.Fuzz(func(t *testing.T, log string) {
+		limits := save(t, `
+defaults: {trusted_proxies: 1}
+limiters:
+  user: {rate: 1/min, key: user}
+  token: {rate: 1/calendar day, key: bearer}
+  login: {rate: 1/s burst 2, key: "field:email", count_only: 401, block_for: 1h}
+routes: {/: [user, token], POST /b: [login]}`)
+		for _, format := range []string{"-json=false", "-json"} {
+			stdout, stderr, _ := weir(format, "-limits", limits, save(t, log))
+			if all := stdout + stderr; all == "" || !utf8.ValidString(all) || strings.ContainsFunc(all, isUnsafe) {
+				t.Errorf("it printed %q", all)
+			}
+		}
+	})
+}
