@@ -34,8 +34,8 @@ func TestARefusalIsResourceExhaustedWithTheTrueWait(t *testing.T) {
 			"x-ratelimit-reset", fmt.Sprint(r.clock.Now().Unix()+15), "retry-after", "15", "grpc-retry-pushback-ms", "15000"))
 		r.equal("handler calls", r.served.Load(), int32(2))
 
-		<-r.ended
-		<-r.ended
+		_ = receive(r, r.ended)
+		_ = receive(r, r.ended)
 		var cause *weir.RefusedError
 		r.equal("an outer interceptor gets a RefusedError", errors.As(<-r.ended, &cause), true)
 
@@ -106,7 +106,7 @@ func TestAStreamIsChargedOnceAndHoldsItsPlaceUntilItEnds(t *testing.T) {
 	header, _ := stream.Header()
 	r.equal("the open stream's quota", quota(header), "2/3")
 	r.equal("RetryInfo", r.expect("ResourceExhausted", "hi").wait(), "1s")
-	<-r.ended
+	_ = receive(r, r.ended)
 	hangUp()
 	_ = receive(r, r.ended)
 	r.equal("quota", quota(r.expect("OK", "hi").header), "1/3")

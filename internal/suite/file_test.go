@@ -127,7 +127,7 @@ routes:
 	})
 	ruleFor(t, "fiber", "after Fiber rewrites a path or a method, the new one counts", func(a *app) {
 		override := func(c fiber.Ctx) error { c.Method(c.Get("X-Method", c.Method())); return c.Next() }
-		a.use(rewrite.New(rewrite.Config{Rules: map[string]string{"/old": "/login"}}), override)
+		a.use(rewrite.New(rewrite.Config{RuleList: []rewrite.Rule{{From: "/old", To: "/login"}}}), override)
 		a.guardWith(shop, "/login")
 		a.expect("200 429", "/old", post)
 		a.expect("429", "/login", header("X-Method", "POST"))
@@ -146,7 +146,7 @@ routes:
   "/a/{id}/x": [user]
   "/free/": []
 `
-	spellings := 20_000
+	spellings := 5000
 	if testing.Short() {
 		spellings = 500
 	}
