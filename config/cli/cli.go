@@ -40,7 +40,8 @@ func Main(args []string, stdout, stderr io.Writer, more ...Command) int {
 	}
 	i := slices.IndexFunc(commands, func(c Command) bool { return c.Name == args[0] })
 	if i < 0 {
-		return misused(stderr, fmt.Errorf("unknown command %q", args[0]), commands...)
+		name, _, _ := strings.Cut(args[0], "=") // a misplaced -store=URL may hold a password
+		return misused(stderr, fmt.Errorf("unknown command %q", name), commands...)
 	}
 	return commands[i].run(args[1:], stdout, stderr)
 }

@@ -72,6 +72,13 @@ func TestMistakesAreNamedAndPasswordsAreNot(t *testing.T) {
 	}
 }
 
+func TestAFlagBeforeTheCommandDoesNotShowItsPassword(t *testing.T) {
+	var out strings.Builder
+	weircli.Main([]string{"-store=redis://:sesame@127.0.0.1", "serve"}, &out, &out, Command)
+	line, _, _ := strings.Cut(out.String(), "\n")
+	equal(t, "the error", line, `weir: unknown command "-store"`)
+}
+
 func TestListenersAreOnLoopbackUnlessAHostIsGiven(t *testing.T) {
 	for text, want := range map[string]string{":80": "127.0.0.1:80", "80": "127.0.0.1:80", "0.0.0.0:80": "0.0.0.0:80", "[::]:80": "[::]:80"} {
 		s, err := flags{upstream: "http://127.0.0.1:3000", addr: text, admin: text}.check([]string{"limits.yaml"})
