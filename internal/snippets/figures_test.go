@@ -3,6 +3,7 @@ package snippets_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/http/httptest"
 	"time"
 
@@ -45,7 +46,7 @@ func Example_refusal() {
 	clock.Advance(45 * time.Second)
 
 	w := httptest.NewRecorder()
-	handler.ServeHTTP(w, httptest.NewRequest("GET", "/", nil))
+	handler.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
 	fmt.Println(w.Code, w.Header().Get("Retry-After"), w.Header().Get("X-RateLimit-Reset"), w.Body)
 	// Output: 429 15 1893456060 {"error":"rate_limited","message":"Too Many Requests","retry_after":15}
 }
