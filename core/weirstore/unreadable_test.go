@@ -88,6 +88,18 @@ func TestAValueOfALaterReleaseIsLeftAloneUntilReset(t *testing.T) {
 	}
 }
 
+func TestImpossibleNumbersUnderASoundChecksumAreOneClientsError(t *testing.T) {
+	const refillTop = 17 + 32 + 17 // the highest byte of a bucket's refill, which then overflows
+	f := newFixture(t)
+	f.byKey[ada] = rewritten(versionOne[1].value(t), refillTop, 0x7f)
+	_, err := f.store.Take(t.Context(), weir.StoreTake{Key: ada, Rules: bucket, Cost: 2})
+	if !errors.Is(err, weir.ErrClientState) || len(f.writes) > 0 {
+		t.Errorf("got %v and %d writes, want ErrClientState and none", err, len(f.writes))
+	}
+	f.must(f.store.Reset(t.Context(), weir.StoreReset{Key: ada}))
+	f.allowed(ada, window, 1, 2)
+}
+
 // The fuzzer cannot guess a checksum, so it also varies the version of a sound value.
 func FuzzStoredBytes(f *testing.F) {
 	for _, sample := range versionOne {

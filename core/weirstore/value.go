@@ -31,6 +31,8 @@ const givenClockKeep = 10 * time.Minute
 var (
 	errDamaged = errors.New("the value is damaged")
 	errNewer   = errors.New("the value was written by a later release")
+	// errImpossible is for a value whose checksum is sound, but on which a rule panics.
+	errImpossible = errors.New("the value holds impossible numbers")
 )
 
 // A value is one client as it is stored. The zero value has spent nothing.

@@ -87,6 +87,12 @@ func (s *Store) apply(ctx context.Context, key weir.StoreKey, given time.Time, o
 		called bool
 	}
 	err := s.values.Update(ctx, key, func(encoded []byte, now time.Time) Write {
+		// Values may call this on a goroutine of its own, where a panic would end the program.
+		defer func() {
+			if cause := recover(); cause != nil {
+				last.err = fmt.Errorf("%w: %v", errImpossible, cause)
+			}
+		}()
 		var v value
 		last.result, last.err, last.called = quota.Result{}, v.decode(encoded), true
 		if errors.Is(last.err, errNewer) && op.Verb != quota.Reset {
@@ -107,7 +113,7 @@ func (s *Store) apply(ctx context.Context, key weir.StoreKey, given time.Time, o
 		return quota.Result{}, err
 	case !last.called:
 		return quota.Result{}, errors.New("weirstore: Update succeeded without calling change")
-	case errors.Is(last.err, errNewer) && op.Verb != quota.Reset:
+	case errors.Is(last.err, errNewer) && op.Verb != quota.Reset, errors.Is(last.err, errImpossible):
 		return quota.Result{}, fmt.Errorf("weirstore: %w: %w", weir.ErrClientState, last.err)
 	case errors.Is(last.err, errDamaged):
 		s.log().Warn("weirstore: a value was damaged, so its client starts afresh", "limiter", key.Limiter)
