@@ -165,7 +165,7 @@ func (d *download) Read(p []byte) (int, error) {
 	if err == nil {
 		return n, nil
 	}
-	if err == io.EOF { //nolint:errorlint // a Reader ends with EOF itself
+	if err == io.EOF {
 		d.meter.take(d.response.Trailer)
 	} else if d.meter.isSettled() {
 		err = io.EOF // an error would make the relay panic, and a lower cost would not count

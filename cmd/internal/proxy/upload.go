@@ -55,7 +55,7 @@ func (u *upload) pump() {
 	defer buffers{}.Put(part)
 	for {
 		n, err := u.source.Read(part)
-		ended := err == io.EOF //nolint:errorlint // a Reader ends with EOF itself
+		ended := err == io.EOF
 		u.complete.Store(ended)
 		if n > 0 {
 			if _, err := u.to.Write(part[:n]); err != nil {

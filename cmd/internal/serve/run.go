@@ -25,7 +25,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.storeSource, err)
 		}
-		defer c.Close() //nolint:errcheck // all that matters has been flushed
+		defer c.Close()
 		code.Defaults, storeName = []weir.Option{weir.WithStore(c.Store)}, c.Name
 	}
 	limits, err := weirconfig.Load(s.file, code)
