@@ -12,13 +12,14 @@ import (
 	"time"
 )
 
-// metered estimates 100 tokens. /left shows the budget, at a cost of one.
+// metered estimates 100 tokens. /left shows the budget, at a cost of one. Limiters settle
+// in order, so once the place is free the cost has been charged.
 const metered = `
 limiters:
   place: {rate: 1 in flight, headers: []}
   tokens: {rate: 1000/h, meter: tokens, count_only: 2xx}
 routes:
-  "/": [place, {limiter: tokens, cost: 100}]
+  "/": [{limiter: tokens, cost: 100}, place]
   "/left": [place, tokens]
   "/free": []`
 
