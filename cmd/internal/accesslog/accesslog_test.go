@@ -186,8 +186,8 @@ func TestLogsAreMergedAndSortedWithinFiveMinutes(t *testing.T) {
 	var want []time.Duration
 	for _, start := range []time.Duration{48 * time.Hour, 0, time.Minute} {
 		var log strings.Builder
-		for i := range time.Duration(2000) {
-			after := start + i*time.Second/2 - []time.Duration{0, accesslog.Disorder, time.Duration(random.Int64N(int64(accesslog.Disorder)))}[random.IntN(3)]
+		for i := range 2000 {
+			after := start + time.Duration(i)*time.Second/2 - []time.Duration{0, accesslog.Disorder, time.Duration(random.Int64N(int64(accesslog.Disorder)))}[random.IntN(3)]
 			want = append(want, after)
 			log.WriteString(lineAt(after, ""))
 		}
@@ -216,8 +216,8 @@ func TestWhatWaitsToBeSortedIsBounded(t *testing.T) {
 		t.Skip("it reads 40 MB")
 	}
 	var log strings.Builder
-	for i := range time.Duration(80) {
-		log.WriteString(lineAt(i*time.Second, strings.Repeat("x", 500_000)))
+	for i := range 80 {
+		log.WriteString(lineAt(time.Duration(i)*time.Second, strings.Repeat("x", 500_000)))
 	}
 	entries, summary, err := read(everything, log.String()+lineAt(0, ""))
 	if len(entries) != 80 || !summary.Crowded || summary.Late.Count != 1 {
