@@ -154,6 +154,22 @@ func TestAPendingSettlesOnce(t *testing.T) {
 	equal(t, "used", used(t, l.IP(ann)), "300")
 }
 
+// Otherwise the client's next request takes the place and spends a budget that is already gone.
+func TestAPlaceIsHeldUntilTheOtherLimitersHaveSettled(t *testing.T) {
+	places, _ := limiter(t, weir.InFlight(1))
+	var held string
+	quota, _ := limiter(t, monthlyQuota, tokens, weir.WithCountOnly(func(int) bool {
+		held = used(t, places.IP(ann))
+		return true
+	}))
+	for _, order := range [][]*weir.Limiter{{places, quota}, {quota, places}} {
+		handle(request(annsAddr), reporting(200, 700), order...)
+		equal(t, "places held while the quota settles", held, "1")
+		equal(t, "places held afterwards", used(t, places.IP(ann)), "0")
+	}
+	equal(t, "used", used(t, quota.IP(ann)), "1400")
+}
+
 func TestAPanicInCountOnlyLosesNoPlaceAndChargesNothingTwice(t *testing.T) {
 	l, _ := limiter(t, tenThousand.And(weir.InFlight(1)), tokens, estimate, weir.WithCountOnly(func(int) bool { panic("boom") }))
 	var kept context.Context

@@ -3,6 +3,7 @@ package weir
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"github.com/weir/weir/core/internal/quota"
@@ -55,10 +56,22 @@ func newPending(ctx context.Context, charges []charge) (p *Pending) {
 		open.payer, open.decision, open.sum, open.paid = c.payer, c.decision, -1, c.decision.charged
 		p.metered = p.metered || open.isMetered()
 	}
-	if p != nil && p.metered {
+	if p == nil {
+		return nil
+	}
+	// Places go back last, so that whoever takes one next finds this request paid for.
+	slices.SortStableFunc(p.open, func(a, b openCharge) int { return a.places() - b.places() })
+	if p.metered {
 		p.outer, _ = ctx.Value(MeterKey).(*Pending)
 	}
 	return p
+}
+
+func (c *openCharge) places() int {
+	if c.decision.place == nil {
+		return 0
+	}
+	return 1
 }
 
 func (c *openCharge) isMetered() bool { return c.payer.settings.meter != "" && c.decision.charged > 0 }

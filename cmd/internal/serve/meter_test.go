@@ -12,14 +12,14 @@ import (
 	"time"
 )
 
-// metered estimates 100 tokens. /left shows the budget, at a cost of one. Limiters settle
-// in order, so once the place is free the cost has been charged.
+// metered estimates 100 tokens. /left shows the budget, at a cost of one. Once the place
+// is free, the cost has been charged.
 const metered = `
 limiters:
   place: {rate: 1 in flight, headers: []}
   tokens: {rate: 1000/h, meter: tokens, count_only: 2xx}
 routes:
-  "/": [{limiter: tokens, cost: 100}, place]
+  "/": [place, {limiter: tokens, cost: 100}]
   "/left": [place, tokens]
   "/free": []`
 
