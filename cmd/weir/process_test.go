@@ -135,7 +135,7 @@ func program(t *testing.T, name, debianPackage string) string {
 	if os.Getenv("CI") == "true" {
 		stop = t.Fatalf
 	}
-	stop("needs %s: apt-get install %s", name, debianPackage)
+	stop("%s is not on PATH; install it with: apt-get install %s", name, debianPackage)
 	return ""
 }
 

@@ -96,7 +96,7 @@ func startRedis(t *testing.T) (addr string) {
 		if os.Getenv("CI") == "true" {
 			t.Fatal(err)
 		}
-		t.Skip(err)
+		t.Skip("redis-server is not on PATH")
 	}
 	free := listen(t)
 	addr = free.Addr().String()

@@ -20,7 +20,7 @@ func need(t *testing.T, programs ...string) {
 			if os.Getenv("CI") == "true" {
 				stop = t.Fatalf
 			}
-			stop("needs %[1]s: apt-get install %[1]s", program)
+			stop("%[1]s is not on PATH; install it with: apt-get install %[1]s", program)
 		}
 	}
 }

@@ -71,7 +71,7 @@ func startServer(t *testing.T, command []string, config string) (address, log st
 	if _, err := exec.LookPath(command[0]); err != nil && os.Getenv("CI") == "true" {
 		t.Fatal(err)
 	} else if err != nil {
-		t.Skipf("%s is not installed", command[0])
+		t.Skipf("%s is not on PATH", command[0])
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
