@@ -17,20 +17,14 @@ type Store struct {
 	values values
 }
 
-// Fail makes every call return an error that matches err, until Fail is called
-// with nil. The calls change nothing and say so, as if the server could not be reached.
+// Fail makes every call return err, until Fail is called with nil. To act as a server
+// that cannot be reached, pass [weir.ErrNotApplied]. After any other error a limiter
+// cannot tell whether a charge arrived, and so does not send it again.
 func (s *Store) Fail(err error) {
 	s.values.mu.Lock()
 	defer s.values.mu.Unlock()
-	if s.values.err = nil; err != nil {
-		s.values.err = notApplied{err}
-	}
+	s.values.err = err
 }
-
-// notApplied has the text of its error.
-type notApplied struct{ error }
-
-func (e notApplied) Unwrap() []error { return []error{e.error, weir.ErrNotApplied} }
 
 func (s *Store) store() *weirstore.Store { return weirstore.New(&s.values) }
 
