@@ -38,9 +38,9 @@ type Code struct {
 	// for someone who cannot change the program.
 	Standalone bool
 	// DoWithout is for trying a file away from its program, as weir replay does. It is
-	// told of each setting that needs something missing, and the file loads all the
-	// same: a custom key is the address, keys go unchecked, plans get the limiter's
-	// own rate, and counts stay in memory.
+	// told of each setting that needs something missing, by its key in the file, and the
+	// file loads all the same: a custom key is the address, keys go unchecked, plans get
+	// the limiter's own rate, and counts stay in memory.
 	DoWithout func(limiter, setting string)
 
 	_ struct{}

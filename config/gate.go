@@ -70,7 +70,8 @@ func (v *version) gatesFor(r weir.Request) (gates []*weir.Gate) {
 // TrustsProxy reports whether the peer that r came from is a proxy, according to
 // the trusted_proxies or trusted_networks of any limiter in the file. A program
 // that forwards requests can then believe the peer's other headers, such as
-// X-Forwarded-Proto.
+// X-Forwarded-Proto. With trusted_proxies above 0 and no trusted_networks, every
+// peer is taken for a proxy.
 func (l *Limits) TrustsProxy(r *http.Request) bool {
 	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // no network has the zero Addr
 	addr := peer.Addr().Unmap().WithZone("")

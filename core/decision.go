@@ -44,12 +44,12 @@ type Reason string
 // The reasons for a refusal. Later releases may add to them.
 const (
 	ReasonRate        Reason = "rate"        // a Window or a Bucket has too little left
-	ReasonQuota       Reason = "quota"       // a Calendar has
+	ReasonQuota       Reason = "quota"       // a Calendar has too little left
 	ReasonInFlight    Reason = "in_flight"   // no place is free
 	ReasonBlocked     Reason = "blocked"     // the client is in a block
 	ReasonDenied      Reason = "denied"      // its rate is Deny
 	ReasonCost        Reason = "cost"        // the cost can never fit
-	ReasonUnavailable Reason = "unavailable" // the store is failing, under FailClosed
+	ReasonUnavailable Reason = "unavailable" // the store or the rate lookup is failing, under FailClosed
 )
 
 // A cause is a Reason that the rule does not tell.
@@ -95,8 +95,8 @@ func (d Decision) Rate() Rate {
 	return d.rate.rate.rules[d.rule].rate()
 }
 
-// FullAfter returns the time until that rate is whole again, or 0 where a store
-// cannot tell.
+// FullAfter returns the time until the rate that [Decision.Rate] returns is whole
+// again, or 0 where a store cannot tell.
 func (d Decision) FullAfter() time.Duration { return time.Duration(d.full) }
 
 // fill records the back end's answer.

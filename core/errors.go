@@ -13,7 +13,8 @@ var (
 	ErrRateLimited = errors.New("weir: rate limited")
 	// ErrCostTooHigh matches the error for a cost that no wait would make fit.
 	ErrCostTooHigh = errors.New("weir: the cost can never fit the rate")
-	// ErrUnavailable matches the error for a shared store that did not answer.
+	// ErrUnavailable matches the error for a shared store that did not answer, or for
+	// a [WithRateLookup] that gave no rate under [FailClosed].
 	ErrUnavailable = errors.New("weir: the store is unavailable")
 	// ErrNotApplied is for a [Store] to wrap in its error for a call that certainly
 	// changed nothing, such as one that was never sent. The limiter may then send

@@ -189,3 +189,12 @@ func BenchmarkLongHeaders(b *testing.B) {
 		})
 	}
 }
+
+func TestANilAmongTheChosenGatesIsPassedOver(t *testing.T) {
+	l, _ := limiter(t, weir.Window(5, time.Minute))
+	for _, gates := range [][]*weir.Gate{{nil}, {nil, weir.NewGate(l)}} {
+		_, refusal := weir.NewGateFunc(func(weir.Request) []*weir.Gate { return gates }).Check(http.Header{}, request(annsAddr))
+		equal(t, "refusal", refusal, nil)
+	}
+	equal(t, "used", used(t, l.IP(ann)), "1")
+}

@@ -8,7 +8,7 @@ import (
 // NewGateFunc returns a gate that leaves each request to the gates that choose
 // returns for it, and admits it if there are none. Several act as one: each of
 // their limiters is charged once, at the highest of its costs. The gate does not
-// change or keep the slice. It panics if choose is nil.
+// change or keep the slice, and passes over any nil in it. It panics if choose is nil.
 func NewGateFunc(choose func(Request) []*Gate) *Gate {
 	if choose == nil {
 		panic(errors.New("weir: NewGateFunc: the function is nil"))
@@ -18,7 +18,7 @@ func NewGateFunc(choose func(Request) []*Gate) *Gate {
 
 // chosen returns the gate with the limiters for r, or nil if there are none.
 func (g *Gate) chosen(r Request) *Gate {
-	if g.choose == nil {
+	if g == nil || g.choose == nil {
 		return g
 	}
 	r.load()

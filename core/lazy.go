@@ -25,10 +25,9 @@ type LazyRouter interface {
 	// Load makes r whole, in place, with strings of its own, and puts the response's
 	// headers in the map given to [Gate.Check].
 	Load(r *http.Request)
-	// SetHeader takes the usual response headers in place of that map. While the map need
-	// not show them, because it began empty and Load has not been called, it may pass them
-	// straight to the server. It must copy the values that it keeps. Any in their spare
-	// capacity are constant, and are for the next gate.
+	// SetHeader sets a response header, and must copy the values that it keeps. If the map
+	// given to Gate.Check began empty and Load has not been called, it may write straight to
+	// the server, where it must add to Vary and not replace it. Otherwise it writes to the map.
 	SetHeader(name string, values []string)
 }
 

@@ -35,8 +35,8 @@ func WithHeaders(styles ...HeaderStyle) Option {
 }
 
 // WithHeaderFunc calls write after the styles of [WithHeaders], for headers with the
-// program's own names. It runs for every limiter that counted the request, but a
-// shadow, whichever of them refuses.
+// program's own names. It runs for every limiter that counted the request, whichever
+// of them refuses. It does not run for a shadow limiter.
 func WithHeaderFunc(write func(http.Header, Decision)) Option {
 	return func(s *settings) error {
 		s.headerFunc = write
@@ -64,7 +64,7 @@ func WithUnavailableResponder(respond func(http.ResponseWriter, Request)) Option
 	}
 }
 
-// WithErrorHandlerBody makes Gin and Echo set only the headers and status of a
+// WithErrorHandlerBody makes Gin, Echo and Fiber set only the headers and status of a
 // refusal, and leave its body to the application's error handler. Routers that
 // have no error handler write the usual body.
 func WithErrorHandlerBody() Option {

@@ -14,10 +14,10 @@ import (
 	"github.com/weir/weir/core/internal/pause"
 )
 
-// RoundTrip waits until all of g's limiters admit an outgoing request, and sends it
-// through base. It keeps the rules of [http.RoundTripper]. Applications use it as
-// weirhttp.Transport, which describes it.
-func (g *Gate) RoundTrip(base http.RoundTripper, r Request) (*http.Response, error) {
+// Send waits until all of g's limiters admit an outgoing request, and sends it through
+// base, which must not be nil. It keeps the rules of [http.RoundTripper]. Applications
+// use it as weirhttp.Transport, which describes it.
+func (g *Gate) Send(base http.RoundTripper, r Request) (*http.Response, error) {
 	// Callbacks may replace the body, and the caller's request must not change.
 	ctx := r.Context()
 	r.Request = r.WithContext(ctx)

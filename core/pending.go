@@ -11,6 +11,7 @@ import (
 
 // MeterKey is the key under which a context gives [Meter] the request's [Pending].
 // An adapter whose router has a context of its own puts the Pending there too.
+// It is a string because Gin's context looks up no other kind of key.
 const MeterKey = "weir.meter"
 
 // A Pending is a request that is not done with when it is admitted: its charge
@@ -97,8 +98,8 @@ func (p *Pending) Context() context.Context {
 	return &p.ctx
 }
 
-// NeedsStatus reports whether Settle tells one known status from another. If not,
-// an adapter need not find it out, and may pass 200 when the handler returns.
+// NeedsStatus reports whether any of the limiters has [WithCountOnly]. If not,
+// an adapter need not find out the status, and may pass 200 when the handler returns.
 func (p *Pending) NeedsStatus() bool {
 	for i := range p.open {
 		if p.open[i].payer.settings.counts != nil {
@@ -161,8 +162,8 @@ func (c *openCharge) settle(after *changes, status int, outbound bool) {
 // whatever lifts the sum above what was paid. For an outgoing call, closing the
 // response's body stands for that return, but a first report is never too late.
 //
-// ctx is the request's context or one made from it. Gin's own context serves too,
-// until the handler returns.
+// ctx is the request's context or one made from it. Gin's or Fiber's own context serves
+// too, until the handler returns.
 func Meter(ctx context.Context, unit string, n int) {
 	if n < 0 {
 		return

@@ -83,6 +83,11 @@ const (
 	Yearly
 )
 
+// String returns the period as [ParseRate] spells it, such as "month".
+func (p Period) String() string {
+	return cmp.Or(periodNames[p], fmt.Sprintf("Period(%d)", int(p)))
+}
+
 // Calendar returns a quota that admits limit, from 1 to 1e15, in each period, and
 // is whole again at each boundary. Keep it in a store, or a restart forgets it.
 //

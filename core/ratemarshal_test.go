@@ -2,11 +2,16 @@ package weir_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 	"time"
 
 	weir "github.com/weir/weir/core"
 )
+
+func TestAPeriodPrintsItsName(t *testing.T) {
+	equal(t, "names", fmt.Sprint(weir.Daily, weir.Weekly, weir.Monthly, weir.Yearly, weir.Period(9)), "day week month year Period(9)")
+}
 
 func TestRateInJSON(t *testing.T) {
 	for text, rate := range map[string]weir.Rate{

@@ -35,7 +35,7 @@ func (r rule) String() string {
 	case deny:
 		return "deny"
 	}
-	text := fmt.Sprintf("%d/calendar %s", r.limit, periodNames[Period(r.per)])
+	text := fmt.Sprintf("%d/calendar %s", r.limit, Period(r.per))
 	if start := time.Unix(r.extra, 0).UTC(); !start.IsZero() {
 		text += " from " + start.Format(startLayout)
 	}

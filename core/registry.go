@@ -72,9 +72,9 @@ func (r *Registry) Limiters() []*Limiter {
 }
 
 // Remove takes the named limiters out of the registry, so that the names are free
-// again. It removes none if the program has asked for one by its name, as
-// [Registry.Get] and an adapter's Named do, since it may ask again. Unknown names
-// are ignored, and a removed limiter still works for whoever holds it.
+// again. It returns an error, and removes none, if the program has asked for one by
+// its name, as [Registry.Get] and an adapter's Named do, since it may ask again. Unknown
+// names are ignored, and a removed limiter still works for whoever holds it.
 func (r *Registry) Remove(names ...string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -51,9 +51,10 @@ func (l *Limiter) Status() Status {
 	}
 }
 
-// Counts reports whether a response with that status is charged for, which it is
-// unless [WithCountOnly] says otherwise.
-func (l *Limiter) Counts(status int) bool {
+// CountsStatus reports whether a response with that status is charged for, which it is
+// unless [WithCountOnly] says otherwise. A metered request whose client hung up is
+// charged for whatever its status.
+func (l *Limiter) CountsStatus(status int) bool {
 	counts := l.engine.settings.Load().counts
 	return counts == nil || counts(status)
 }

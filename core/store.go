@@ -91,9 +91,9 @@ type StoreResult struct {
 	// Backlog, in a charge to buckets, is how long the tokens spent before it
 	// need to refill, rounded down: the least among the buckets.
 	Backlog time.Duration
-	// Blocked is how long the client's block goes on. A store may leave it 0; the
+	// BlockedFor is how long the client's block goes on. A store may leave it 0; the
 	// block then holds during an outage only at the cost that met it.
-	Blocked time.Duration
+	BlockedFor time.Duration
 	// FullAfter is the time until that rule is whole again. A store may leave it 0.
 	FullAfter time.Duration
 

@@ -37,12 +37,15 @@ func defaultTimeout(store Store) time.Duration {
 
 // StoreProgress starts the timeout of the call that was given ctx again. A
 // [Store] calls it when its server has answered something that the call had to
-// wait for, such as a step in making a connection.
+// wait for, such as a step in making a connection. No call lasts over 30 timeouts.
 func StoreProgress(ctx context.Context) { breaker.Progress(ctx) }
 
 // A MeteringStore is a [Store] that also has [Calendar], [Actor.Settle],
 // [WithMeter] and [Actor.Usage]. Without it those are unsupported. Its methods
 // work on the same state as the Store's five.
+//
+// A wrapper that changes keys or rules must change them in these methods too. One
+// that embeds only the interface [Store] hides this and every other optional interface.
 type MeteringStore interface {
 	Store
 	// Decide is Take for rules of any kind, and also says where the client stands
@@ -68,7 +71,8 @@ type UnblockingStore interface {
 	Unblock(context.Context, StoreUnblock) error
 }
 
-// A StoreSchedule is the periods of a [Calendar]. It is comparable.
+// A StoreSchedule is the periods of a [Calendar]. It is comparable, and only the
+// core implements it.
 type StoreSchedule interface {
 	// Around returns the period that holds t: begin <= t < end. Both are whole seconds.
 	Around(t time.Time) (begin, end time.Time)
@@ -93,15 +97,15 @@ type StoreSettle struct {
 	// Charged is what was charged, and Cost what should have been. Either may be 0,
 	// and neither is above 4e15. A higher Cost is charged even past the limit.
 	Charged, Cost int
-	// At and Backlog are those of the charge's result. If At is zero, the charge was
-	// itself a Settle, and the rules are all calendars.
+	// At and Backlog are those of the charge's result. At is zero for a charge made
+	// during an outage, or a correction to one. The rules are then all calendars.
 	At      time.Time
 	Backlog time.Duration
 	// Age is how late the call comes, after an outage. What it would have charged
 	// and has since left a window, been refilled or ended with its period is not charged.
 	Age time.Duration
-	// Release is the Place to give back, or 0.
-	Release uint64
+	// Place is the one to give back, or 0.
+	Place uint64
 
 	_ struct{}
 }

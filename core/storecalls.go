@@ -64,7 +64,7 @@ func (c storeCalls) take(ctx context.Context, key StoreKey, now time.Time, op *q
 	if uint(answer.Rule) >= uint(len(args.Rules)) {
 		return fmt.Errorf("the store answered for rule %d of %d", answer.Rule, len(args.Rules))
 	}
-	result.Rule, result.At, result.Blocked, result.Full = answer.Rule, answer.At.UnixNano(), int64(answer.Blocked), int64(answer.FullAfter)
+	result.Rule, result.At, result.Blocked, result.Full = answer.Rule, answer.At.UnixNano(), int64(answer.BlockedFor), int64(answer.FullAfter)
 	result.Verdict = quota.Verdict{
 		Left: int64(answer.Remaining), Wait: int64(answer.RetryAfter), Reset: int64(answer.NextChange), Backlog: int64(answer.Backlog),
 	}
@@ -82,7 +82,7 @@ func (c storeCalls) take(ctx context.Context, key StoreKey, now time.Time, op *q
 func (c storeCalls) settle(ctx context.Context, key StoreKey, now time.Time, op *quota.Op) error {
 	args := StoreSettle{
 		Key: key, Now: now, Rules: storeRules(op.Plan), Charged: asInt(op.Cost), Cost: asInt(op.Actual),
-		Backlog: time.Duration(op.Backlog), Age: time.Duration(op.Age), Release: op.Place,
+		Backlog: time.Duration(op.Backlog), Age: time.Duration(op.Age), Place: op.Place,
 	}
 	if op.At != quota.Untimed {
 		args.At = time.Unix(0, op.At)

@@ -33,7 +33,7 @@ type transport struct {
 }
 
 func (t *transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	return t.gate.RoundTrip(t.base, Request(r))
+	return t.gate.Send(t.base, Request(r))
 }
 
 // CloseIdleConnections is what the method of that name in http.Client looks for.

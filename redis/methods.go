@@ -47,7 +47,7 @@ func (s *Store) Refund(ctx context.Context, args weir.StoreRefund) error {
 func (s *Store) Settle(ctx context.Context, args weir.StoreSettle) error {
 	_, err := s.do(ctx, args.Key, &request{
 		verb: verbSettle, now: args.Now, cost: args.Charged, actual: args.Cost, span: args.Backlog, at: args.At,
-		age: args.Age, place: args.Release, rules: args.Rules,
+		age: args.Age, place: args.Place, rules: args.Rules,
 	})
 	return err
 }

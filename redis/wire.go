@@ -167,7 +167,7 @@ func (r *reader) span() time.Duration { return time.Duration(r.number()*1e6 + r.
 func decodeAnswer(answer string) (result weir.StoreResult, usage []weir.StoreUsage) {
 	r := reader(answer[2:])
 	result.Rule, result.Remaining, result.At = int(answer[1]), r.count(), time.Unix(0, int64(r.span()))
-	spans := [...]*time.Duration{&result.RetryAfter, &result.NextChange, &result.FullAfter, &result.Backlog, &result.Blocked}
+	spans := [...]*time.Duration{&result.RetryAfter, &result.NextChange, &result.FullAfter, &result.Backlog, &result.BlockedFor}
 	for _, span := range spans {
 		*span = time.Duration(r.number())
 	}

@@ -18,20 +18,13 @@ import (
 //
 // It removes expired rows by itself. While idle it holds no connection and runs no
 // goroutine, so it needs no Close.
-type Store struct{ *methods }
-
-// methods lends Store its methods without exporting a field.
-type methods = weirstore.Store
+type Store struct{ store *weirstore.Store }
 
 var (
 	_ weir.LeasingStore    = (*Store)(nil)
 	_ weir.UnblockingStore = (*Store)(nil)
 	_ weir.TimedStore      = (*Store)(nil)
 )
-
-// DefaultTimeout implements [weir.TimedStore]. It is one second, since a commit
-// waits for the disk and for other writers.
-func (*Store) DefaultTimeout() time.Duration { return time.Second }
 
 // An Option is a setting for [Open].
 type Option func(*settings)

@@ -1,5 +1,6 @@
 // Package weircli is the part of the weir command that needs no store and no
-// server: doctor and schema. A program that has more commands adds them to [Main].
+// server: doctor and schema. It is exported so that the command's two builds can
+// share it. To load a file in your own program, use package weirconfig.
 package weircli
 
 import (

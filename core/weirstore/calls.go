@@ -36,7 +36,7 @@ func (s *Store) Decide(ctx context.Context, args weir.StoreTake) (weir.StoreResu
 	}
 	return weir.StoreResult{
 		RetryAfter: time.Duration(result.Wait), Rule: result.Rule, Remaining: int(result.Left), NextChange: time.Duration(result.Reset),
-		At: time.Unix(0, result.At), Backlog: time.Duration(result.Backlog), Blocked: time.Duration(result.Blocked), FullAfter: time.Duration(result.Full),
+		At: time.Unix(0, result.At), Backlog: time.Duration(result.Backlog), BlockedFor: time.Duration(result.Blocked), FullAfter: time.Duration(result.Full),
 	}, usage, nil
 }
 
@@ -49,7 +49,7 @@ func (s *Store) Refund(ctx context.Context, args weir.StoreRefund) error {
 func (s *Store) Settle(ctx context.Context, args weir.StoreSettle) error {
 	op := quota.Op{
 		Verb: quota.Settle, Plan: planOf(args.Rules), Cost: int64(args.Charged), Actual: int64(args.Cost),
-		At: quota.Untimed, Backlog: int64(args.Backlog), Age: int64(args.Age), Place: args.Release,
+		At: quota.Untimed, Backlog: int64(args.Backlog), Age: int64(args.Age), Place: args.Place,
 	}
 	if !args.At.IsZero() {
 		op.At = args.At.UnixNano()

@@ -56,25 +56,32 @@ type Write struct {
 // A Store is a [weir.Store] on [Values]. It is safe for concurrent use.
 type Store struct {
 	values Values
-	logger *slog.Logger // nil for the default
+	settings
 }
 
 // An Option is a setting for [New].
-type Option func(*Store)
+type Option func(*settings)
+
+type settings struct {
+	logger *slog.Logger // nil for the default
+}
 
 // WithLogger sets where damaged values are reported. The default is [slog.Default].
 func WithLogger(logger *slog.Logger) Option {
-	return func(s *Store) { s.logger = logger }
+	return func(s *settings) { s.logger = logger }
 }
 
-// New returns a Store that keeps its state in values. It panics if values is nil.
+// New returns a Store that keeps its state in values. It panics if values or an Option is nil.
 func New(values Values, opts ...Option) *Store {
 	if values == nil {
 		panic("weirstore: New: the Values are nil")
 	}
 	s := &Store{values: values}
 	for _, opt := range opts {
-		opt(s)
+		if opt == nil {
+			panic("weirstore: New: an Option is nil")
+		}
+		opt(&s.settings)
 	}
 	return s
 }

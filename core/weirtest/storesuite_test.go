@@ -39,7 +39,7 @@ func TestSuiteCatchesFaults(t *testing.T) {
 		"settle-higher":   func(a *weir.StoreSettle) { a.Rules = a.Rules[:1] },
 		"settle-debt":     func(a *weir.StoreSettle) { a.Cost = min(a.Cost, 10_000) },
 		"calendar-refund": func(a *weir.StoreSettle) { a.At = a.Now },
-		"places":          func(a *weir.StoreSettle) { a.Release = 0 },
+		"places":          func(a *weir.StoreSettle) { a.Place = 0 },
 	} {
 		wantCaught(t, name, &faultySettler{fault: fault})
 	}

@@ -51,7 +51,7 @@ func newTrial(l *weir.Limiter, lacks []string) *trial {
 func (t *trial) record(e *weir.Event, line *accesslog.Entry, address netip.Addr) {
 	name := e.Client()
 	if t.clients != nil {
-		t.clients.add(name, line.Time, e.Cost, line.Status == 0 || t.limiter.Counts(line.Status))
+		t.clients.add(name, line.Time, e.Cost, line.Status == 0 || t.limiter.CountsStatus(line.Status))
 	}
 	t.requests++
 	t.weighted = t.weighted || e.Cost > 1
