@@ -39,11 +39,11 @@ func (d *doctor) findings() []Finding {
 // A doctor keeps a limiter's findings. Once one is made, watching for it costs
 // a request one atomic load.
 type doctor struct {
-	settings            *atomic.Pointer[settings]
-	known               atomic.Uint32 // the codeSet of live
-	looks               *atomic.Int32 // left before a rest; apart, so that its timer holds no limiter
-	user, route, report absence
-	calendarSeen        atomic.Bool // among the rates that clients were given
+	settings                   *atomic.Pointer[settings]
+	known                      atomic.Uint32 // the codeSet of live
+	looks                      *atomic.Int32 // left before a rest; apart, so that its timer holds no limiter
+	user, field, route, report absence
+	calendarSeen               atomic.Bool // among the rates that clients were given
 
 	mu     sync.Mutex
 	live   chart
@@ -54,6 +54,7 @@ func (d *doctor) init(s *atomic.Pointer[settings]) {
 	d.settings, d.looks = s, new(atomic.Int32)
 	d.looks.Store(looksInARow)
 	d.user.code, d.user.advice = userNeverFound, &userNeverFoundAdvice
+	d.field.code, d.field.advice = fieldNeverFound, &fieldNeverFoundAdvice
 	d.route.code, d.route.advice = routeUnknown, &routeUnknownAdvice
 	d.report.code, d.report.advice = meterSilent, &meterSilentAdvice
 }
@@ -99,6 +100,7 @@ func (d *doctor) reconfigured() {
 	d.live = chart{}
 	d.known.Store(0)
 	d.user.forget()
+	d.field.forget()
 	d.route.forget()
 	d.report.forget()
 	d.calendarSeen.Store(false)
@@ -120,8 +122,8 @@ func (d *doctor) logOnce(c code, a *advice) {
 	}
 }
 
-// patience is how many requests may all lack a user, a route or a report before that is
-// more likely a mistake than anonymous or stray traffic.
+// patience is how many requests may all lack a user, a field, a route or a report
+// before that is more likely a mistake than anonymous or stray traffic.
 const patience = 50
 
 // An absence is a finding that something is never there. One sight of it

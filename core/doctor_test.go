@@ -133,6 +133,18 @@ func TestFindingsAreWithdrawn(t *testing.T) {
 	equal(t, "after a new mistake", codes(l.Doctor()), "user-never-found")
 }
 
+func TestAMistypedFieldIsFound(t *testing.T) {
+	for field, want := range map[string]string{"email": "", "emial": "field-never-found"} {
+		l, _ := limiter(t, weir.Window(1, time.Minute), weir.ByField(field), quiet)
+		for range 100 {
+			l.Actor(posted("/login", "email=ann"))
+		}
+		equal(t, field, codes(l.Doctor()), want)
+		l.Actor(posted("/login", field+"=ann"))
+		equal(t, field+", once it is seen", codes(l.Doctor()), "")
+	}
+}
+
 func TestNeverRegistered(t *testing.T) {
 	reg := weir.NewRegistry(weir.WithProduction(false))
 	reg.For("later").With(weir.WithoutFindings("never-registered"))

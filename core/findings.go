@@ -21,6 +21,7 @@ const (
 	addressRewritten
 	userNotAnID
 	userNeverFound
+	fieldNeverFound
 	routeUnknown
 	rateInvalid
 	keysEvicted
@@ -45,6 +46,7 @@ var codeNames = [codeCount]string{
 	addressRewritten:  "address-rewritten",
 	userNotAnID:       "user-not-an-id",
 	userNeverFound:    "user-never-found",
+	fieldNeverFound:   "field-never-found",
 	routeUnknown:      "route-unknown",
 	rateInvalid:       "rate-invalid",
 	keysEvicted:       "keys-evicted",
@@ -145,6 +147,10 @@ var (
 	userNeverFoundAdvice = advice{
 		"ByUser has not found a user on any request, so every client is limited by address",
 		"mount the limiter after authentication, and there call the adapter's SetUser; or add weir.WithUser(fn)",
+	}
+	fieldNeverFoundAdvice = advice{
+		"no request's body has had the field that is the limiter's key, so every client is limited by address",
+		"spell the field's name as your clients send it, at the top level of the body",
 	}
 	routeUnknownAdvice = advice{
 		"WithPerRoute has not seen a route on any request, so all routes share one budget",

@@ -81,6 +81,7 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 			key.SetShared(clientkey.Ambiguous)
 			return true
 		}
+		e.doctor.field.saw(&e.doctor, result == bodyfield.Found)
 	case clientkey.Everyone:
 		key.SetShared(clientkey.Everyone)
 		return true
