@@ -51,15 +51,17 @@ func (p *page) warnings(all []warning, limiter string) {
 }
 
 func (r *report) reasoning() string {
+	text := " It is at least twice the peak of 99% of them."
+	if r.Clients < 100 {
+		text = " With so few clients it is set by the busiest, so check that this is one you want to serve."
+	}
 	switch {
 	case slices.ContainsFunc(r.Warnings, func(w warning) bool { return w.Limiter == "" }):
-		return " But read the warnings at the end first."
+		text += " Read the warnings at the end before you use it."
 	case r.To.Sub(r.From) < time.Minute:
-		return " But the log is less than a minute long, so try a longer one."
-	case r.Clients < 100:
-		return " With so few clients it is set by the busiest, so check that this is one you want to serve."
+		text += " The log is less than a minute long, so try a longer one."
 	}
-	return " It is at least twice the peak of 99% of them."
+	return text
 }
 
 func (p *page) peaks(all []peaks) {

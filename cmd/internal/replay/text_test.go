@@ -59,3 +59,10 @@ routes: {/: [user, token], POST /b: [login]}`)
 		}
 	})
 }
+
+func TestAWarningDoesNotHideThatOneClientSetTheSuggestion(t *testing.T) {
+	got := strings.Join(strings.Fields(text(t, save(t, gets(200, ann, 0)+gets(3, bob, 90)))), " ")
+	for _, want := range []string{"Suggested rate: 500/min", "it is set by the busiest", "Read the warnings"} {
+		equal(t, want, strings.Contains(got, want), true)
+	}
+}
