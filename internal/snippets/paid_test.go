@@ -1,12 +1,12 @@
 package snippets_test
 
 import (
-	"context"
 	"database/sql"
-	"fmt"
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"slices"
+	"testing"
 	"time"
 
 	_ "modernc.org/sqlite"
@@ -16,17 +16,18 @@ import (
 	weirsql "github.com/weir/weir/sql"
 )
 
-func Example_paidAPI() {
-	db, err := sql.Open("sqlite", ":memory:")
-	if err != nil {
-		log.Fatal(err)
-	}
-	db.SetMaxOpenConns(1) // each connection would have a database of its own
-	ctx, mux := context.Background(), http.NewServeMux()
+func TestPaidAPI(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ctx, mux := t.Context(), http.NewServeMux()
 	issued := func(key string) bool { return key == "sk-ann" || key == "sk-bob" }
 	generate := func(http.ResponseWriter, *http.Request) int { return 3_000_000 }
 
-	store, err := weirsql.Open(ctx, db, weirsql.SQLite) // db is your *sql.DB; or weirsql.Postgres
+	// With busy_timeout, your own statements wait their turn instead of failing.
+	db, err := sql.Open("sqlite", "app.db?_pragma=busy_timeout(5000)") // modernc.org/sqlite
+	if err != nil {
+		log.Fatal(err)
+	}
+	store, err := weirsql.Open(ctx, db, weirsql.SQLite) // or weirsql.Postgres
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -41,15 +42,19 @@ func Example_paidAPI() {
 	})
 	mux.Handle("POST /v1/chat", weirhttp.Named(limits, "requests", "tokens")(chat))
 
+	defer db.Close()
+	var got []int
 	for _, key := range []string{"sk-ann", "sk-ann", "sk-ann", "sk-bob"} {
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/v1/chat", nil)
 		r.Header.Set("Authorization", "Bearer "+key)
 		mux.ServeHTTP(w, r)
-		fmt.Println(key, w.Code)
+		got = append(got, w.Code)
 	}
-	// Output:
-	// sk-ann 200
-	// sk-ann 200
-	// sk-ann 429
-	// sk-bob 200
+	if want := []int{200, 200, 429, 200}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	usage, err := limits.MustSelect("tokens")[0].Header("sk-bob").Usage(ctx)
+	if err != nil || usage.Rates[0].Used != 3_000_000 {
+		t.Errorf("got %+v and %v, want 3000000 used", usage, err)
+	}
 }
