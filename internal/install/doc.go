@@ -7,6 +7,8 @@
 // git may open nothing but files. Other modules come from the user's cache or,
 // failing that, from the configured proxies.
 //
+// The routers' examples are run from the checkout, as the README says to.
+//
 // The go command does not notice changes outside a test's module, so run them
 // with -count=1. They are skipped under -short.
 package install

@@ -173,7 +173,7 @@ routes:
 			}
 			random := rand.New(rand.NewPCG(uint64(i), 16))
 			for n := range spellings {
-				target := respell(random, []string{"/a/login", "/a/7/x"}[n%2])
+				target := garble(random, []string{"/a/login", "/a/7/x"}[n%2])
 				a.get("/", post, from(fmt.Sprintf("10.0.%d.%d:80", n/256, n%256)), func(r *http.Request) { r.RequestURI = target })
 			}
 			if len(reached) < spellings/200 {
@@ -183,8 +183,8 @@ routes:
 	}
 }
 
-// respell makes a few changes to a path, of the kinds that a server may overlook.
-func respell(random *rand.Rand, path string) string {
+// garble makes a few changes to a path, of the kinds that a server may overlook.
+func garble(random *rand.Rand, path string) string {
 	noise := []string{"/", "/.", "/..", "/free/..", "/%2e", "/y/%2E%2e", "/%/..", "/%zz/..", "%2f", "%", "%25", ";", "?", "#", `\`, "+", "\xff"}
 	for range 1 + random.IntN(3) {
 		at := random.IntN(len(path))

@@ -1,0 +1,72 @@
+package install_test
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"net/http"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/core/weirtest"
+)
+
+func TestEachRoutersExampleRefusesTheSixthRequest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds and starts programs")
+	}
+	for _, name := range []string{"gin", "echo", "echov5", "chi", "nethttp", "fiber"} {
+		t.Run(name, func(t *testing.T) {
+			hello := startExample(t, name)
+			for i := range 5 {
+				res := fetch(t, hello)
+				if body, _ := io.ReadAll(res.Body); res.StatusCode != http.StatusOK || string(body) != "Hello!\n" {
+					t.Fatalf("request %d: got %d %q, want 200 and a greeting", i+1, res.StatusCode, body)
+				}
+			}
+			weirtest.AssertRefused(t, fetch(t, hello), 0)
+			if res := fetch(t, strings.TrimSuffix(hello, "hello")+"health"); res.StatusCode != http.StatusOK {
+				t.Errorf("health check: got %d, want 200", res.StatusCode)
+			}
+		})
+	}
+}
+
+// startExample returns the URL in the curl command that the example prints.
+func startExample(t *testing.T, name string) (url string) {
+	t.Helper()
+	bin := t.TempDir()
+	shell{dir: checkout}.run(t, "go", "build", "-o", bin, "./examples/"+name)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, filepath.Join(bin, name), "-addr", "127.0.0.1:0")
+	cmd.Stderr = t.Output()
+	stdout, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = cmd.Wait() }) // it has been killed
+	for lines := bufio.NewScanner(stdout); lines.Scan(); {
+		if _, url, found := strings.Cut(lines.Text(), "curl -i "); found {
+			return url
+		}
+	}
+	t.Fatal("it printed no curl command")
+	return ""
+}
+
+func fetch(t *testing.T, url string) *http.Response {
+	t.Helper()
+	res, err := http.Get(url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { res.Body.Close() })
+	return res
+}

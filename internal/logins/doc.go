@@ -1,2 +1,0 @@
-// Package logins checks weir.ByField against the ways in which handlers read a login.
-package logins
