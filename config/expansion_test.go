@@ -27,6 +27,9 @@ func inUTF16(ascii string) string {
 }
 
 func TestASmallFileStaysSmall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measuring the heap is slow")
+	}
 	const rest = "---\nlimiters: {a: {rate: 1/s}}\nx-tags:\n"
 	long := strings.Repeat("a", 20_000)
 	tagged := "%TAG !e! " + long + "\n" + rest + strings.Repeat("- !e!a b\n", 10_000)
@@ -56,6 +59,9 @@ func TestASmallFileStaysSmall(t *testing.T) {
 }
 
 func TestRepeatedPlansStaySmall(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measuring the heap is slow")
+	}
 	const limiters, plans = 100, 200
 	heap := func() int {
 		var stats runtime.MemStats

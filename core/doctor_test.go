@@ -156,6 +156,9 @@ func TestNeverRegistered(t *testing.T) {
 }
 
 func TestAProxyIsNoticedAfterLongTraffic(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a real timer")
+	}
 	t.Parallel()
 	l, _ := limiter(t, weir.Window(1, time.Minute), weir.WithProduction(false))
 	direct := request(private)

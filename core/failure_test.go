@@ -118,6 +118,9 @@ func TestHangingUpEscapesNothing(t *testing.T) {
 }
 
 func TestKnownRefusalsAreNotAskedAgain(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a real timer")
+	}
 	t.Parallel()
 	store := new(watchedStore)
 	l, clock := replica(t, store)
@@ -177,6 +180,9 @@ func (s *halfStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreRe
 }
 
 func TestAnOutageLastsWhileTheFailedKeyFails(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a real timer")
+	}
 	t.Parallel()
 	var log logbook
 	store := new(halfStore)

@@ -105,6 +105,9 @@ func TestTenMillionKeysLeaveTheHeapFlat(t *testing.T) {
 }
 
 func TestHeapPerClient(t *testing.T) {
+	if testing.Short() {
+		t.Skip("measuring the heap is slow")
+	}
 	perClient := func(rate weir.Rate, clients int, use func(*weir.Limiter, *weirtest.Clock)) int {
 		start := heap()
 		l, clock := limiter(t, rate)
@@ -139,6 +142,9 @@ func TestHeapPerClient(t *testing.T) {
 }
 
 func TestEntriesAreFreedWhenTrafficStops(t *testing.T) {
+	if testing.Short() {
+		t.Skip("waits for a real timer")
+	}
 	start := heap()
 	l, clock := limiter(t, weir.Window(5, time.Minute).And(weir.Bucket(5, time.Second, 0)))
 	flood(t, l, "", 50_000)

@@ -23,6 +23,9 @@ func TestAnswers(t *testing.T) {
 }
 
 func TestABadRequestCostsNoTokens(t *testing.T) {
+	if testing.Short() {
+		t.Skip("net/http lingers after a body that is too large")
+	}
 	g := start(t, instant)
 	bodies := []string{"", "null", "{", prompt(0, true), prompt(maxAnswerTokens+1, true), prompt(1, true) + strings.Repeat(" ", maxBodyBytes)}
 	for _, body := range bodies {
