@@ -1,6 +1,6 @@
 //go:build linux
 
-package serve_test
+package serve
 
 import (
 	"errors"
@@ -18,12 +18,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/cmd/internal/serve"
 	weircli "github.com/weir/weir/config/cli"
 )
-
-// patience bounds what must happen, so only a failing test waits that long.
-const patience = time.Minute
 
 // password is in every URL that can have one, and must be in no log.
 const password = "sesame"
@@ -31,7 +27,7 @@ const password = "sesame"
 // TestMain lets the test binary stand in for the command, which saves building it.
 func TestMain(m *testing.M) {
 	if os.Getenv("WEIR_TEST_AS_COMMAND") != "" {
-		os.Exit(weircli.Main(os.Args[1:], os.Stdout, os.Stderr, serve.Command))
+		os.Exit(weircli.Main(os.Args[1:], os.Stdout, os.Stderr, Command))
 	}
 	os.Exit(m.Run())
 }
@@ -95,8 +91,8 @@ func (p *process) awaitExit(status int) {
 	}
 }
 
-// weir runs the command. Arguments such as NAME=value are its environment.
-func weir(t *testing.T, args ...string) *process {
+// runWeir runs the command. Arguments such as NAME=value are its environment.
+func runWeir(t *testing.T, args ...string) *process {
 	t.Helper()
 	self, err := os.Executable()
 	must(t, err)
@@ -121,7 +117,7 @@ func weir(t *testing.T, args ...string) *process {
 // serving runs weir serve, and returns its URL too.
 func serving(t *testing.T, args ...string) (*process, string) {
 	t.Helper()
-	p := weir(t, append([]string{"serve", "-addr", ":0"}, args...)...)
+	p := runWeir(t, append([]string{"serve", "-addr", ":0"}, args...)...)
 	return p, "http://" + p.await(`serving" addr=(\S+)`)[1]
 }
 
@@ -179,7 +175,7 @@ func awaitPort(t *testing.T, port string) (addr string) {
 	return addr
 }
 
-func startApp(t *testing.T) string {
+func startPlainApp(t *testing.T) string {
 	app := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	t.Cleanup(app.Close)
 	return app.URL
@@ -219,36 +215,8 @@ func get(t *testing.T, url string) string {
 	return summary(t, send(t, "127.0.0.1", http.MethodGet, url, ""))
 }
 
-func save(t *testing.T, path, content string) string {
+func writeFile(t *testing.T, path, content string) string {
 	t.Helper()
 	must(t, os.WriteFile(path, []byte(content+"\n"), 0o644))
 	return path
-}
-
-func limits(t *testing.T, content string) string {
-	t.Helper()
-	return save(t, filepath.Join(t.TempDir(), "limits.yaml"), content)
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("still waiting for", what)
-		}
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s is %#v, want %#v", what, got, want)
-	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package serve_test
+package serve
 
 import (
 	"crypto/tls"

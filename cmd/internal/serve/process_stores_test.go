@@ -1,6 +1,6 @@
 //go:build linux
 
-package serve_test
+package serve
 
 import (
 	"crypto/tls"
@@ -24,7 +24,7 @@ func startRedis(t *testing.T) string {
 func startPostgres(t *testing.T) string {
 	initdb, postgres, port := program(t, "initdb", "postgresql"), program(t, "postgres", "postgresql"), freePort(t)
 	dir, command := unprivileged(t)
-	launch(t, command(initdb, "-D", "data", "-U", "weir", "-A", "password", "--pwfile", save(t, filepath.Join(dir, "secret"), password),
+	launch(t, command(initdb, "-D", "data", "-U", "weir", "-A", "password", "--pwfile", writeFile(t, filepath.Join(dir, "secret"), password),
 		"--no-locale", "--no-sync"), syscall.SIGKILL).awaitExit(0)
 	launch(t, command(postgres, "-D", "data", "-h", "127.0.0.1", "-p", port, "-k", "", "-F"), syscall.SIGQUIT).await("ready to accept")
 	return "127.0.0.1:" + port
@@ -32,7 +32,7 @@ func startPostgres(t *testing.T) string {
 
 // quota is a file with 100 a year, in a year that does not end during the test.
 func quota(t *testing.T, settings string) string {
-	return limits(t, fmt.Sprintf("limiters: {all: {rate: 100/calendar year from %s, %s}}",
+	return save(t, fmt.Sprintf("limiters: {all: {rate: 100/calendar year from %s, %s}}",
 		time.Now().AddDate(0, -6, 0).Format("2006-01")+"-01T00:00:00", settings))
 }
 
@@ -64,11 +64,11 @@ func TestStoresOnANetwork(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			app, server := startApp(t), c.start(t)
+			app, server := startPlainApp(t), c.start(t)
 			link := startLink(t, server, nil)
 			store := fmt.Sprintf(c.url, link.addr)
 
-			wrong := weir(t, "serve", "-addr", ":0", "-upstream", app, "-store", strings.Replace(store, password, password+"2", 1), quota(t, unhurried))
+			wrong := runWeir(t, "serve", "-addr", ":0", "-upstream", app, "-store", strings.Replace(store, password, password+"2", 1), quota(t, unhurried))
 			wrong.awaitExit(2)
 			wrong.await("(?s)-store: .*(WRONGPASS|password authentication failed)")
 
@@ -131,25 +131,25 @@ func testFlush(t *testing.T, app, store string, link *link) {
 
 func TestRedisWithTLS(t *testing.T) {
 	startsPrograms(t)
-	app := startApp(t)
+	app := startPlainApp(t)
 	lender, trust := startTLS(t, nil)
 	store := "rediss://:" + password + "@" + startLink(t, startRedis(t), &tls.Config{Certificates: lender.TLS.Certificates}).addr
 	testSharing(t, app, store, trust)
 
-	doubting := weir(t, "serve", "-addr", ":0", "-upstream", app, "-store", store, quota(t, unhurried))
+	doubting := runWeir(t, "serve", "-addr", ":0", "-upstream", app, "-store", store, quota(t, unhurried))
 	doubting.awaitExit(2)
 	doubting.await("certificate")
 }
 
 func TestStartingWhileTheStoreIsDown(t *testing.T) {
 	startsPrograms(t)
-	app, link := startApp(t), startLink(t, startRedis(t), nil)
+	app, link := startPlainApp(t), startLink(t, startRedis(t), nil)
 	link.state.Store(cut)
 	p, url := serving(t, "-upstream", app, "-store", "redis://:"+password+"@"+link.addr, quota(t, "failure: closed"))
 	p.await("does not answer")
 	equal(t, "the answer", get(t, url), "503 []")
 
-	p = weir(t, "serve", "-addr", ":0", "-upstream", app, "-store", "postgres://weir@"+link.addr+"/db?password="+password, quota(t, unhurried))
+	p = runWeir(t, "serve", "-addr", ":0", "-upstream", app, "-store", "postgres://weir@"+link.addr+"/db?password="+password, quota(t, unhurried))
 	p.awaitExit(2)
 	p.await("-store: postgres://" + link.addr + "/db: ")
 
@@ -159,7 +159,7 @@ func TestStartingWhileTheStoreIsDown(t *testing.T) {
 
 func TestSQLite(t *testing.T) {
 	startsPrograms(t)
-	app, path := startApp(t), filepath.Join(t.TempDir(), "weir.db")
+	app, path := startPlainApp(t), filepath.Join(t.TempDir(), "weir.db")
 	testSharing(t, app, "sqlite:"+path)
 
 	_, url := serving(t, "-upstream", app, "-store", "sqlite://"+path, quota(t, "failure: closed, store_timeout: 300ms"))

@@ -1,6 +1,6 @@
 //go:build linux
 
-package serve_test
+package serve
 
 import (
 	"encoding/pem"
@@ -31,12 +31,12 @@ func TestSignals(t *testing.T) {
 		}
 	}))
 	t.Cleanup(app.Close)
-	file := limits(t, "limiters: {all: {rate: deny}}")
+	file := save(t, "limiters: {all: {rate: deny}}")
 	p, url := serving(t, "-upstream", app.URL, file)
 
 	p.signal(syscall.SIGHUP) // with no change for the watcher to see
 	p.await("were reloaded")
-	save(t, file, "limiters: {all: {rate: 5/calendar day in Europe/Berlin}}")
+	writeFile(t, file, "limiters: {all: {rate: 5/calendar day in Europe/Berlin}}")
 	p.signal(syscall.SIGHUP)
 	p.await("(?s)were reloaded.*were reloaded")
 
@@ -55,13 +55,13 @@ func startTLS(t *testing.T, h http.HandlerFunc) (_ *httptest.Server, trust strin
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	return server, "SSL_CERT_FILE=" + save(t, filepath.Join(t.TempDir(), "ca.pem"), string(certificate))
+	return server, "SSL_CERT_FILE=" + writeFile(t, filepath.Join(t.TempDir(), "ca.pem"), string(certificate))
 }
 
 func TestAnUpstreamWithTLS(t *testing.T) {
 	startsPrograms(t)
 	app, trust := startTLS(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Proto, " ", r.Host) })
-	args := []string{"-upstream", strings.Replace(app.URL, "//", "//app:"+password+"@", 1), limits(t, "limiters: {all: {rate: 5/h}}")}
+	args := []string{"-upstream", strings.Replace(app.URL, "//", "//app:"+password+"@", 1), save(t, "limiters: {all: {rate: 5/h}}")}
 	_, url := serving(t, append(args, trust)...)
 	equal(t, "the answer", get(t, url), "200 [4] HTTP/2.0 shop.example")
 
@@ -99,7 +99,7 @@ func startNginx(t *testing.T, weirURL string) string {
 	port := freePort(t)
 	server := strings.NewReplacer("listen 80;", "listen 127.0.0.1:"+port+";", "http://127.0.0.1:8080", weirURL).Replace(string(block[1]))
 	dir, command := unprivileged(t)
-	launch(t, command(nginx, "-p", dir, "-c", save(t, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(nginxMain, server))), syscall.SIGKILL)
+	launch(t, command(nginx, "-p", dir, "-c", writeFile(t, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(nginxMain, server))), syscall.SIGKILL)
 	return "http://" + awaitPort(t, port)
 }
 
@@ -107,7 +107,7 @@ func TestBetweenNginxAndPython(t *testing.T) {
 	startsPrograms(t)
 	port := freePort(t)
 	launch(t, exec.Command(program(t, "python3", "python3"), "testdata/app.py", port), syscall.SIGKILL)
-	_, url := serving(t, "-upstream", "http://"+awaitPort(t, port), limits(t, `
+	_, url := serving(t, "-upstream", "http://"+awaitPort(t, port), save(t, `
 defaults: {trusted_proxies: 1}
 limiters:
   pages: {rate: 2/h}
@@ -146,7 +146,7 @@ func TestAWebSocketThroughNginx(t *testing.T) {
 		}
 	}))
 	t.Cleanup(app.Close)
-	_, url := serving(t, "-upstream", app.URL, limits(t, "limiters: {all: {rate: 5/h, trusted_proxies: 1}}"))
+	_, url := serving(t, "-upstream", app.URL, save(t, "limiters: {all: {rate: 5/h, trusted_proxies: 1}}"))
 	socket, res, err := websocket.Dial(t.Context(), startNginx(t, url), nil)
 	must(t, err)
 	defer socket.CloseNow() //nolint:errcheck // the application closes first
