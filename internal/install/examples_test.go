@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"context"
 	"io"
+	"net"
 	"net/http"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -20,16 +22,23 @@ func TestEachRoutersExampleRefusesTheSixthRequest(t *testing.T) {
 	}
 	for _, name := range []string{"gin", "echo", "echov5", "chi", "nethttp", "fiber"} {
 		t.Run(name, func(t *testing.T) {
+			const ann, bob = "127.0.0.1", "127.0.0.2"
 			hello := startExample(t, name)
 			for i := range 5 {
-				res := fetch(t, hello)
+				res := fetch(t, ann, hello)
 				if body, _ := io.ReadAll(res.Body); res.StatusCode != http.StatusOK || string(body) != "Hello!\n" {
 					t.Fatalf("request %d: got %d %q, want 200 and a greeting", i+1, res.StatusCode, body)
 				}
 			}
-			weirtest.AssertRefused(t, fetch(t, hello), 0)
-			if res := fetch(t, strings.TrimSuffix(hello, "hello")+"health"); res.StatusCode != http.StatusOK {
+			weirtest.AssertRefused(t, fetch(t, ann, hello), 0)
+			if res := fetch(t, ann, strings.TrimSuffix(hello, "hello")+"health"); res.StatusCode != http.StatusOK {
 				t.Errorf("health check: got %d, want 200", res.StatusCode)
+			}
+			if runtime.GOOS != "linux" {
+				return // only Linux routes all of 127.0.0.0/8 by default
+			}
+			if res := fetch(t, bob, hello); res.StatusCode != http.StatusOK {
+				t.Errorf("another client: got %d, want 200", res.StatusCode)
 			}
 		})
 	}
@@ -61,9 +70,11 @@ func startExample(t *testing.T, name string) (url string) {
 	return ""
 }
 
-func fetch(t *testing.T, url string) *http.Response {
+func fetch(t *testing.T, from, url string) *http.Response {
 	t.Helper()
-	res, err := http.Get(url)
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.ParseIP(from)}}
+	client := http.Client{Transport: &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}}
+	res, err := client.Get(url)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,9 @@
 // Echo v4, Echo v5 and Fiber. gRPC has no router in that sense, so only its use of
 // a file's routes is tested here.
 //
+// To add an adapter, implement router in a router_*_test.go file and list it in
+// routers.
+//
 // The other files compare what Weir sees of a request with what the world does:
 //
 //   - logins: the account that a handler reads is the one that paid.

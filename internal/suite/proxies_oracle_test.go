@@ -154,7 +154,7 @@ func (g generator) node() (string, netip.Addr) {
 		return g.oneOf(ip, "["+ip+"]"+port), addr
 	}
 	return g.oneOf("", "unknown", "_name", "example.com", "1.2.3", "1.2.3.4.5", "256.1.1.1", "01.2.3.4", "1.2.3.4/8", "1.2.3.4 5.6.7.8",
-		"[::1", "::1]", "[]", ":80", ":::1", "2001:db8::g", "\forwardedFor"), netip.Addr{}
+		"[::1", "::1]", "[]", ":80", ":::1", "2001:db8::g", "\xff"), netip.Addr{}
 }
 
 // element wraps a node in the syntax of RFC 7239.

@@ -20,7 +20,7 @@ import (
 )
 
 // patience bounds what must happen, so only a failing test waits that long.
-const patience = time.Minute
+const patience = 30 * time.Second
 
 const (
 	roomy    = "limiters: {all: {rate: 100/h}}"
