@@ -7,26 +7,16 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
-
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/internal/redisserver"
 	weirhttp "github.com/weir/weir/nethttp"
 	weirredis "github.com/weir/weir/redis"
 )
-
-func TestMain(m *testing.M) {
-	logging.Disable()
-	m.Run()
-}
 
 var quiet = weir.WithLogger(slog.New(slog.DiscardHandler))
 
@@ -88,42 +78,9 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-func startRedis(t *testing.T) (addr string) {
-	if testing.Short() {
-		t.Skip("starts redis-server")
-	}
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatal(err)
-		}
-		t.Skip("redis-server is not on PATH")
-	}
-	free := listen(t)
-	addr = free.Addr().String()
-	_, port, _ := net.SplitHostPort(addr)
-	must(t, free.Close())
-	server := exec.CommandContext(t.Context(), "redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())
-	must(t, server.Start())
-	t.Cleanup(func() { _ = server.Wait() }) // killed when the test ends
-	client := connect(t, addr)
-	for deadline := time.Now().Add(time.Minute); client.Ping(t.Context()).Err() != nil; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("redis-server did not start")
-		}
-	}
-	if client.InfoMap(t.Context(), "server").Item("Server", "process_id") != strconv.Itoa(server.Process.Pid) {
-		t.Fatalf("another server has taken port %s", port)
-	}
-	return addr
+func redisStore(t *testing.T, addr string) weir.Store {
+	return weirredis.New(redisserver.Connect(t, addr))
 }
-
-func connect(t *testing.T, addr string) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: addr})
-	t.Cleanup(func() { _ = client.Close() })
-	return client
-}
-
-func redisStore(t *testing.T, addr string) weir.Store { return weirredis.New(connect(t, addr)) }
 
 // A link relays to a test's server, and can be made slow, cut or frozen.
 type link struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/internal/redisserver"
 	weirredis "github.com/weir/weir/redis"
 )
 
@@ -36,7 +37,7 @@ func expectPause(t *testing.T, r replica, url string) {
 }
 
 func TestSlowLinkKeepsPlacesAndPauses(t *testing.T) {
-	addr := startRedis(t)
+	addr, _ := redisserver.Start(t)
 	link := startLink(t, addr)
 	link.delay.Store(int64(10 * time.Millisecond))
 	var open, over atomic.Int64
@@ -65,7 +66,7 @@ func TestBrokenLinkStopsNoCallAndLosesNoPause(t *testing.T) {
 		"frozen": func(l *link) { l.frozen.Store(true) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			addr := startRedis(t)
+			addr, _ := redisserver.Start(t)
 			link, server, rate := startLink(t, addr), serve(t, stopper), weir.Bucket(100, time.Second, 1).And(weir.InFlight(4))
 			timeout := weir.WithStoreTimeout(200 * time.Millisecond)
 			cutOff := newReplica(t, redisStore(t, link.addr), rate, timeout)
@@ -106,7 +107,8 @@ func (s *countingStore) Take(ctx context.Context, args weir.StoreTake) (weir.Sto
 func TestThousandWaitersOnRedis(t *testing.T) {
 	const waiters = 1000
 	var events atomic.Int64
-	store := &countingStore{Store: weirredis.New(connect(t, startRedis(t)))}
+	addr, _ := redisserver.Start(t)
+	store := &countingStore{Store: weirredis.New(redisserver.Connect(t, addr))}
 	actor := newReplica(t, store, weir.Window(100, 100*time.Millisecond), weir.WithObserver(func(weir.Event) { events.Add(1) })).limiter.Key("k")
 	together(waiters, func(int) {
 		if err := actor.Wait(t.Context(), 1); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	weir "github.com/weir/weir/core"
 	"github.com/weir/weir/core/weirtest"
+	"github.com/weir/weir/internal/redisserver"
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
@@ -70,7 +71,7 @@ func onEachStore(t *testing.T, test func(t *testing.T, store func() weir.Store))
 				test(t, func() weir.Store { return shared })
 				return
 			}
-			addr := startRedis(t)
+			addr, _ := redisserver.Start(t)
 			test(t, func() weir.Store { return redisStore(t, addr) })
 		})
 	})

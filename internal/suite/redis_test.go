@@ -5,83 +5,29 @@ import (
 	"io"
 	"log/slog"
 	"maps"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
-	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/gin-gonic/gin"
 	"github.com/labstack/echo/v4"
-	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 
 	weir "github.com/weir/weir/core"
 	weirecho "github.com/weir/weir/echo"
 	weirgin "github.com/weir/weir/gin"
+	"github.com/weir/weir/internal/redisserver"
 	weirhttp "github.com/weir/weir/nethttp"
 	weirredis "github.com/weir/weir/redis"
 )
-
-func init() { logging.Disable() }
-
-func startRedis(t *testing.T) (addr string, kill func()) {
-	if testing.Short() {
-		t.Skip("-short starts no redis-server")
-	}
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		const help = "redis-server is not on PATH; install it with `apt-get install redis-server` or `brew install redis`"
-		if os.Getenv("CI") == "true" {
-			t.Fatal(help)
-		}
-		t.Skip(help)
-	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	addr = free.Addr().String()
-	_, port, _ := net.SplitHostPort(addr)
-	_ = free.Close()
-
-	cmd := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
-	kill = sync.OnceFunc(func() {
-		_ = cmd.Process.Kill()
-		_ = cmd.Wait()
-	})
-	t.Cleanup(kill)
-	client := connect(t, addr)
-	for deadline := time.Now().Add(time.Minute); client.Ping(t.Context()).Err() != nil; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("redis-server did not start")
-		}
-	}
-	if client.InfoMap(t.Context(), "server").Item("Server", "process_id") != strconv.Itoa(cmd.Process.Pid) {
-		t.Fatalf("another server has taken port %s", port)
-	}
-	return addr, kill
-}
-
-func connect(t *testing.T, addr string) *redis.Client {
-	client := redis.NewClient(&redis.Options{Addr: addr})
-	t.Cleanup(func() { _ = client.Close() })
-	return client
-}
 
 // startReplicas returns three servers, each on another router. Their error
 // handlers show the client all they are given, as careless ones do.
 func startReplicas(t *testing.T, addr string, rate weir.Rate, opts ...weir.Option) (replicas []*httptest.Server) {
 	limiter := func() *weir.Limiter {
 		return weir.MustNew(rate, append([]weir.Option{
-			weir.WithName(rate.String()), weir.WithStore(weirredis.New(connect(t, addr))), weir.WithLogger(slog.New(slog.DiscardHandler)),
+			weir.WithName(rate.String()), weir.WithStore(weirredis.New(redisserver.Connect(t, addr))), weir.WithLogger(slog.New(slog.DiscardHandler)),
 		}, opts...)...)
 	}
 	ok := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
@@ -118,7 +64,7 @@ func fetchFrom(t *testing.T, s *httptest.Server) (status int, text string) {
 }
 
 func TestReplicasAdmitExactlyTheLimit(t *testing.T) {
-	addr, _ := startRedis(t)
+	addr, _ := redisserver.Start(t)
 	for _, rate := range []weir.Rate{
 		weir.Window(100, time.Hour),
 		weir.Bucket(1, time.Hour, 100),
@@ -147,7 +93,7 @@ func TestReplicasAdmitExactlyTheLimit(t *testing.T) {
 }
 
 func TestOutageShowsClientsNoError(t *testing.T) {
-	addr, kill := startRedis(t)
+	addr, kill := redisserver.Start(t)
 	kill()
 	for policy, want := range map[weir.FailurePolicy][5]int{
 		weir.FailLocal:  {200, 200, 429, 429, 429},

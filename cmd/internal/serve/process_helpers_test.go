@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -176,9 +175,7 @@ func awaitPort(t *testing.T, port string) (addr string) {
 }
 
 func startPlainApp(t *testing.T) string {
-	app := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
-	t.Cleanup(app.Close)
-	return app.URL
+	return startApp(t, func(http.ResponseWriter, *http.Request) {})
 }
 
 // send makes a request from a loopback address, and leaves the body to be read.
