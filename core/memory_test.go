@@ -124,7 +124,7 @@ func TestHeapPerClient(t *testing.T) {
 	if got := perClient(weir.Window(5, time.Hour), 2000, long); got > 200 {
 		t.Errorf("%d bytes for a client with a 64 KiB key", got)
 	}
-	for _, limit := range []int{100, 1000, 1e9}[:rounds(3, 1)] {
+	for _, limit := range []int{100, 1000, 1e9} {
 		const clients = 2000
 		steps := min(limit, 200)
 		got := perClient(weir.Window(limit, day), clients, func(l *weir.Limiter, clock *weirtest.Clock) {

@@ -85,7 +85,10 @@ const (
 
 // String returns the period as [ParseRate] spells it, such as "month".
 func (p Period) String() string {
-	return cmp.Or(periodNames[p], fmt.Sprintf("Period(%d)", int(p)))
+	if name, ok := periodNames[p]; ok {
+		return name
+	}
+	return fmt.Sprintf("Period(%d)", int(p))
 }
 
 // Calendar returns a quota that admits limit, from 1 to 1e15, in each period, and
