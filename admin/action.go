@@ -93,8 +93,6 @@ func explain(action string, status weir.Status, err error) *problem {
 		return &problem{http.StatusServiceUnavailable, unconfirmed + "Try again when it is back.", err}
 	case status.PerRoute:
 		return perRoute(status, err)
-	case errors.Is(err, errors.ErrUnsupported):
-		return &problem{http.StatusUnprocessableEntity, "This limiter's store cannot lift a block alone. Use Reset, which also clears the client's counts.", err}
 	case action == actionBlock:
 		return &problem{http.StatusUnprocessableEntity, "Nothing was changed. Enter a time that is longer than zero and at most 100 years.", err}
 	}

@@ -12,6 +12,7 @@ import (
 
 	weiradmin "github.com/weir/weir/admin"
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -168,8 +169,11 @@ func TestAnOutageIsNeverPassedOffAsAnAnswer(t *testing.T) {
 
 type writeOnlyStore struct{ weirtest.Store }
 
-func (*writeOnlyStore) Take(context.Context, weir.StoreTake) (weir.StoreResult, error) {
-	return weir.StoreResult{}, errors.New("down")
+func (s *writeOnlyStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	if op.Verb == driver.Peek && !op.Report {
+		return driver.Result{}, errors.New("down")
+	}
+	return s.Store.Apply(ctx, key, op)
 }
 
 func TestAChangeStandsIfOnlyReadingItBackFails(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -35,15 +36,6 @@ func TestUnblockLiftsABlockAndKeepsTheCounts(t *testing.T) {
 	}
 }
 
-func TestABlockOnAStoreWithOnlyTheFiveMethods(t *testing.T) {
-	s := newSite(anyone)
-	s.add("plain", weir.ByUser(), weir.WithStore(struct{ weir.Store }{new(weirtest.Store)}))
-	const client = "&limiter=plain&id=ann&for=1h"
-	want(t, s.post("action=block"+client, html...), 200, "Nothing was on record", "blocked until")
-	want(t, s.post("action=unblock"+client, html...), 422, "Use Reset")
-	want(t, s.post("action=reset"+client), 200, `"on_record":true`, `"remaining":3`)
-}
-
 func TestABlockTakesTheDurationsOfTheFile(t *testing.T) {
 	for text, seconds := range map[string]string{"1d": "86400", "2w": "1209600", " 2 Hours ": "7200", "1h30m": "5400", "168h": "604800"} {
 		want(t, newSite(anyone).post("action=block&limiter=by-user&id=ann&for="+url.QueryEscape(text)), 200, `"reset_after":`+seconds+"}")
@@ -64,14 +56,9 @@ func TestABlockThatWaitsForTheStoreIsShown(t *testing.T) {
 // A frozenStore never answers a question or a block.
 type frozenStore struct{ weirtest.Store }
 
-func (*frozenStore) Decide(ctx context.Context, _ weir.StoreTake) (weir.StoreResult, []weir.StoreUsage, error) {
+func (*frozenStore) Apply(ctx context.Context, _ weir.StoreKey, _ driver.Op) (driver.Result, error) {
 	<-ctx.Done()
-	return weir.StoreResult{}, nil, ctx.Err()
-}
-
-func (*frozenStore) Block(ctx context.Context, _ weir.StoreBlock) error {
-	<-ctx.Done()
-	return ctx.Err()
+	return driver.Result{}, ctx.Err()
 }
 
 func TestAFrozenStoreDoesNotFreezeThePage(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/weirtest"
 )
 
 func plansByID(_ context.Context, id string) (weir.Rate, error) {
@@ -33,14 +32,6 @@ func TestAClientIsShownAtItsLookedUpRate(t *testing.T) {
 	want(t, s.post("action=block&for=1h&limiter=api&id=unlimited"), http.StatusOK, `"unlimited"`)
 	lookUp("unlimited", "Being refused", "None while blocked", "<dd>1 h</dd>")
 	want(t, s.post("action=lookup&limiter=api&id=no+rate"), http.StatusServiceUnavailable, "rate lookup")
-}
-
-func TestALookedUpRateOnAStoreWithNoUsage(t *testing.T) {
-	s := newSite(anyone)
-	s.limits.For("api").Rate(weir.Window(3, time.Minute).And(weir.Window(50, time.Hour))).
-		With(weir.ByUser(), weir.WithRateLookup(plansByID, time.Hour), weir.WithStore(struct{ weir.Store }{new(weirtest.Store)})).MustRegister()
-	want(t, s.post("action=lookup&limiter=api&id=nobody", html...), http.StatusOK, "<dd>3/min, 50/h</dd>")
-	want(t, s.post("action=lookup&limiter=api&id=9/h", html...), http.StatusOK, "<dd>9/h</dd>")
 }
 
 func TestEachJoinedRateIsShown(t *testing.T) {

@@ -2,7 +2,6 @@ package weiradmin
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	weir "github.com/weir/weir/core"
@@ -14,7 +13,7 @@ type standing struct {
 	Quota        *quota      `json:"quota,omitempty"`
 	Time         time.Time   `json:"time,omitzero"`
 	BlockedUntil time.Time   `json:"blocked_until,omitzero"`
-	Rates        []rateUsage `json:"rates,omitempty"` // those that count, if the store can tell
+	Rates        []rateUsage `json:"rates,omitempty"` // those that count
 
 	rate     weir.Rate
 	onRecord bool // it has spent something, holds a place or is blocked
@@ -39,15 +38,13 @@ type rateUsage struct {
 	InFlight  bool      `json:"in_flight,omitempty"`
 }
 
-// read takes the quota from Peek, which gives what a request would be told on any
-// store, and the rest from Usage, which not every store can give.
+// read takes the quota from Peek, which gives what a request would be told, and the rest from Usage.
 func (h *handler) read(ctx context.Context, a weir.Actor) (s standing) {
 	usage, err := a.Usage(ctx)
 	for _, u := range usage.Rates {
 		s.rate = s.rate.And(u.Rate)
 	}
-	detailed := err == nil
-	if !detailed && !errors.Is(err, errors.ErrUnsupported) {
+	if err != nil {
 		return s
 	}
 	d, err := a.Peek(ctx)
@@ -56,14 +53,6 @@ func (h *handler) read(ctx context.Context, a weir.Actor) (s standing) {
 	}
 	// In shadow mode, Allowed is always true.
 	s.Quota = &quota{!d.Allowed || d.Remaining == 0, d.Limit, d.Remaining, wholeSeconds(d.ResetAfter), s.rate == weir.Unlimited()}
-	if !detailed {
-		s.Time, s.onRecord = h.now().UTC(), d.Remaining < d.Limit
-		if d.Reason() == weir.ReasonBlocked {
-			s.BlockedUntil = s.Time.Add(d.RetryAfter)
-		}
-		return s
-	}
-
 	s.Time, s.BlockedUntil = usage.At, usage.BlockedUntil
 	s.onRecord = s.blocked()
 	for _, u := range usage.Rates {

@@ -15,6 +15,7 @@ import (
 
 	weirconfig "github.com/weir/weir/config"
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -140,8 +141,8 @@ func (l *logBuffer) count(text string) int {
 // A downStore fails every Take.
 type downStore struct{ *weirtest.Store }
 
-func (downStore) Take(context.Context, weir.StoreTake) (weir.StoreResult, error) {
-	return weir.StoreResult{}, errors.New("down")
+func (downStore) Apply(context.Context, weir.StoreKey, driver.Op) (driver.Result, error) {
+	return driver.Result{}, errors.New("down")
 }
 
 // everything supplies all that a file in these tests can ask for.

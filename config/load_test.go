@@ -14,6 +14,7 @@ import (
 
 	weirconfig "github.com/weir/weir/config"
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 )
 
 func TestGoodFiles(t *testing.T) {
@@ -202,13 +203,13 @@ type slowStore struct {
 	given chan time.Duration
 }
 
-func (s slowStore) Take(ctx context.Context, _ weir.StoreTake) (weir.StoreResult, error) {
+func (s slowStore) Apply(ctx context.Context, _ weir.StoreKey, _ driver.Op) (driver.Result, error) {
 	deadline, _ := ctx.Deadline()
 	select {
 	case s.given <- time.Until(deadline):
 	default:
 	}
-	return weir.StoreResult{}, errors.New("down")
+	return driver.Result{}, errors.New("down")
 }
 
 func TestStoreSettings(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 
 	weirconfig "github.com/weir/weir/config"
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/weirtest"
 )
 
 func TestMeterAndNewRates(t *testing.T) {
@@ -28,19 +27,4 @@ limiters:
 	weir.Meter(pending.Context(), "tokens", 998)
 	pending.Settle(200)
 	equal(t, "what is left after a request that spans a reload", admitted(s.limiter("tokens"), request()), 2)
-}
-
-func TestAFileAsksNothingThatItsStoreLacks(t *testing.T) {
-	code := weirconfig.Code{
-		Defaults: []weir.Option{weir.WithStore(struct{ weir.Store }{new(weirtest.Store)})},
-		Plan:     func(weir.Request) string { return "" },
-	}
-	for settings, want := range map[string]string{
-		"rate: 1/calendar day":                            `limiter "a": Calendar needs a store`,
-		"rate: 1/s, meter: tokens":                        `limiter "a": WithMeter needs a store`,
-		"rate: 1/s, plans: {free: 2/s, pro: 4 in flight}": `plan "pro": limiter "a": InFlight needs a store`,
-	} {
-		_, err := weirconfig.Load(save(t, "limiters: {a: {"+settings+"}}"), code)
-		wantError(t, err, want)
-	}
 }

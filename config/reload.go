@@ -2,7 +2,6 @@ package weirconfig
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -109,28 +108,7 @@ func (l *Limits) rehearse(running *spec.File, next *version) (map[string][]weir.
 			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs %s", def.Name, s.Key, l.code.storeNeeded()))
 		} else if taken[def.Name] {
 			errs = append(errs, next.Errorf(def.Line, "limiter %q: the program has registered that name itself", def.Name))
-		} else if err := tryPlans(trial, def.Plans()); err != nil {
-			errs = append(errs, next.Errorf(def.Setting("plans").Line, "%v", err))
 		}
 	}
 	return options, errors.Join(errs...)
-}
-
-// tryPlans reports a plan that trial's store cannot hold a client to, which would
-// otherwise show only when such a client came. It spoils trial.
-func tryPlans(trial *weir.Limiter, plans spec.Plans) error {
-	if !trial.Status().Shared {
-		return nil
-	}
-	tried := map[weir.Rate]bool{}
-	for _, name := range slices.Sorted(maps.Keys(plans)) {
-		if rate := plans.Rate(name); !tried[rate] {
-			tried[rate] = true
-			// Without the file's options other errors can arise, which are not the plan's.
-			if err := trial.Reconfigure(rate, spec.Silent, weir.WithTrustedProxies(1)); errors.Is(err, errors.ErrUnsupported) {
-				return fmt.Errorf("plan %q: %s", name, strings.TrimPrefix(err.Error(), "weir: "))
-			}
-		}
-	}
-	return nil
 }

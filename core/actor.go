@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backend"
 	"github.com/weir/weir/core/internal/clientkey"
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/rates"
 )
 
 // An Actor is one client of one limiter. It is a small value, cheap to make
@@ -16,7 +18,7 @@ import (
 type Actor struct {
 	// Four words, the most that the compiler keeps in registers.
 	base *actorBase
-	rate *preparedRate // nil for the limiter's own
+	rate *rates.Prepared // nil for the limiter's own
 	text string
 }
 
@@ -40,7 +42,7 @@ func (a Actor) payer(p *payer) *payer {
 	if p.rateGiven = a.rate != nil; a.rate == nil {
 		p.rate = p.settings.rate
 	}
-	if p.settings.plainIDs.has(base.kind) {
+	if p.settings.plainIDs.Has(base.kind) {
 		p.key.SetText(base.kind, a.text)
 	} else {
 		a.setKey(p)
@@ -51,7 +53,7 @@ func (a Actor) payer(p *payer) *payer {
 // asker is payer for a question, which needs the client's rate.
 func (a Actor) asker(ctx context.Context, p *payer) *payer {
 	if a.payer(p).settings.lookup != nil {
-		p.lookUp(ctx, new(time.Time))
+		p.lookUp(ctx, p.key.Text(), new(time.Time))
 	}
 	return p
 }
@@ -59,15 +61,15 @@ func (a Actor) asker(ctx context.Context, p *payer) *payer {
 // setKey serves every Actor but one whose id is its key as it stands.
 func (a Actor) setKey(p *payer) {
 	switch base, s := a.base, p.settings; {
-	case s.kind == clientkey.Everyone && (base.key == nil || base.key.Kind() != clientkey.Everyone):
+	case s.source.Kind == clientkey.Everyone && (base.key == nil || base.key.Kind() != clientkey.Everyone):
 		p.key.SetShared(clientkey.Everyone)
 	case base.key != nil:
 		p.key = *base.key
-	case base.kind == s.kind:
-		p.key.SetText(base.kind, s.keyOfID(a.text))
+	case base.kind == s.source.Kind:
+		p.key.SetText(base.kind, s.source.KeyOfID(a.text))
 	default:
 		p.key.SetText(base.kind, a.text)
-		p.engine.doctor.wrongKindOfActor(base.kind)
+		p.engine.doctor.Note(doctor.WrongKindOfActor, base.kind.Finder())
 	}
 }
 
@@ -91,39 +93,26 @@ func (a Actor) String() string {
 // [FailClosed], [ErrUnavailable]; with any of them the Decision is a refusal.
 // Under [InFlight] it needs a free place, but holds none.
 func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
-	// This is decide's first step, without the payer and the Call that the others need.
-	// Building those would take a fifth of the time.
-	base := a.base
-	if s := base.engine.settings.Load(); cost > 0 && a.rate == nil && s.plainIDs.has(base.kind) && s.lookup == nil && !s.shadow {
-		hash := clientkey.HashText(base.kind, a.text)
-		if base.engine.takeAlone(s.rate, hash, int64(cost), int64(s.blockFor), &d) {
-			if s.observers != nil {
-				var e Event
-				e.client.SetText(base.kind, a.text, hash)
-				s.report(ctx, &e, cost, &d)
-			}
-			return d, nil
-		}
-	}
-	err = a.take(ctx, cost, &d)
-	return d, err
-}
-
-func (a Actor) take(ctx context.Context, cost int, d *Decision) error {
 	if cost < 1 {
-		return a.badCost(cost)
+		return d, a.badCost(cost)
 	}
-	p := a.asker(ctx, new(payer))
-	var call backend.Call
-	call.Op.Cost, call.Op.Span = int64(cost), p.settings.blockOnRefusal()
-	return p.decide(ctx, &call, d)
+	var q question
+	if a.payer(&q.payer).settings.lookup != nil {
+		q.lookUp(ctx, q.key.Text(), new(time.Time))
+	}
+	q.cost, q.block = int64(cost), q.settings.blockOnRefusal()
+	if err = q.decide(ctx, &d); q.needsConclusion() {
+		err = q.conclude(ctx, &d, err)
+	}
+	return d, err
 }
 
 // Peek reports whether a cost of 1 would pass. It records nothing, starts no
 // block and reaches no observer.
 func (a Actor) Peek(ctx context.Context) (d Decision, err error) {
-	call := backend.Call{Op: quota.Op{Verb: quota.Peek, Cost: 1}, Quiet: true}
-	if err = a.asker(ctx, new(payer)).decide(ctx, &call, &d); d.Reason() == ReasonDenied {
+	q := question{verb: driver.Peek, cost: 1, quiet: true}
+	a.asker(ctx, &q.payer)
+	if err = q.conclude(ctx, &d, q.decide(ctx, &d)); d.Reason() == ReasonDenied {
 		err = nil
 	}
 	return d, err
@@ -135,9 +124,13 @@ func (a Actor) TryAcquire(ctx context.Context, cost int) (d Decision, err error)
 	if cost < 1 {
 		return d, a.badCost(cost)
 	}
-	p := a.asker(ctx, new(payer))
-	err = p.acquire(ctx, &backend.Call{Op: quota.Op{Cost: int64(cost), Span: p.settings.blockOnRefusal()}}, &d)
-	return d, err
+	cs, returned := make(charges, 1), false
+	c := &cs[0]
+	c.cost, c.holds, c.block = int64(cost), true, a.asker(ctx, &c.payer).settings.blockOnRefusal()
+	defer cs.releaseUnless(ctx, &returned)
+	cs.conclude(ctx, cs.attempt(ctx))
+	returned = true
+	return c.decision, c.err
 }
 
 // Release gives back the place that d holds. It is harmless a second time, and for
@@ -155,17 +148,13 @@ func (a Actor) Release(ctx context.Context, d Decision) error {
 // past its limit, and the client waits until that has been made up.
 func (a Actor) Settle(ctx context.Context, d Decision, cost int) error {
 	p := a.payer(new(payer))
-	err := needsMetering(p.settings.store, "Settle")
 	if cost < 0 {
-		err = fmt.Errorf("Settle: cost %d is below 0", cost)
-	}
-	if err != nil {
-		return named(p.engine.name, err)
+		return named(p.engine.name, fmt.Errorf("Settle: cost %d is below 0", cost))
 	}
 	if d.charged == 0 {
 		return nil
 	}
-	actual := min(int64(cost), quota.MaxCharge)
+	actual := min(int64(cost), driver.MaxCharge)
 	p.engine.metered.Add(uint64(actual))
 	return (&changes{ctx: ctx}).settle(p, &d, d.charged, actual, false)
 }
@@ -206,14 +195,10 @@ func (a Actor) Block(ctx context.Context, d time.Duration) error {
 
 // Unblock lifts the client's block, and keeps its counts.
 func (a Actor) Unblock(ctx context.Context) error {
-	p := a.payer(new(payer))
-	if err := needs[UnblockingStore](p.settings.store, "Unblock", "UnblockingStore"); err != nil {
-		return named(p.engine.name, err)
-	}
 	if err := a.checkTarget("Unblock"); err != nil {
 		return err
 	}
-	return (&changes{ctx: ctx}).do(p, &backend.Call{Op: quota.Op{Verb: quota.Unban}})
+	return (&changes{ctx: ctx}).do(a.payer(new(payer)), &backend.Call{Op: driver.Op{Verb: driver.Unblock}})
 }
 
 // ForgetRate drops what this process remembers of the client from [WithRateLookup],
@@ -221,7 +206,7 @@ func (a Actor) Unblock(ctx context.Context) error {
 func (a Actor) ForgetRate() {
 	if p := a.payer(new(payer)); p.settings.lookup != nil {
 		p.settings.lookedUp.Forget(p.key.Text())
-		p.engine.lines.Load().wake(p.key.Hash())
+		p.engine.lines.Wake(p.key.Hash())
 	}
 }
 
@@ -239,7 +224,7 @@ func (a Actor) checkTarget(verb string) error {
 		a.examineID(s)
 	case base.key.Kind() == clientkey.Ambiguous:
 		problem = fmt.Sprintf("cannot tell the client, since the field %q is ambiguous: it is given twice or in the query, "+
-			"or the body is over 64 KiB, compressed, malformed or was consumed before the limiter saw it; use Key", s.field)
+			"or the body is over 64 KiB, compressed, malformed or was consumed before the limiter saw it; use Key", s.source.Field)
 	}
 	if problem == "" {
 		return nil
@@ -250,14 +235,14 @@ func (a Actor) checkTarget(verb string) error {
 // examineID looks for the mistakes that only a Reset or Block makes likely: a
 // job may well charge such an id, and then has a budget of its own.
 func (a Actor) examineID(s *settings) {
-	switch kind, doctor := a.base.kind, &a.base.engine.doctor; {
-	case s.kind == clientkey.Everyone || kind == clientkey.Custom && (s.kind == clientkey.Address || s.kind != kind && a.base.engine.outbound.Load()):
-	case kind != s.kind:
-		doctor.wrongKindOfActor(kind)
-	case s.keyOfID(a.text) == "":
-		doctor.unreachableID("an empty id")
-	case kind == clientkey.Header && s.knownKey != nil && !s.knows(s.keyOfID(a.text), a.text):
-		doctor.unreachableID("a value that WithKnownKeys rejects")
+	switch kind, note := a.base.kind, a.base.engine.doctor.Note; {
+	case s.source.Kind == clientkey.Everyone || kind == clientkey.Custom && (s.source.Kind == clientkey.Address || s.source.Kind != kind && a.base.engine.outbound.Load()):
+	case kind != s.source.Kind:
+		note(doctor.WrongKindOfActor, kind.Finder())
+	case s.source.KeyOfID(a.text) == "":
+		note(doctor.UnreachableID, "an empty id")
+	case kind == clientkey.Header && !s.source.Knows(s.knownKey, s.source.KeyOfID(a.text), a.text):
+		note(doctor.UnreachableID, "a value that WithKnownKeys rejects")
 	}
 }
 

@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backend"
-	"github.com/weir/weir/core/internal/quota"
 )
 
 // changes is what one request, or one call of an Actor, does to quota apart from
@@ -20,9 +20,7 @@ func (c *changes) do(p *payer, call *backend.Call) error {
 	call.Failures = c.failures
 	err := p.engine.backend.Do(c.ctx, &p.key, call)
 	c.failures = call.Failures
-	if lines := p.engine.lines.Load(); lines != nil {
-		lines.wake(p.key.Hash())
-	}
+	p.engine.lines.Wake(p.key.Hash())
 	return unavailable(err)
 }
 
@@ -37,7 +35,7 @@ func (c *changes) settle(p *payer, d *Decision, charged, actual int64, release b
 		return nil
 	}
 	op := &call.Op
-	op.Verb, op.Plan, op.Cost, op.Actual = quota.Settle, d.rate.plan, charged, actual
+	op.Verb, op.Plan, op.Cost, op.Actual = driver.Settle, d.rate.Plan, charged, actual
 	op.At, op.Backlog, call.Outage = d.at, d.backlog, d.outage
 	return c.do(p, &call)
 }
@@ -46,14 +44,14 @@ func (c *changes) refund(p *payer, d *Decision) error  { return c.settle(p, d, d
 func (c *changes) release(p *payer, d *Decision) error { return c.settle(p, d, 0, 0, true) }
 
 func (c *changes) block(p *payer, span time.Duration) error {
-	return c.do(p, &backend.Call{Op: quota.Op{Verb: quota.Ban, Span: int64(span)}})
+	return c.do(p, &backend.Call{Op: driver.Op{Verb: driver.Block, Span: int64(span)}})
 }
 
 func (c *changes) reset(p *payer) error {
-	err := c.do(p, &backend.Call{Op: quota.Op{Verb: quota.Reset}})
+	err := c.do(p, &backend.Call{Op: driver.Op{Verb: driver.Reset}})
 	if p.settings.blockOnCount() {
 		tally := tallyOf(p)
-		err = cmp.Or(err, c.do(&tally, &backend.Call{Op: quota.Op{Verb: quota.Reset}}))
+		err = cmp.Or(err, c.do(&tally, &backend.Call{Op: driver.Op{Verb: driver.Reset}}))
 	}
 	return err
 }
@@ -65,7 +63,7 @@ func (c *changes) confirm(p *payer, d *Decision) {
 	if d.charged == 0 || !p.settings.blockOnCount() {
 		return
 	}
-	tally, call := tallyOf(p), backend.Call{Op: quota.Op{Verb: quota.Take, Plan: d.rate.plan.Costs, Cost: d.charged}}
+	tally, call := tallyOf(p), backend.Call{Op: driver.Op{Verb: driver.Take, Plan: d.rate.Plan.Costs, Cost: d.charged}}
 	if c.do(&tally, &call) == nil && call.Outage&backend.Uncounted == 0 && (call.Result.Wait > 0 || call.Result.Left < d.charged) {
 		_ = c.block(p, p.settings.blockFor) // one that fails is kept
 	}

@@ -3,25 +3,33 @@ package weir
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clientkey"
-	"github.com/weir/weir/core/internal/quota"
 )
 
 // A charge is one limiter's part in one request.
 type charge struct {
-	payer
-	stage    stage
-	awaited  bool // a waiter is in its client's line, so it is the likeliest to refuse
-	call     backend.Call
+	question
 	decision Decision
 	err      error
+	stage    stage
+	awaited  bool // a waiter is in its client's line, so it is the likeliest to refuse
+}
+
+func (c *charge) canRefuse() bool { return !c.skipped && !c.settings.shadow }
+func (c *charge) refuses() bool   { return !c.decision.Allowed && c.canRefuse() }
+
+// wait ranks refusals. A 503 has no wait, so any 429 outranks it.
+func (c *charge) wait() time.Duration {
+	if c.err != nil && c.decision.cause != byOutage {
+		return math.MaxInt64 // the cost can never fit
+	}
+	return c.decision.RetryAfter
 }
 
 // A stage says when a charge is made, among those of one request. Whatever was
@@ -39,126 +47,115 @@ const (
 	global
 )
 
-// prepare runs l's callbacks on r, to learn who pays and how much. The lookups of
-// one request share a deadline.
-func (c *charge) prepare(l *Limiter, r Request, deadline *time.Time) {
-	r.settings = l.engine.settings.Load()
-	if l.engine.identify(r, &c.payer); !c.skipped {
-		c.call.Op.Cost, c.call.Op.Span = int64(l.costOf(r)), c.settings.blockOnRefusal()
-		if c.settings.lookup != nil {
-			c.lookUp(r.Context(), deadline)
-		}
+// charges are those of one request, or of one waiter: at least one, each of another limiter.
+type charges []charge
+
+// attempt makes all the charges or none, and reports which. It tells no observer.
+func (cs charges) attempt(ctx context.Context) (admitted bool) {
+	if c := &cs[0]; len(cs) == 1 {
+		c.err = c.decide(ctx, &c.decision)
+		return !c.refuses()
 	}
-}
-
-func (c *charge) canRefuse() bool { return !c.skipped && !c.settings.shadow }
-func (c *charge) refuses() bool   { return !c.decision.Allowed && c.canRefuse() }
-
-// isFinal reports whether nothing that the handler does can change the charge.
-func (c *charge) isFinal() bool {
-	return c.decision.place == nil && (c.settings.counts == nil && c.settings.meter == "" || c.decision.charged == 0)
-}
-
-// wait ranks refusals. A 503 has no wait, so any 429 outranks it.
-func (c *charge) wait() time.Duration {
-	if c.err != nil && errors.Is(c.err, ErrCostTooHigh) {
-		return math.MaxInt64
-	}
-	return c.decision.RetryAfter
-}
-
-// chargeAll makes all the charges or none. If none, it returns the refusal with
-// the longest wait.
-func chargeAll(ctx context.Context, charges []charge) (refusing *charge) {
-	if c := &charges[0]; len(charges) == 1 {
-		if c.err = c.decide(ctx, &c.call, &c.decision); c.decision.Allowed {
-			return nil
-		}
-		return c
-	}
-	askInStages(ctx, charges)
-	for i := range charges {
-		c := &charges[i]
-		c.err = c.conclude(ctx, &c.call, &c.decision, c.err)
-		if !c.decision.Allowed && (refusing == nil || c.wait() > refusing.wait()) {
-			refusing = c
-		}
-	}
-	return refusing
-}
-
-// askInStages asks for each charge, and refunds them all if one is refused.
-func askInStages(ctx context.Context, charges []charge) {
 	var room [2]*sync.RWMutex
-	for _, lock := range arrange(charges, room[:0]) {
+	for _, lock := range cs.arrange(room[:0]) {
 		lock.RLock()
 		defer lock.RUnlock()
 	}
-
-	request, refused := changes{ctx: ctx}, false
-	for stage, left := knownRefusal, len(charges); left > 0; stage++ {
-		for i := range charges {
-			c := &charges[i]
+	request, admitted := changes{ctx: ctx}, true
+	for stage, left := knownRefusal, len(cs); left > 0; stage++ {
+		for i := range cs {
+			c := &cs[i]
 			if c.stage != stage {
 				continue
 			}
-			if left--; refused {
-				c.call.Op.Verb = quota.Peek // asked only for its wait
+			if left--; !admitted {
+				c.verb = driver.Peek // asked only for its wait
 			}
-			c.joint, c.call.Failures = true, request.failures
-			c.err = c.decide(ctx, &c.call, &c.decision)
-			request.failures, refused = c.call.Failures, refused || c.refuses()
+			c.failures = request.failures
+			c.err = c.decide(ctx, &c.decision)
+			request.failures, admitted = c.failures, admitted && !c.refuses()
 		}
 	}
-	for i := 0; refused && i < len(charges); i++ {
-		c := &charges[i]
+	for i := 0; !admitted && i < len(cs); i++ {
+		c := &cs[i]
 		_ = request.settle(&c.payer, &c.decision, c.decision.charged, 0, true) // one that fails is kept
+	}
+	return admitted
+}
+
+// conclude ends the charges after the last attempt. If that failed, those that had room
+// have been undone, and nobody hears of them.
+func (cs charges) conclude(ctx context.Context, admitted bool) {
+	for i := range cs {
+		if c := &cs[i]; c.needsConclusion() && (admitted || !c.decision.Allowed) {
+			c.err = c.conclude(ctx, &c.decision, c.err)
+		}
 	}
 }
 
-func releaseAll(ctx context.Context, charges []charge) {
-	request := changes{ctx: ctx}
-	for i := range charges {
-		_ = request.release(&charges[i].payer, &charges[i].decision) // one that fails is kept
+// refusing returns the index of the refusal with the longest wait, after a failed attempt.
+func (cs charges) refusing() int {
+	longest := -1
+	for i := range cs {
+		if cs[i].refuses() && (longest < 0 || cs[i].wait() > cs[longest].wait()) {
+			longest = i
+		}
 	}
+	return longest
+}
+
+// releaseUnless is deferred while a callback that panics would leave places held by nobody.
+func (cs charges) releaseUnless(ctx context.Context, handedOver *bool) {
+	request := changes{ctx: ctx}
+	for i := 0; !*handedOver && i < len(cs); i++ {
+		_ = request.release(&cs[i].payer, &cs[i].decision) // one that fails is kept
+	}
+}
+
+// provisionalCharges keeps a client from being blocked by charges that are about
+// to be refunded, because a later limiter in the same middleware refuses them.
+//
+// A request holds its client's lock for reading while its charge is provisional.
+// A refusal starts no block by itself. It is judged again under the lock for
+// writing, when all that this process has charged the client is there to stay.
+type provisionalCharges [256]sync.RWMutex
+
+func (p *provisionalCharges) of(key *clientkey.Key) *sync.RWMutex {
+	return &p[key.Hash()%uint64(len(p))]
 }
 
 // arrange gives each charge its stage. It appends to locks those that guard the
 // provisional charges, in the order in which to take them.
-func arrange(charges []charge, locks []*sync.RWMutex) []*sync.RWMutex {
-	var last *charge // of those that can refuse
-	for i := range charges {
-		c := &charges[i]
-		if c.stage = ordinary; c.call.Op.Span > 0 {
+func (cs charges) arrange(locks []*sync.RWMutex) []*sync.RWMutex {
+	last := -1 // of those that can refuse
+	for i := range cs {
+		c := &cs[i]
+		if c.stage = ordinary; c.block > 0 {
 			c.stage = blocking
-		} else if c.settings.kind == clientkey.Everyone {
+		} else if c.settings.source.Kind == clientkey.Everyone {
 			c.stage = global
 		}
-		if c.canRefuse() && (last == nil || c.stage >= last.stage) {
-			last = c
+		if c.canRefuse() && (last < 0 || c.stage >= cs[last].stage) {
+			last = i
 		}
 	}
-
-	type guarded struct {
-		engine *engine
-		hash   uint64
-	}
-	provisional := make([]guarded, 0, 2)
-	for i := range charges {
-		c := &charges[i]
-		if c.call.Op.Span > 0 && last != nil && c != last {
-			provisional = append(provisional, guarded{c.engine, c.key.Hash()})
+	provisional := make([]int, 0, 2)
+	for i := range cs {
+		c := &cs[i]
+		if c.block > 0 && last >= 0 && i != last {
+			provisional = append(provisional, i)
 		}
-		if c.call.Op.Plan = c.rate.plan; c.awaited || c.canRefuse() && c.engine.backend.LikelyRefuses(&c.key, &c.call.Op) {
+		if c.awaited || c.canRefuse() && c.engine.backend.LikelyRefuses(&c.key, c.rate.Plan, c.cost, c.block) {
 			c.stage = knownRefusal
 		}
 	}
-	slices.SortFunc(provisional, func(a, b guarded) int { return cmp.Compare(a.engine.serial, b.engine.serial) })
-	for _, c := range provisional {
-		if c.engine.provisional.Load() == nil {
-			c.engine.provisional.CompareAndSwap(nil, new(provisionalCharges))
+	slices.SortFunc(provisional, func(a, b int) int { return cmp.Compare(cs[a].engine.serial, cs[b].engine.serial) })
+	for _, i := range provisional {
+		e := cs[i].engine
+		if e.provisional.Load() == nil {
+			e.provisional.CompareAndSwap(nil, new(provisionalCharges))
 		}
-		locks = append(locks, c.engine.provisional.Load().of(c.hash))
+		locks = append(locks, e.provisional.Load().of(&cs[i].key))
 	}
 	return locks
 }

@@ -4,8 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backend"
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/internal/rates"
 )
 
 // A Decision is a limiter's answer to one request.
@@ -31,10 +32,10 @@ type Decision struct {
 	// equals RetryAfter.
 	ResetAfter time.Duration
 
-	rate    *preparedRate  // nil only in the zero Decision
-	place   *backend.Place // the one it holds, or nil
-	charged int64          // what a refund gives back
-	// From its quota.Result.
+	rate    *rates.Prepared // nil only in the zero Decision
+	place   *backend.Place  // the one it holds, or nil
+	charged int64           // what a refund gives back
+	// From its driver.Result.
 	at, backlog, full int64
 }
 
@@ -72,73 +73,74 @@ func (d *Decision) reason() Reason {
 	case d.rate == nil:
 		return ReasonCost // one below 1
 	}
-	switch algorithm := d.algorithm(); {
-	case algorithm == deny && d.cause != byOutage:
+	switch kind := d.kind(); {
+	case kind == rates.Deny && d.cause != byOutage:
 		return ReasonDenied
 	case d.cause != byRule:
 		return [...]Reason{byBlock: ReasonBlocked, byCost: ReasonCost, byOutage: ReasonUnavailable}[d.cause]
-	case algorithm == calendar:
+	case kind == driver.Calendar:
 		return ReasonQuota
-	case algorithm == inFlight:
+	case kind == driver.InFlight:
 		return ReasonInFlight
 	}
 	return ReasonRate
 }
 
-func (d *Decision) algorithm() algorithm { return d.rate.rate.rules[d.rule].algorithm }
+func (d *Decision) kind() driver.Kind { return d.rate.Rules()[d.rule].Kind }
+
+func (d *Decision) outcome() Outcome {
+	switch {
+	case d.Allowed:
+		return Allowed
+	case d.cause == byOutage:
+		return Unavailable
+	}
+	return Refused
+}
 
 // Rate returns the one of the joined rates that d describes.
 func (d Decision) Rate() Rate {
 	if d.rate == nil {
 		return Rate{}
 	}
-	return d.rate.rate.rules[d.rule].rate()
+	return Rate{d.rate.Part(int(d.rule))}
 }
 
-// FullAfter returns the time until the rate that [Decision.Rate] returns is whole
-// again, or 0 where a store cannot tell.
+// FullAfter returns the time until the rate that [Decision.Rate] returns is whole again.
 func (d Decision) FullAfter() time.Duration { return time.Duration(d.full) }
 
-// fill records the back end's answer.
-func (d *Decision) fill(rate *preparedRate, call *backend.Call) {
-	result, charge := &call.Result, call.Op.Charge()
-	if !rate.charges {
+// fill records the back end's answer to a question that charges so much if it passes.
+func (d *Decision) fill(rate *rates.Prepared, result *driver.Result, charge int64) {
+	if len(rate.Plan.Costs.Rules) == 0 {
 		charge = 0
 	}
-	if d.fillVerdict(rate, result.Rule, result.Verdict, result.Full, result.At, charge); d.Allowed {
-		d.place = call.Place
-	} else if result.Blocked > 0 {
+	if d.fillVerdict(rate, result.Rule, result.Verdict, result.Full, result.At, charge); result.Blocked > 0 {
 		d.cause = byBlock
+	} else if rate.Is(rates.Unlimited) {
+		d.Remaining = d.Limit
 	}
 }
 
 // fillVerdict records that of one of rate's rules.
-func (d *Decision) fillVerdict(rate *preparedRate, rule int, v quota.Verdict, full, at, charge int64) {
+func (d *Decision) fillVerdict(rate *rates.Prepared, rule int, v driver.Verdict, full, at, charge int64) {
 	if v.Wait > 0 {
 		v.Reset, charge = v.Wait, 0
 	}
 	d.Allowed, d.counted, d.rule, d.rate = v.Wait == 0, true, uint8(rule), rate
-	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = rate.capacities[rule], int(v.Left), time.Duration(v.Wait), time.Duration(v.Reset)
+	d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter = rate.Capacities[rule], int(v.Left), time.Duration(v.Wait), time.Duration(v.Reset)
 	d.charged, d.at, d.backlog, d.full = charge, at, v.Backlog, full
 }
 
-// fillDegraded records what the failure policy decided, and returns the error for
-// the caller. That leaves out the cause, since error handlers often show errors to clients.
-func (d *Decision) fillDegraded(rate *preparedRate, call *backend.Call, failure error) error {
-	d.Degraded, d.outage = true, call.Outage
-	if failure != nil {
-		d.describeUnspent(rate)
-		d.Remaining, d.cause = 0, byOutage
-		return ErrUnavailable
-	}
-	if d.fill(rate, call); call.Outage&backend.Uncounted != 0 {
-		d.describeUnspent(rate)
-	}
-	return nil
+// fillUnavailable records that the failure policy admits nobody. Its error leaves out the
+// cause, since error handlers often show errors to clients.
+func (d *Decision) fillUnavailable(rate *rates.Prepared) error {
+	d.describeUnspent(rate)
+	d.Remaining, d.cause = 0, byOutage
+	return ErrUnavailable
 }
 
 // describeUnspent makes d tell of the smallest of the joined rates, whole.
-func (d *Decision) describeUnspent(rate *preparedRate) {
-	d.rate, d.rule, d.counted = rate, uint8(max(0, slices.Index(rate.capacities[:], rate.maxCost()))), false
-	d.Limit, d.Remaining = rate.capacities[d.rule], rate.capacities[d.rule]
+func (d *Decision) describeUnspent(rate *rates.Prepared) {
+	d.rate, d.rule, d.counted = rate, uint8(max(0, slices.Index(rate.Capacities[:], int(rate.Plan.MaxCost)))), false
+	d.Limit, d.Remaining = rate.Capacities[d.rule], rate.Capacities[d.rule]
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/weir/weir/core/internal/doctor"
 )
 
 // A Definition describes a limiter until it is registered. Unless told
@@ -81,16 +83,11 @@ func (d *Definition) Register() (*Limiter, error) {
 	r.pending.Remove(d.place) // harmless a second time
 	r.mu.Unlock()
 
-	s, err := d.settings()
+	l, err := r.register(d)
 	if err != nil {
 		return nil, named(d.name, err)
 	}
-	l, err := r.register(d, s)
-	if err != nil {
-		return nil, named(d.name, err)
-	}
-	l.engine.doctor.logSettings()
-	watchIfBuiltInHandler(l.engine)
+	l.engine.examine()
 	return l, nil
 }
 
@@ -112,14 +109,18 @@ func (d *Definition) settings() (*settings, error) {
 	return s, err
 }
 
-// silenced reports whether d may stay unregistered without a finding.
-func (d *Definition) silenced() bool {
+// neverRegistered returns the finding for d, and whether it is to be shown.
+func (d *Definition) neverRegistered() (doctor.Finding, bool) {
 	var s settings
 	_ = s.apply(slices.Concat(d.registry.defaults, d.opts)) // Register reports any error
-	return s.silenced.has(neverRegistered)
+	return (&doctor.Profile{Limiter: d.name, Silenced: s.silenced}).Finding(doctor.NeverRegistered, "")
 }
 
-func (r *Registry) register(d *Definition, s *settings) (*Limiter, error) {
+func (r *Registry) register(d *Definition) (*Limiter, error) {
+	s, err := d.settings()
+	if err != nil {
+		return nil, err
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.limiters[d.name] != nil {

@@ -1,7 +1,6 @@
 package weir
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +11,10 @@ import (
 
 	"github.com/weir/weir/core/internal/backend"
 	"github.com/weir/weir/core/internal/clock"
+	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/line"
 	"github.com/weir/weir/core/internal/lookup"
+	"github.com/weir/weir/core/internal/rates"
 )
 
 // An engine is the working part of a limiter: its settings and its clients'
@@ -24,12 +26,11 @@ type engine struct {
 	clock    *clock.Clock
 	name     string
 	serial   uint64 // unique; locks of several engines are taken in this order
-	doctor   doctor
+	doctor   doctor.Doctor
 	// provisional is nil until one of the engine's charges has had to wait for
 	// another limiter's decision while refusals start blocks.
 	provisional atomic.Pointer[provisionalCharges]
-	// lines is nil until somebody has had to wait.
-	lines atomic.Pointer[lines]
+	lines       line.Lines
 	// outbound is set once it has paced a call, whose client only [Limiter.Key] finds.
 	outbound atomic.Bool
 	// Figures for Status.
@@ -46,19 +47,25 @@ func newEngine(s *settings, defaults []Option) *engine {
 	e := &engine{name: s.name, serial: engines.Add(1), clock: clock.New(s.now), defaults: defaults}
 	e.useLookup(s, nil)
 	e.settings.Store(s)
-	e.doctor.init(&e.settings)
-	var remote backend.Remote
-	if s.store != nil {
-		remote = storeCalls{s.store, s.name}
-	}
-	e.backend = backend.New(e.clock, s.forBackend(), remote, s.panel, e.doctor.evicting)
+	e.doctor.Examine(s.forDoctor())
+	e.backend = backend.New(s.name, e.clock, s.forBackend(), s.store, s.panel, func() { e.doctor.Note(doctor.KeysEvicted, "") })
 	return e
+}
+
+// examine looks for mistakes in a new limiter. Its constructor must call it directly.
+func (e *engine) examine() {
+	if e.doctor.Log(); e.settings.Load().store != nil {
+		return // its counts outlast it, wherever it was built
+	}
+	if decided := e.doctor.WatchBuilder(); decided != nil {
+		e.observe(func(Event) { decided() })
+	}
 }
 
 func (e *engine) reconfigure(rate Rate, opts []Option) error {
 	s, err := newSettings(rate, e.defaults, opts)
 	if err == nil {
-		err = cmp.Or(e.keepIdentity(s, opts), s.checkStoreSupports())
+		err = e.keepIdentity(s, opts)
 	}
 	if err != nil {
 		return err
@@ -69,8 +76,9 @@ func (e *engine) reconfigure(rate Rate, opts []Option) error {
 	e.settings.Store(s)
 	e.backend.Configure(s.forBackend())
 	e.mu.Unlock()
-	e.lines.Load().wakeAll()
-	e.doctor.reconfigured()
+	e.lines.WakeAll()
+	e.doctor.Examine(s.forDoctor())
+	e.doctor.Log()
 	return nil
 }
 
@@ -100,21 +108,16 @@ func sameStore(a, b Store) bool {
 	return reflect.TypeOf(a) == reflect.TypeOf(b) // all that can be told without a panic
 }
 
-// prepareOrOwn returns nil, meaning the limiter's own, for a rate that is zero, or
-// invalid, or more than the store can do.
-func (e *engine) prepareOrOwn(rate *Rate) *preparedRate {
-	if rate.count == 0 {
+// prepareOrOwn returns nil, meaning the limiter's own, for a rate that is zero or invalid.
+func (e *engine) prepareOrOwn(rate *Rate) *rates.Prepared {
+	if len(rate.rules.Rules()) == 0 {
 		return nil
 	}
-	prepared, err := prepare(rate)
-	if err == nil && !onlyRolls(prepared.plan) {
-		if err = supports(e.settings.Load().store, prepared.plan); err == nil && prepared.plan.Calendars != nil {
-			e.doctor.sawCalendar()
-		}
-	}
+	prepared, err := rate.rules.Prepare()
 	if err != nil {
-		e.doctor.invalidRate(err)
-		return nil
+		e.doctor.Note(doctor.RateInvalid, err.Error())
+	} else if prepared.Plan.Calendars != nil {
+		e.doctor.SawCalendar()
 	}
 	return prepared
 }
@@ -138,12 +141,12 @@ func (e *engine) useLookup(s, old *settings) {
 		s.lookedUp = old.lookedUp
 	default:
 		find := s.lookup.find
-		s.lookedUp = lookup.New(func(ctx context.Context, id string) (*preparedRate, error) {
+		s.lookedUp = lookup.New(func(ctx context.Context, id string) (*rates.Prepared, error) {
 			failed := true // by a panic too
 			defer func() {
 				if failed {
 					e.lookupErrors.Add(1)
-					e.doctor.lookupFailed()
+					e.doctor.Note(doctor.LookupFailed, "")
 				}
 			}()
 			rate, err := find(ctx, id)
@@ -157,4 +160,4 @@ func (e *engine) useLookup(s, old *settings) {
 
 // isCustomers reports whether a rate marks a real customer: Deny is also the natural
 // answer for an id that is made up.
-func isCustomers(rate *preparedRate) bool { return !rate.rate.is(deny) }
+func isCustomers(rate *rates.Prepared) bool { return !rate.Is(rates.Deny) }

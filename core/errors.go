@@ -3,9 +3,9 @@ package weir
 import (
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/response"
 )
 
 var (
@@ -19,11 +19,11 @@ var (
 	// ErrNotApplied is for a [Store] to wrap in its error for a call that certainly
 	// changed nothing, such as one that was never sent. The limiter may then send
 	// it again. After any other error it never repeats a charge or a refund.
-	ErrNotApplied = backend.ErrNotApplied
+	ErrNotApplied = driver.ErrNotApplied
 	// ErrClientState is for a [Store] to wrap in its error when its server answered,
 	// but what it holds for that one client could not be used and was left alone. The
 	// [FailurePolicy] decides that call, and no other client is affected.
-	ErrClientState = backend.ErrClientState
+	ErrClientState = driver.ErrClientState
 )
 
 const refusedCode = "RATE_LIMITED"
@@ -43,7 +43,7 @@ func (e *RefusedError) Error() string {
 	if e.Decision.RetryAfter == 0 {
 		return ErrRateLimited.Error()
 	}
-	return fmt.Sprintf("%v, retry in %ds", ErrRateLimited, wholeSeconds(int64(e.Decision.RetryAfter)))
+	return fmt.Sprintf("%v, retry in %ds", ErrRateLimited, response.Seconds(int64(e.Decision.RetryAfter)))
 }
 
 // Is reports whether target is [ErrRateLimited].
@@ -58,11 +58,6 @@ func unavailable(cause error) error {
 		return nil
 	}
 	return fmt.Errorf("%w: %w", ErrUnavailable, cause)
-}
-
-// wholeSeconds rounds nanoseconds up, so that a client that waits so long is not early.
-func wholeSeconds(ns int64) int64 {
-	return (ns + int64(time.Second) - 1) / int64(time.Second)
 }
 
 // named prefixes err with the package and, if it has one, the limiter's name.

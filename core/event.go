@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -40,12 +41,7 @@ type Event struct {
 }
 
 // Context returns that of the request or of the Actor's call, for tracing.
-func (e Event) Context() context.Context {
-	if e.ctx == nil {
-		return context.Background()
-	}
-	return e.ctx
-}
+func (e Event) Context() context.Context { return cmp.Or(e.ctx, context.Background()) }
 
 // Client names the client, as in "ip:203.0.113.9", "ip:2001:db8::/64" or
 // "user:42". Header and custom keys may be secrets, so they are masked, as in

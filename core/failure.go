@@ -17,13 +17,8 @@ const (
 
 // String returns "local", "open" or "closed".
 func (p FailurePolicy) String() string {
-	switch p {
-	case FailLocal:
-		return "local"
-	case FailOpen:
-		return "open"
-	case FailClosed:
-		return "closed"
+	if p < FailLocal || p > FailClosed {
+		return fmt.Sprintf("FailurePolicy(%d)", int(p))
 	}
-	return fmt.Sprintf("FailurePolicy(%d)", int(p))
+	return [...]string{"local", "open", "closed"}[p]
 }

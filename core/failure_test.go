@@ -12,6 +12,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -24,14 +25,14 @@ type watchedStore struct {
 	hook  func(context.Context)
 }
 
-func (s *watchedStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	if args.Rules[0].Per > ms { // not a probe
+func (s *watchedStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	if op.Verb == driver.Take && op.Plan.Rules[0].Per > int64(ms) { // not a probe
 		s.takes.Add(1)
 	}
 	if s.hook != nil {
 		s.hook(ctx)
 	}
-	return s.Store.Take(ctx, args)
+	return s.Store.Apply(ctx, key, op)
 }
 
 func replica(t *testing.T, store weir.Store, opts ...weir.Option) (*weir.Limiter, *weirtest.Clock) {
@@ -168,15 +169,15 @@ type halfStore struct {
 	calls    atomic.Int32
 }
 
-func (s *halfStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	if args.Key.Client == [16]byte{} {
-		return s.Store.Take(ctx, args)
+func (s *halfStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	if key.Client == [16]byte{} {
+		return s.Store.Apply(ctx, key, op)
 	}
 	if s.calls.Add(1) <= 3 {
 		s.together.Done()
 		s.together.Wait()
 	}
-	return weir.StoreResult{}, errDown
+	return driver.Result{}, errDown
 }
 
 func TestAnOutageLastsWhileTheFailedKeyFails(t *testing.T) {

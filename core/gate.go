@@ -1,18 +1,21 @@
 package weir
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"slices"
 	"time"
+
+	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/response"
 )
 
 // A Gate applies limiters to HTTP requests. It is what adapters are built on;
 // applications use an adapter. It is safe for concurrent use.
 type Gate struct {
 	limiters []*Limiter
-	trail    trail
-	choose   func(Request) []*Gate // in place of the other two, from NewGateFunc
+	choose   func(Request) []*Gate // in place of those, from NewGateFunc
 }
 
 // NewGate returns a gate that admits a request only if all the limiters do. It
@@ -26,13 +29,7 @@ func NewGate(limiters ...*Limiter) *Gate {
 			panic(named(l.Name(), errors.New("one middleware has the limiter twice; give it once, with Costing for the whole cost")))
 		}
 	}
-	return newGate(slices.Clone(limiters))
-}
-
-func newGate(limiters []*Limiter) *Gate {
-	g := &Gate{limiters: limiters}
-	g.trail.init(limiters)
-	return g
+	return &Gate{limiters: slices.Clone(limiters)}
 }
 
 func (l *Limiter) sharesBudget(other *Limiter) bool { return l.engine == other.engine }
@@ -52,53 +49,56 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 		}
 	}
 	// Constant sizes keep the charges on the stack, and clear no more of it than is used.
-	var charges []charge
+	var cs charges
+	var quotas []response.Quota
 	switch n := len(g.limiters); {
 	case n == 1:
-		charges = make([]charge, 1)
+		cs, quotas = make(charges, 1), make([]response.Quota, 1)
 	case n <= 4:
-		charges = make([]charge, n, 4)
+		cs, quotas = make(charges, n, 4), make([]response.Quota, n, 4)
 	default:
-		charges = make([]charge, n)
+		cs, quotas = make(charges, n), make([]response.Quota, n)
 	}
+	ctx, holds := r.Context(), false
 	var deadline time.Time
-	holds := false
 	for i, l := range g.limiters {
-		c := &charges[i]
+		c := &cs[i]
 		c.prepare(l, r, &deadline)
-		holds = c.wantPlace(&c.call) || holds
+		c.holds, holds = true, holds || c.rate.Plan.Holder >= 0
+		// A Costing view is mounted twice on purpose, and a lazy router uses one map for many responses.
+		if d := &l.engine.doctor; d.LooksFor(doctor.ChargedTwice) && l.cost == 0 && !c.skipped && !r.isBorrowed() {
+			d.SawResponse(h, response.Header{Header: h}.Described())
+		}
 	}
 	if holds {
-		return g.admitOrRelease(h, r, charges, refusal)
+		return cs.admitOrRelease(ctx, h, r, quotas, refusal)
 	}
-	return g.admit(h, r, charges, refusal)
+	return cs.admit(ctx, h, r, quotas, refusal)
 }
 
-// admitOrRelease is admit for charges that take places. If a callback panics there
-// is no Pending to give them back.
-func (g *Gate) admitOrRelease(h http.Header, r Request, charges []charge, refusal *Refusal) (pending *Pending, _ *Refusal) {
-	defer func() {
-		if pending == nil {
-			releaseAll(r.Context(), charges)
-		}
-	}()
-	return g.admit(h, r, charges, refusal)
+// admitOrRelease is admit for charges that take places, which only a Pending gives back.
+func (cs charges) admitOrRelease(ctx context.Context, h http.Header, r Request, quotas []response.Quota, room *Refusal) (*Pending, *Refusal) {
+	returned := false
+	defer cs.releaseUnless(ctx, &returned)
+	pending, refusal := cs.admit(ctx, h, r, quotas, room)
+	returned = true
+	return pending, refusal
 }
 
-func (g *Gate) admit(h http.Header, r Request, charges []charge, refusal *Refusal) (*Pending, *Refusal) {
-	ctx := r.Context()
-	if refusing := chargeAll(ctx, charges); refusing != nil {
-		if len(h) > 0 {
-			g.trail.follow(h, charges)
-		}
-		refusal.begin(h, r, refusing, charges)
-		callHeaderFuncs(h, charges, true)
+func (cs charges) admit(ctx context.Context, h http.Header, r Request, quotas []response.Quota, refusal *Refusal) (*Pending, *Refusal) {
+	admitted := cs.attempt(ctx)
+	cs.conclude(ctx, admitted)
+	if cs.describe(quotas); !admitted {
+		i := cs.refusing()
+		refusal.request, refusal.request.settings, refusal.cause, refusal.decision = r, cs[i].settings, cs[i].err, cs[i].decision
+		refusal.values = r.responseHeader(h).Refuse(&quotas[i], quotas, refusal.seconds())
+		cs.callHeaderFuncs(h, false)
 		return nil, refusal
 	}
-	describeAdmission(responseHeader{h, r.lazy()}, charges, &g.trail)
-	if c := &charges[0]; len(charges) == 1 && c.settings.headerFunc == nil && c.isFinal() {
+	r.responseHeader(h).Admit(quotas)
+	if c := &cs[0]; len(cs) == 1 && c.settings.headerFunc == nil && c.isFinal() {
 		return nil, nil
 	}
-	callHeaderFuncs(h, charges, false)
-	return newPending(ctx, charges), nil
+	cs.callHeaderFuncs(h, true)
+	return newPending(ctx, cs), nil
 }

@@ -198,3 +198,19 @@ func TestANilAmongTheChosenGatesIsPassedOver(t *testing.T) {
 	}
 	equal(t, "used", used(t, l.IP(ann)), "1")
 }
+
+func TestObserversHearNothingOfAChargeThatIsUndone(t *testing.T) {
+	var heard []string
+	build := func(name string, limit int, opts ...weir.Option) *weir.Limiter {
+		l, _ := limiter(t, weir.Window(limit, time.Minute), append(opts, weir.WithName(name), weir.WithObserver(func(e weir.Event) {
+			heard = append(heard, e.Limiter+" "+string(e.Outcome))
+		}))...)
+		return l
+	}
+	all := []*weir.Limiter{build("before", 9), build("shadow", 1, weir.WithShadow()), build("tight", 1), build("after", 9)}
+	for _, want := range []string{"[before allowed shadow allowed tight allowed after allowed]", "[shadow refused tight refused]"} {
+		heard = nil
+		serve(request(someone), http.StatusOK, all...)
+		equal(t, "heard", fmt.Sprint(heard), want)
+	}
+}

@@ -35,7 +35,7 @@ func (g *Gate) chosen(r Request) *Gate {
 	if limiters == nil {
 		return nil
 	}
-	return newGate(limiters)
+	return &Gate{limiters: limiters}
 }
 
 // joinLimiters adds more to joined, and keeps the costlier of two views of one budget.

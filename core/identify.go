@@ -2,11 +2,33 @@ package weir
 
 import (
 	"net/netip"
+	"reflect"
+	"time"
 
 	"github.com/weir/weir/core/internal/bodyfield"
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/doctor"
 )
+
+// prepare runs l's callbacks on r, to learn who pays and how much. The lookups of
+// one request share a deadline.
+func (q *question) prepare(l *Limiter, r Request, deadline *time.Time) {
+	r.settings = l.engine.settings.Load()
+	if l.engine.identify(r, &q.payer); !q.skipped {
+		if q.cost, q.block = int64(l.costOf(r)), q.settings.blockOnRefusal(); q.settings.lookup != nil {
+			q.lookUp(r.Context(), q.key.Text(), deadline)
+		}
+	}
+}
+
+// costOf returns what l charges for r. r.settings must be set.
+func (l *Limiter) costOf(r Request) int {
+	if l.cost == 0 && r.settings.costFunc != nil {
+		return max(r.settings.costFunc(r), 1)
+	}
+	return max(l.cost, 1)
+}
 
 // identify fills in p, which must be zero, for the client behind r: whether it
 // is skipped, its key and its rate. r.settings must be set.
@@ -29,20 +51,23 @@ func (e *engine) identify(r Request, p *payer) {
 
 func (e *engine) keyAndRate(r Request, p *payer) {
 	s := r.settings
-	if s.kind == clientkey.Address || !e.setKey(r, &p.key) {
-		addr, _ := e.address(r)
-		p.key.SetAddress(addr, s.ipv6Bits)
+	if s.source.Kind == clientkey.Address || !e.setKey(r, &p.key) {
+		p.key.SetAddress(e.address(r), s.ipv6Bits)
 	}
 	if s.perRoute {
 		route := r.Route()
 		p.key.SetRoute(r.Method, route)
-		e.doctor.route.saw(&e.doctor, route != "")
+		e.doctor.Saw(doctor.RouteUnknown, route != "")
 	}
 	if s.rateFor != nil {
-		rate := s.rateFor(r)
-		if prepared := e.prepareOrOwn(&rate); prepared != nil {
-			p.rate, p.rateGiven = prepared, true
-		}
+		e.giveRate(r, p)
+	}
+}
+
+func (e *engine) giveRate(r Request, p *payer) {
+	rate := r.settings.rateFor(r)
+	if prepared := e.prepareOrOwn(&rate); prepared != nil {
+		p.rate, p.rateGiven = prepared, true
 	}
 }
 
@@ -50,38 +75,37 @@ func (e *engine) keyAndRate(r Request, p *payer) {
 func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 	var text string
 	s := r.settings
-	switch s.kind {
+	switch s.source.Kind {
 	case clientkey.User:
 		id, stray := r.user()
-		if stray != nil {
-			e.doctor.userNotAnID(stray)
+		if _, isText := stray.(string); isText {
+			e.doctor.Note(doctor.UserNotAnID, "JWT")
+		} else if stray != nil {
+			e.doctor.Note(doctor.UserNotAnID, reflect.TypeOf(stray).String())
 		}
-		e.doctor.user.saw(&e.doctor, id != "" || stray != nil)
+		e.doctor.Saw(doctor.UserNeverFound, id != "" || stray != nil)
 		text = r.keepable(id)
 	case clientkey.Header:
 		var value string
-		if values := r.Header[s.header]; len(values) > 0 {
+		if values := r.Header[s.source.Header]; len(values) > 0 {
 			value = r.keepable(values[0])
-		} else if s.header == "Host" {
+		} else if s.source.Header == "Host" {
 			value = r.Host // net/http moves it out of Header
 		}
-		if text = value; s.reading != verbatim {
-			text = s.headerKey(value)
-		}
-		if text != "" && s.knownKey != nil && !s.knows(text, value) {
+		if text = s.source.HeaderKey(value); text != "" && !s.source.Knows(s.knownKey, text, value) {
 			return false
 		}
 	case clientkey.Custom:
-		if s.reading == verbatim {
+		if s.source.Reading == clientkey.Verbatim {
 			text = r.keepable(s.keyFunc(r))
 			break
 		}
 		var result bodyfield.Result
-		if text, result = bodyfield.Read(r.Request, s.field); result == bodyfield.Ambiguous {
+		if text, result = bodyfield.Read(r.Request, s.source.Field); result == bodyfield.Ambiguous {
 			key.SetShared(clientkey.Ambiguous)
 			return true
 		}
-		e.doctor.field.saw(&e.doctor, result == bodyfield.Found)
+		e.doctor.Saw(doctor.FieldNeverFound, result == bodyfield.Found)
 	case clientkey.Everyone:
 		key.SetShared(clientkey.Everyone)
 		return true
@@ -89,20 +113,23 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 	if text == "" {
 		return false
 	}
-	key.SetText(s.kind, text)
+	key.SetText(s.source.Kind, text)
 	return true
 }
 
-func (e *engine) address(r Request) (netip.Addr, clientip.Doubt) {
+var symptomOf = [...]doctor.Symptom{
+	clientip.Untrusted: doctor.ProxyUntrusted, clientip.Short: doctor.ChainShort, clientip.Junk: doctor.ChainJunk, clientip.Rewritten: doctor.AddressRewritten,
+}
+
+func (e *engine) address(r Request) netip.Addr {
 	proxy := &r.settings.proxy
 	addr, doubt := proxy.Resolve(r.Request)
 	if doubt != clientip.None {
-		e.doctor.doubtfulAddress(doubt, proxy)
-	} else if !proxy.Declared() && e.doctor.wants(proxyIgnored) && e.doctor.looks.Load() > 0 {
-		r.loadSignsOfProxy(addr)
-		if e.doctor.look(); clientip.LooksProxied(r.Request, addr) {
-			e.doctor.proxyIgnored()
+		e.doctor.Note(symptomOf[doubt], "")
+	} else if !proxy.Declared() && e.doctor.LooksFor(doctor.ProxyIgnored) {
+		if r.loadSignsOfProxy(addr); clientip.LooksProxied(r.Request, addr) {
+			e.doctor.Note(doctor.ProxyIgnored, "")
 		}
 	}
-	return addr, doubt
+	return addr
 }

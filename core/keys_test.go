@@ -12,6 +12,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -166,7 +167,7 @@ type hookedStore struct {
 	onTake func()
 }
 
-func (s *hookedStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
+func (s *hookedStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
 	s.onTake()
-	return s.Store.Take(ctx, args)
+	return s.Store.Apply(ctx, key, op)
 }

@@ -4,9 +4,10 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
-	"sync"
 
 	"github.com/weir/weir/core/internal/clientip"
+	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/response"
 )
 
 // A LazyRouter is the [Router] of a server that is not built on net/http, where making
@@ -17,7 +18,7 @@ import (
 //
 // Until Load, none of the program's code sees the request, so its strings may be in
 // buffers that the server reuses. So may the strings that a callback returns: the core
-// copies any that it keeps. This interface gains no methods.
+// copies any that it keeps.
 type LazyRouter interface {
 	Router
 	// LoadHeader puts the header of that canonical name in r.Header, if the request has it.
@@ -50,12 +51,12 @@ func (r Request) load() {
 // loadToIdentify loads all that s reads of r before the decision.
 func (s *settings) loadToIdentify(lazy LazyRouter, r *http.Request) {
 	hasCallback := s.skips != nil || s.keyFunc != nil || s.userFunc != nil || s.rateFor != nil || s.costFunc != nil || s.headerFunc != nil
-	if hasCallback || s.reading == bodyField || s.header == "Host" {
+	if hasCallback || s.source.Reading == clientkey.BodyField || s.source.Header == "Host" {
 		lazy.Load(r)
 		return
 	}
-	if s.header != "" {
-		lazy.LoadHeader(r, s.header)
+	if s.source.Header != "" {
+		lazy.LoadHeader(r, s.source.Header)
 	}
 	if s.proxy.Count > 0 || s.proxy.Networks != nil {
 		lazy.LoadHeader(r, s.proxy.Header)
@@ -71,42 +72,24 @@ func (r Request) loadSignsOfProxy(peer netip.Addr) {
 	}
 }
 
+// isBorrowed reports whether what r came with may be used again for another request.
+func (r Request) isBorrowed() bool {
+	_, lazy := r.router.(LazyRouter)
+	return lazy
+}
+
 // keepable returns text, which came from r, in a form that may outlive the request.
 func (r Request) keepable(text string) string {
-	if _, ok := r.router.(LazyRouter); ok {
+	if r.isBorrowed() {
 		return strings.Clone(text)
 	}
 	return text
 }
 
-// A responseHeader is the map given to Gate.Check, and a way round it. Filling a map only
-// to copy it to a server's own headers would take as long as the rest of the request.
-type responseHeader struct {
-	http.Header
-	lazy LazyRouter // may be nil
-}
-
-func (h responseHeader) set(name string, values []string) {
-	if h.lazy == nil {
-		h.Header[name] = values
-	} else {
-		h.lazy.SetHeader(name, values)
+// responseHeader returns the way to set the headers of r's response, whose map is h.
+func (r Request) responseHeader(h http.Header) response.Header {
+	if lazy := r.lazy(); lazy != nil {
+		return response.Header{Header: h, Server: lazy}
 	}
-}
-
-// lentValues can be reused because SetHeader keeps nothing that it is given.
-var lentValues = sync.Pool{New: func() any { return new(quotaValues) }}
-
-// setQuota sets the X-RateLimit headers of an admission, with a trail's mark.
-func (h responseHeader) setQuota(d *Decision, s standing, mark string) {
-	var v *quotaValues
-	if h.lazy == nil {
-		v = new(quotaValues)
-	} else {
-		v = lentValues.Get().(*quotaValues)
-	}
-	v.reset[1] = mark
-	if v.set(h, d, s); h.lazy != nil {
-		lentValues.Put(v)
-	}
+	return response.Header{Header: h}
 }

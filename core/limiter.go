@@ -2,9 +2,12 @@ package weir
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 
+	"github.com/weir/weir/core/internal/bodyfield"
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
 )
@@ -22,15 +25,14 @@ type Limiter struct {
 // rate or option that is wrong.
 func New(rate Rate, opts ...Option) (*Limiter, error) {
 	s, err := newSettings(rate, nil, opts)
-	if err == nil {
-		err = s.checkStoreHasName()
+	if err == nil && s.store != nil && s.name == "" {
+		err = errors.New("WithStore needs WithName: limiters of one name share a budget")
 	}
 	if err != nil {
 		return nil, named(s.name, err)
 	}
 	l := newLimiter(s, nil)
-	l.engine.doctor.logSettings()
-	watchIfBuiltInHandler(l.engine)
+	l.engine.examine()
 	return l, nil
 }
 
@@ -74,31 +76,23 @@ func (l *Limiter) Costing(n int) *Limiter {
 	return &Limiter{engine: l.engine, byID: l.byID, cost: n}
 }
 
-// costOf returns what l charges for r. r.settings must be set.
-func (l *Limiter) costOf(r Request) int {
-	if l.cost == 0 && r.settings.costFunc != nil {
-		return max(r.settings.costFunc(r), 1)
-	}
-	return max(l.cost, 1)
-}
-
 // Actor returns the client behind r, with its rate. If r is skipped or exempt,
 // the Actor's Take, Peek and Wait always pass.
 func (l *Limiter) Actor(r Request) Actor {
 	var p payer
 	r.settings = l.engine.settings.Load()
-	identify := func(r Request) (found bool) {
-		p = payer{}
+	identify := func(request *http.Request) (found bool) {
+		p, r.Request = payer{}, request
 		if l.engine.identify(r, &p); p.skipped {
 			l.engine.keyAndRate(r, &p) // for Reset and Block
 		}
-		return p.key.Kind() == r.settings.kind
+		return p.key.Kind() == r.settings.source.Kind
 	}
 	var bodyGone bool
-	if s := r.settings; s.kind == clientkey.Custom && s.reading == verbatim && r.Body != nil && r.ContentLength != 0 {
-		bodyGone = findsBodyGone(r, identify)
+	if s := r.settings; s.source.Kind == clientkey.Custom && s.source.Reading == clientkey.Verbatim && r.Body != nil && r.ContentLength != 0 {
+		bodyGone = bodyfield.FindsGone(r.Request, identify)
 	} else {
-		identify(r)
+		identify(r.Request)
 	}
 	a := Actor{base: &actorBase{engine: l.engine, key: &p.key, skipped: p.skipped, bodyGone: bodyGone}}
 	if p.rateGiven {
@@ -143,7 +137,7 @@ func (l *Limiter) ClientIP(r Request) netip.Addr {
 // a scan of the store, so ctx bounds it and the store timeout does not.
 func (l *Limiter) Clear(ctx context.Context) error {
 	err := l.engine.backend.Clear(ctx)
-	l.engine.lines.Load().wakeAll()
+	l.engine.lines.WakeAll()
 	return unavailable(err)
 }
 

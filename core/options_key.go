@@ -13,21 +13,19 @@ import (
 
 // ByIP gives each client address a budget. It is the default. Behind a proxy,
 // add [WithTrustedProxies] or [WithTrustedNetworks].
-func ByIP() Option {
+func ByIP() Option { return from(clientkey.Source{}, nil) }
+
+// from returns the option of a source of keys, or of what is wrong with it.
+func from(source clientkey.Source, err error) Option {
 	return func(s *settings) error {
-		s.kind, s.reading = clientkey.Address, verbatim
-		return nil
+		s.source = source
+		return err
 	}
 }
 
 // ByUser gives each user a budget, and a request with no user that of its
 // address. Mount the limiter after authentication. See [Request.User].
-func ByUser() Option {
-	return func(s *settings) error {
-		s.kind, s.reading = clientkey.User, verbatim
-		return nil
-	}
-}
+func ByUser() Option { return from(clientkey.Source{Kind: clientkey.User}, nil) }
 
 // ByHeader gives each value of a header a budget, and a request without the
 // header that of its address. A client can make values up, so authenticate
@@ -37,23 +35,19 @@ func ByUser() Option {
 // scheme in Authorization and Proxy-Authorization, and of the host in Host,
 // X-Forwarded-Host and Origin. A credential keeps its case.
 func ByHeader(name string) Option {
-	return func(s *settings) (err error) {
-		s.kind, s.reading = clientkey.Header, verbatim
-		if s.header, err = headerName("ByHeader", name); headervalue.HasSpellings(s.header) {
-			s.reading = canonicalValue
-		}
-		return err
+	header, err := headerName("ByHeader", name)
+	source := clientkey.Source{Kind: clientkey.Header, Header: header}
+	if headervalue.HasSpellings(header) {
+		source.Reading = clientkey.CanonicalValue
 	}
+	return from(source, err)
 }
 
 // ByBearer gives each token of "Authorization: Bearer" a budget, and any other
 // request that of its address. It is a header key: [WithKnownKeys] and
 // [Limiter.Header] take the token.
 func ByBearer() Option {
-	return func(s *settings) error {
-		s.kind, s.reading, s.header = clientkey.Header, bearerToken, "Authorization"
-		return nil
-	}
+	return from(clientkey.Source{Kind: clientkey.Header, Reading: clientkey.BearerToken, Header: "Authorization"}, nil)
 }
 
 // ByField gives a budget to each value of a field in a form, multipart or JSON
@@ -65,32 +59,25 @@ func ByBearer() Option {
 // budget: those whose body is over 64 KiB, compressed or malformed, and those
 // that have the field twice, in the query or with stray brackets, as in "email[]".
 func ByField(name string) Option {
-	return func(s *settings) error {
-		if name == "" || name != strings.TrimSpace(name) {
-			return fmt.Errorf("ByField(%q): a field's name must not be empty or have spaces around it", name)
-		}
-		s.kind, s.reading, s.field = clientkey.Custom, bodyField, name
-		return nil
+	var err error
+	if name == "" || name != strings.TrimSpace(name) {
+		err = fmt.Errorf("ByField(%q): a field's name must not be empty or have spaces around it", name)
 	}
+	return from(clientkey.Source{Kind: clientkey.Custom, Reading: clientkey.BodyField, Field: name}, err)
 }
 
 // Global makes all clients share one budget, which every [Actor] is. It is
 // charged after the other limiters of a middleware, so their refusals cost it
 // nothing. It ignores a [WithBlockFor] or [WithRateFor] among a registry's
 // defaults, and one of its own is an error.
-func Global() Option {
-	return func(s *settings) error {
-		s.kind, s.reading = clientkey.Everyone, verbatim
-		return nil
-	}
-}
+func Global() Option { return from(clientkey.Source{Kind: clientkey.Everyone}, nil) }
 
 // By gives each result of fn a budget, and a request for which it returns ""
 // that of its address. It runs for refused requests too, so if it reads the
 // body, cap the body first.
 func By(fn func(Request) string) Option {
 	return func(s *settings) error {
-		s.kind, s.reading, s.keyFunc = clientkey.Custom, verbatim, fn
+		s.source, s.keyFunc = clientkey.Source{Kind: clientkey.Custom}, fn
 		return nilFunc("By", fn == nil)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/weir/weir/core/internal/doctor"
 )
 
 // WithName names a limiter in logs, events, findings and a shared store.
@@ -65,13 +67,12 @@ func WithProduction(production bool) Option {
 func WithoutFindings(codes ...string) Option {
 	codes = slices.Clone(codes)
 	return func(s *settings) error {
-		for _, name := range codes {
-			c := slices.Index(codeNames[:], name)
-			if c < 0 {
-				return fmt.Errorf("WithoutFindings(%q): the codes are %s", name, strings.Join(codeNames[:], ", "))
+		for _, code := range codes {
+			if known := doctor.Codes(); !slices.Contains(known, code) {
+				return fmt.Errorf("WithoutFindings(%q): the codes are %s", code, strings.Join(known, ", "))
 			}
-			s.silenced |= code(c).set()
 		}
+		s.silenced = append(s.silenced, codes...)
 		return nil
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
 )
 
 // WithRateFor picks the rate for each request, as by the customer's plan. The
@@ -37,7 +37,7 @@ func WithRateFor(fn func(Request) Rate) Option {
 func WithRateLookup(fn func(ctx context.Context, id string) (Rate, error), ttl time.Duration) Option {
 	lookup := &rateLookup{fn, ttl}
 	return func(s *settings) error {
-		if ttl <= 0 || int64(ttl) > quota.MaxSpan {
+		if ttl <= 0 || int64(ttl) > driver.MaxSpan {
 			return fmt.Errorf("WithRateLookup: the time to live %v must be longer than zero and at most 100 years", ttl)
 		}
 		s.lookup = lookup
@@ -114,7 +114,7 @@ func WithShadow() Option {
 }
 
 func checkBlock(d time.Duration) error {
-	if d <= 0 || int64(d) > quota.MaxSpan {
+	if d <= 0 || int64(d) > driver.MaxSpan {
 		return errors.New("a block must be longer than zero and at most 100 years")
 	}
 	return nil

@@ -28,7 +28,7 @@ func WithTrustedProxies(n int) Option {
 // entry from the right that is outside them, or the one that
 // [WithTrustedProxies] picks if that is given too.
 func WithTrustedNetworks(cidrs ...string) Option {
-	networks, err := parseNetworks("WithTrustedNetworks", cidrs)
+	networks, err := clientip.ParseNetworks("WithTrustedNetworks", cidrs)
 	return func(s *settings) error {
 		s.proxy.Networks = networks
 		return err
@@ -61,23 +61,9 @@ func WithIPv6Prefix(bits int) Option {
 // Repeats add up. It needs [WithTrustedProxies] or [WithTrustedNetworks], and
 // never exempts an address that may be a proxy's or may have been forged.
 func WithExempt(cidrs ...string) Option {
-	networks, err := parseNetworks("WithExempt", cidrs)
+	networks, err := clientip.ParseNetworks("WithExempt", cidrs)
 	return func(s *settings) error {
 		s.exempt = append(s.exempt, networks...)
 		return err
 	}
-}
-
-func parseNetworks(option string, cidrs []string) (networks clientip.Networks, err error) {
-	if len(cidrs) == 0 {
-		return nil, fmt.Errorf("%s: no networks are given", option)
-	}
-	for _, cidr := range cidrs {
-		network, ok := clientip.ParseNetwork(cidr)
-		if !ok {
-			return nil, fmt.Errorf("%s(%q): not a CIDR range such as 10.0.0.0/8, nor an address", option, cidr)
-		}
-		networks = append(networks, network)
-	}
-	return networks, nil
 }

@@ -3,6 +3,8 @@ package weir
 import (
 	"fmt"
 	"net/http"
+
+	"github.com/weir/weir/core/internal/response"
 )
 
 // A HeaderStyle is a family of response headers that describe a client's quota.
@@ -11,10 +13,10 @@ type HeaderStyle uint8
 const (
 	// XRateLimit is X-RateLimit-Limit, X-RateLimit-Remaining and
 	// X-RateLimit-Reset, in Unix seconds. It is the default.
-	XRateLimit HeaderStyle = 1 << iota
+	XRateLimit HeaderStyle = response.XRateLimit
 	// IETFDraft10 is RateLimit and RateLimit-Policy, as in
 	// draft-ietf-httpapi-ratelimit-headers-10. They show the limiter's name.
-	IETFDraft10
+	IETFDraft10 HeaderStyle = response.IETF
 )
 
 // WithHeaders replaces the set of header styles. With none, only a refusal's

@@ -3,7 +3,6 @@ package weir
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -11,7 +10,7 @@ import (
 
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/headervalue"
-	"github.com/weir/weir/core/internal/pause"
+	"github.com/weir/weir/core/internal/outgoing"
 )
 
 // Send waits until all of g's limiters admit an outgoing request, and sends it through
@@ -30,19 +29,19 @@ func (g *Gate) Send(base http.RoundTripper, r Request) (*http.Response, error) {
 	if r.URL == nil {
 		return nil, errors.New("weir: the request has no URL")
 	}
-	var charges []charge
+	var cs charges
 	if g = g.chosen(r); g != nil {
-		charges = make([]charge, len(g.limiters))
+		cs = make(charges, len(g.limiters))
 		host := headervalue.Host(r.URL.Host)
 		for i, l := range g.limiters {
-			charges[i].prepareOutbound(l, r, host)
+			cs[i].prepareOutbound(l, r, host)
 		}
-		if err := (waiting{hold: true, outbound: true}).admit(ctx, charges); err != nil {
+		if err := (waiting{hold: true, outbound: true}).admit(ctx, cs); err != nil {
 			return nil, err
 		}
 	}
 	sent = true
-	return send(base, r.Request, charges)
+	return send(base, r.Request, cs)
 }
 
 // prepareOutbound is prepare for a call to host. Its client is what [Limiter.Key] finds
@@ -55,28 +54,26 @@ func (c *charge) prepareOutbound(l *Limiter, r Request, host string) {
 	if c.skipped = slices.ContainsFunc(s.skips, func(skip func(Request) bool) bool { return skip(r) }); c.skipped {
 		return
 	}
-	switch keyed := s.kind != clientkey.Address && e.setKey(r, &c.key); {
-	case s.kind == clientkey.Everyone:
+	switch keyed := s.source.Kind != clientkey.Address && e.setKey(r, &c.key); {
+	case s.source.Kind == clientkey.Everyone:
 	case keyed && c.key.Text() != "":
 		c.key.SetText(clientkey.Custom, host+" "+c.key.Text())
 	default:
 		c.key.SetText(clientkey.Custom, host)
 	}
 	if s.rateFor != nil {
-		rate := s.rateFor(r)
-		c.rate = e.prepareOrOwn(&rate)
-		c.rateGiven = c.rate != nil
+		e.giveRate(r, &c.payer)
 	}
-	c.call.Op.Cost = int64(l.costOf(r))
+	c.cost = int64(l.costOf(r))
 }
 
 // withoutHost returns the limiter's own key in an outbound client's, else the host.
 func withoutHost(text string) string { return text[strings.IndexByte(text, ' ')+1:] }
 
 // send makes a call that has been admitted. r is its own to change.
-func send(base http.RoundTripper, r *http.Request, charges []charge) (*http.Response, error) {
+func send(base http.RoundTripper, r *http.Request, cs charges) (*http.Response, error) {
 	ctx := r.Context()
-	pending, answered := newPending(ctx, charges), false
+	pending, answered := newPending(ctx, cs), false
 	if pending != nil {
 		if pending.outbound = true; pending.metered {
 			r = r.WithContext(pending.Context())
@@ -91,27 +88,28 @@ func send(base http.RoundTripper, r *http.Request, charges []charge) (*http.Resp
 	if err != nil || response == nil {
 		return response, err
 	}
-	if span := pause.Of(response.StatusCode, response.Header, time.Now()); span > 0 {
-		pauseClient(ctx, charges, span)
+	if span := outgoing.Pause(response.StatusCode, response.Header, time.Now()); span > 0 {
+		pauseClient(ctx, cs, span)
 	}
 	if response.Request == nil {
 		response.Request = r
 	}
 	if answered = true; pending != nil {
-		response.Body = settleOnClose(response, pending)
+		status := response.StatusCode
+		response.Body = outgoing.OnClose(response.Body, func() { pending.Settle(status) })
 	}
 	return response, nil
 }
 
 // pauseClient blocks the narrowest of a call's clients. That stops all calls like it,
 // while one token that is spent does not stop its host, nor one host all the others.
-func pauseClient(ctx context.Context, charges []charge, span time.Duration) {
+func pauseClient(ctx context.Context, cs charges, span time.Duration) {
 	narrowest, request := 1, changes{ctx: ctx}
-	for i := range charges {
-		narrowest = max(narrowest, charges[i].narrowness())
+	for i := range cs {
+		narrowest = max(narrowest, cs[i].narrowness())
 	}
-	for i := range charges {
-		if c := &charges[i]; c.narrowness() == narrowest {
+	for i := range cs {
+		if c := &cs[i]; c.narrowness() == narrowest {
 			_ = request.block(&c.payer, span) // one that fails is kept
 		}
 	}
@@ -129,30 +127,4 @@ func (c *charge) narrowness() int {
 		return 2
 	}
 	return 3
-}
-
-// A settlingBody ends a call when it is closed.
-type settlingBody struct {
-	io.ReadCloser
-	pending *Pending
-	status  int
-}
-
-func settleOnClose(response *http.Response, pending *Pending) io.ReadCloser {
-	body := &settlingBody{response.Body, pending, response.StatusCode}
-	switch original := response.Body.(type) {
-	case nil: // http.Client accepts that of a RoundTripper
-		body.ReadCloser = http.NoBody
-	case io.Writer: // after a 101, the body is the connection
-		return struct {
-			io.ReadCloser
-			io.Writer
-		}{body, original}
-	}
-	return body
-}
-
-func (b *settlingBody) Close() error {
-	defer b.pending.Settle(b.status)
-	return b.ReadCloser.Close()
 }

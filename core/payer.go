@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/rates"
 )
 
 // A payer is whoever a request or an Actor charges: one key of one limiter, at
@@ -15,25 +16,19 @@ import (
 type payer struct {
 	engine   *engine
 	settings *settings
-	rate     *preparedRate // never nil
+	rate     *rates.Prepared // never nil
 	key      clientkey.Key
 	// lookupErr is why rate is the limiter's own, when it should have been looked up.
 	lookupErr error
-
 	rateGiven bool // by At or WithRateFor
 	skipped   bool // it always passes, uncounted
-	joint     bool // other limiters decide on the same request, so decide leaves conclude to its caller
 }
 
-// lookUp gives p the rate that its lookup has for it, unless it was given one. It
+// lookUp gives p the rate that its lookup has for id, unless it was given one. It
 // waits until deadline at most, which the lookups of one request share.
-func (p *payer) lookUp(ctx context.Context, deadline *time.Time) {
-	p.lookUpAs(ctx, p.key.Text(), deadline)
-}
-
-func (p *payer) lookUpAs(ctx context.Context, id string, deadline *time.Time) {
+func (p *payer) lookUp(ctx context.Context, id string, deadline *time.Time) {
 	if id != "" && !p.rateGiven && !p.skipped {
-		var rate *preparedRate
+		var rate *rates.Prepared
 		if rate, p.lookupErr = p.settings.lookedUp.Get(ctx, id, deadline); rate != nil {
 			p.rate = rate
 		}

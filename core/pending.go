@@ -6,7 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/doctor"
 )
 
 // MeterKey is the key under which a context gives [Meter] the request's [Pending].
@@ -41,10 +42,15 @@ type openCharge struct {
 	free      bool // its status did not count, so nor do later reports
 }
 
+// isFinal reports whether nothing that the handler does can change the charge.
+func (c *charge) isFinal() bool {
+	return c.decision.place == nil && (c.settings.counts == nil && c.settings.meter == "" || c.decision.charged == 0)
+}
+
 // newPending returns nil if all the charges are final.
-func newPending(ctx context.Context, charges []charge) (p *Pending) {
-	for i := range charges {
-		c := &charges[i]
+func newPending(ctx context.Context, cs charges) (p *Pending) {
+	for i := range cs {
+		c := &cs[i]
 		if c.isFinal() {
 			continue
 		}
@@ -149,7 +155,7 @@ func (c *openCharge) settle(after *changes, status int, outbound bool) {
 		if c.sum >= 0 || !outbound {
 			e.metered.Add(uint64(c.paid))
 		}
-		e.doctor.report.saw(&e.doctor, c.sum >= 0)
+		e.doctor.Saw(doctor.MeterSilent, c.sum >= 0)
 	}
 }
 
@@ -169,7 +175,7 @@ func Meter(ctx context.Context, unit string, n int) {
 		return
 	}
 	for p, _ := ctx.Value(MeterKey).(*Pending); p != nil; p = p.outer {
-		p.report(unit, min(int64(n), quota.MaxCharge))
+		p.report(unit, min(int64(n), driver.MaxCharge))
 	}
 }
 
@@ -183,11 +189,11 @@ func (p *Pending) report(unit string, n int64) {
 			continue
 		}
 		replaces := p.outbound && c.sum < 0
-		if c.sum = min(max(c.sum, 0)+n, quota.MaxCharge); !p.settled || c.free {
+		if c.sum = min(max(c.sum, 0)+n, driver.MaxCharge); !p.settled || c.free {
 			continue
 		}
 		e := c.payer.engine
-		if e.doctor.report.saw(&e.doctor, true); c.sum > c.paid || replaces {
+		if e.doctor.Saw(doctor.MeterSilent, true); c.sum > c.paid || replaces {
 			_ = after.settle(&c.payer, &c.decision, c.paid, c.sum, false) // one that fails is kept
 			if replaces {
 				c.paid = 0 // none of the estimate was counted as metered

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -153,9 +154,11 @@ type decisionCounter struct {
 	calls atomic.Int32
 }
 
-func (s *decisionCounter) Decide(ctx context.Context, args weir.StoreTake) (weir.StoreResult, []weir.StoreUsage, error) {
-	s.calls.Add(1)
-	return s.Store.Decide(ctx, args)
+func (s *decisionCounter) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	if op.Verb == driver.Take {
+		s.calls.Add(1)
+	}
+	return s.Store.Apply(ctx, key, op)
 }
 
 func TestEachRefusalForAPlaceAsksTheStoreOnce(t *testing.T) {

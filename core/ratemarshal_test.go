@@ -25,7 +25,7 @@ func TestRateInJSON(t *testing.T) {
 		check(t, json.Unmarshal(written, &read))
 		equal(t, "read back", read, rate)
 	}
-	for text, valid := range map[string]bool{`{}`: true, `{ }`: true, `null`: true, `"5/mni"`: false, `5`: false, `[]`: false, `{"limit":5}`: false} {
+	for text, valid := range map[string]bool{`{}`: false, `null`: true, `"5/mni"`: false, `5`: false, `[]`: false, `{"limit":5}`: false} {
 		rate := weir.Window(1, day)
 		equal(t, text+" decodes", json.Unmarshal([]byte(text), &rate) == nil, valid)
 		equal(t, "after "+text, rate, weir.Window(1, day))

@@ -1,10 +1,12 @@
 package weir_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -92,4 +94,26 @@ func TestReconfigure(t *testing.T) {
 	if st.Name != "api" || !st.Shared || st.Key != "header:X-Key" || st.Rate != weir.Window(2, time.Minute) {
 		t.Errorf("status %+v", st)
 	}
+}
+
+// A patientStore asks for a long timeout, and notes the one that it is given.
+type patientStore struct {
+	weirtest.Store
+	given time.Duration
+}
+
+func (*patientStore) DefaultTimeout() time.Duration { return time.Hour }
+
+func (s *patientStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	deadline, _ := ctx.Deadline()
+	s.given = time.Until(deadline).Round(time.Minute)
+	return s.Store.Apply(ctx, key, op)
+}
+
+func TestReconfigureKeepsTheStoresOwnTimeout(t *testing.T) {
+	store := new(patientStore)
+	l, _ := limiter(t, tenAMinute, onStore(store)[:2]...)
+	check(t, l.Reconfigure(tenAMinute))
+	take(t, l.Key("k"), 1)
+	equal(t, "the timeout", store.given, time.Hour)
 }

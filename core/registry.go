@@ -99,8 +99,8 @@ func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 	}
 	var c charge
 	c.prepare(l, req, new(time.Time))
-	err = c.decide(req.Context(), &c.call, &c.decision)
-	after := changes{req.Context(), c.call.Failures}
+	err = c.conclude(req.Context(), &c.decision, c.decide(req.Context(), &c.decision))
+	after := changes{req.Context(), c.failures}
 	after.confirm(&c.payer, &c.decision)
 	return !c.decision.Allowed, err
 }
@@ -119,19 +119,15 @@ func (r *Registry) ResetFor(name string, req Request) error {
 }
 
 // Clear calls [Limiter.Clear] on every limiter.
-func (r *Registry) Clear(ctx context.Context) error {
-	var errs []error
-	for _, l := range r.Limiters() {
-		errs = append(errs, l.Clear(ctx))
-	}
-	return errors.Join(errs...)
-}
+func (r *Registry) Clear(ctx context.Context) error { return r.each(ctx, (*Limiter).Clear) }
 
 // Flush calls [Limiter.Flush] on every limiter.
-func (r *Registry) Flush(ctx context.Context) error {
+func (r *Registry) Flush(ctx context.Context) error { return r.each(ctx, (*Limiter).Flush) }
+
+func (r *Registry) each(ctx context.Context, do func(*Limiter, context.Context) error) error {
 	var errs []error
 	for _, l := range r.Limiters() {
-		errs = append(errs, l.Flush(ctx))
+		errs = append(errs, do(l, ctx))
 	}
 	return errors.Join(errs...)
 }
@@ -160,8 +156,8 @@ func (r *Registry) Doctor() []Finding {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	for e := r.pending.Front(); e != nil; e = e.Next() {
-		if d := e.Value.(*Definition); !d.silenced() {
-			findings = append(findings, neverRegisteredAdvice.finding(neverRegistered, d.name))
+		if f, shown := e.Value.(*Definition).neverRegistered(); shown {
+			findings = append(findings, Finding(f))
 		}
 	}
 	return findings

@@ -1,10 +1,11 @@
 package weir
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 
-	"github.com/weir/weir/core/internal/clientip"
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
 // A Request is an HTTP request with what its router knows of it, so that one
@@ -20,7 +21,6 @@ type Request struct {
 }
 
 // A Router tells the core what only an adapter can know about a request.
-// This interface gains no methods.
 type Router interface {
 	// Route returns the pattern of the route that r matches, or "" if there is
 	// none. It must never be the raw path, which the client chooses.
@@ -56,14 +56,13 @@ func (r Request) Value(key any) any {
 	return r.Context().Value(key)
 }
 
+// noSettings are those of a Request outside callbacks.
+var noSettings = new(settings)
+
 // ClientIP returns the client's address, or the zero Addr if it has none. An
 // IPv4 client that arrives over IPv6, as through NAT64, has its IPv4 address.
 func (r Request) ClientIP() netip.Addr {
-	proxy := new(clientip.Resolver)
-	if r.settings != nil {
-		proxy = &r.settings.proxy
-	}
-	addr, _ := proxy.Resolve(r.Request)
+	addr, _ := cmp.Or(r.settings, noSettings).proxy.Resolve(r.Request)
 	return addr
 }
 
@@ -77,14 +76,13 @@ func (r Request) User() string {
 
 // user also returns what it found in place of an id, if anything.
 func (r Request) user() (id string, stray any) {
-	s := r.settings
-	if s != nil && s.userFunc != nil {
+	s := cmp.Or(r.settings, noSettings)
+	if s.userFunc != nil {
 		r.settings = s.inUserFunc
 		return s.userFunc(r), nil
 	}
-	hasKey := s != nil && s.userKey != nil
-	if hasKey {
-		if id, stray = asID(r.Value(s.userKey)); id != "" {
+	if s.userKey != nil {
+		if id, stray = clientkey.UserID(r.Value(s.userKey)); id != "" {
 			return id, nil
 		}
 	}
@@ -94,8 +92,8 @@ func (r Request) user() (id string, stray any) {
 	if id = r.router.User(r.Request); id != "" {
 		return id, nil
 	}
-	if hasKey {
+	if s.userKey != nil {
 		return "", stray
 	}
-	return asID(r.router.Value(r.Request, "user"))
+	return clientkey.UserID(r.router.Value(r.Request, "user"))
 }

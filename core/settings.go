@@ -7,13 +7,16 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/weir/weir/core/internal/backend"
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/doctor"
 	"github.com/weir/weir/core/internal/lookup"
+	"github.com/weir/weir/core/internal/rates"
 )
 
 // An Option changes a setting of a limiter. A later option replaces an earlier
@@ -24,24 +27,21 @@ type Option func(*settings) error
 // settings are a limiter's rate and options. Once in use they never change, so
 // that a request sees all of a Reconfigure or none of it.
 type settings struct {
-	rate      *preparedRate
+	rate      *rates.Prepared
 	observers []func(Event)
 	shadow    bool
 	blockFor  time.Duration
 	counts    func(status int) bool
 	rateFor   func(Request) Rate
 	lookup    *rateLookup
-	lookedUp  *lookup.Cache[preparedRate] // set by the engine, if there is a lookup
+	lookedUp  *lookup.Cache[rates.Prepared] // set by the engine, if there is a lookup
 	costFunc  func(Request) int
 	meter     string
 	skips     []func(Request) bool
 	exempt    clientip.Networks
 
-	kind     clientkey.Kind
-	reading  reading
-	plainIDs kindSet // the kinds whose ids are keys as they stand
-	header   string  // canonical
-	field    string
+	source   clientkey.Source
+	plainIDs clientkey.Kinds // those whose ids are keys as they stand
 	keyFunc  func(Request) string
 	knownKey func(string) bool
 	userKey  any
@@ -61,14 +61,14 @@ type settings struct {
 	store        Store
 	panel        *breaker.Panel // the store's
 	failure      FailurePolicy
-	storeTimeout time.Duration
+	storeTimeout time.Duration // 0 for the store's
 	maxKeys      int
 
 	name       string
 	now        func() time.Time
 	logger     *slog.Logger
 	production *bool
-	silenced   codeSet
+	silenced   []string
 }
 
 // newSettings returns settings even with an error, for their name.
@@ -78,7 +78,7 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 		return s, err
 	}
 	var err error
-	if s.rate, err = prepare(&rate); err != nil {
+	if s.rate, err = rate.rules.Prepare(); err != nil {
 		return s, err
 	}
 	if s.proxy.DeclaresNone() && s.proxy.Networks != nil {
@@ -94,12 +94,11 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 		}
 	}
 	s.proxy.Header = cmp.Or(s.proxy.Header, "X-Forwarded-For")
-	s.storeTimeout = cmp.Or(s.storeTimeout, defaultTimeout(s.store))
-	s.plainIDs = s.plainKinds()
+	s.plainIDs = s.source.PlainKinds()
 	if s.userFunc != nil {
 		s.inUserFunc = &settings{proxy: s.proxy}
 	}
-	return s, s.checkStoreSupports()
+	return s, nil
 }
 
 // A rateLookup is the arguments of one call to WithRateLookup.
@@ -121,7 +120,7 @@ func (s *settings) applyOver(defaults, opts []Option) error {
 	}
 	// Blocks and plans are for one client, and a Global limiter has none.
 	switch {
-	case s.kind != clientkey.Everyone:
+	case s.source.Kind != clientkey.Everyone:
 		if s.blockFor, s.lookup = cmp.Or(s.blockFor, blockFor), cmp.Or(s.lookup, rateLookup); s.rateFor == nil {
 			s.rateFor = rateFor
 		}
@@ -132,19 +131,12 @@ func (s *settings) applyOver(defaults, opts []Option) error {
 	case s.lookup != nil:
 		return errors.New("WithRateLookup with Global has no client to look up; drop one")
 	}
-	// "No proxies" and trusted networks each override the other.
-	if s.proxy.Networks == nil && !s.proxy.DeclaresNone() {
-		s.proxy.Networks = proxy.Networks
-	} else if proxy.DeclaresNone() {
-		proxy.HasCount = false
-	}
-	if !s.proxy.HasCount {
-		s.proxy.Count, s.proxy.HasCount = proxy.Count, proxy.HasCount
-	}
+	s.proxy.Inherit(proxy)
+
 	// Default known keys are for whichever limiters have a header key.
 	if s.knownKey == nil {
 		s.knownKey = knownKey
-	} else if s.kind != clientkey.Header {
+	} else if s.source.Kind != clientkey.Header {
 		return errors.New("WithKnownKeys checks header values, so it needs ByHeader or ByBearer")
 	}
 	return nil
@@ -160,21 +152,6 @@ func (s *settings) apply(opts []Option) error {
 		errs = append(errs, opt(s))
 	}
 	return errors.Join(errs...)
-}
-
-func (s *settings) checkStoreHasName() error {
-	if s.store != nil && s.name == "" {
-		return errors.New("WithStore needs WithName: limiters of one name share a budget")
-	}
-	return nil
-}
-
-func (s *settings) checkStoreSupports() error {
-	err := supports(s.store, s.rate.plan)
-	if err == nil && s.meter != "" {
-		err = needsMetering(s.store, "WithMeter")
-	}
-	return err
 }
 
 // blockOnRefusal is the block that a refusal starts.
@@ -195,12 +172,30 @@ func (s *settings) log() *slog.Logger {
 	return s.logger
 }
 
+func (s *settings) timeout() time.Duration {
+	if timed, ok := s.store.(TimedStore); ok && s.storeTimeout == 0 && timed.DefaultTimeout() > 0 {
+		return timed.DefaultTimeout()
+	}
+	return cmp.Or(s.storeTimeout, 100*time.Millisecond)
+}
+
+func (s *settings) forDoctor() *doctor.Profile {
+	return &doctor.Profile{
+		Limiter: s.name, Logger: s.log, Silenced: s.silenced, Production: s.production,
+		Terms: []string{
+			"{key}", s.source.String(), "{finder}", s.source.Kind.Finder(), "{header}", s.source.Header, "{max keys}", strconv.Itoa(s.maxKeys),
+			"{proxy header}", s.proxy.Header, "{proxies}", strconv.Itoa(max(s.proxy.Count, 1)),
+		},
+		ProxiesUndeclared: s.source.Kind != clientkey.Everyone && (s.source.Kind != clientkey.Custom || s.source.Reading == clientkey.BodyField) && !s.proxy.Declared(),
+		KeysUnchecked:     s.source.Kind == clientkey.Header && s.knownKey == nil,
+		InMemory:          s.store == nil, HasCalendar: s.rate.Plan.Calendars != nil,
+	}
+}
+
 func (s *settings) forBackend() backend.Settings {
 	return backend.Settings{
-		MaxKeys: s.maxKeys, Policy: backend.Policy(s.failure), Timeout: s.storeTimeout, Logger: s.log,
-		Attributes: func() []slog.Attr {
-			return []slog.Attr{slog.String("limiter", s.name), slog.String("policy", s.failure.String())}
-		},
+		MaxKeys: s.maxKeys, Policy: backend.Policy(s.failure), Timeout: s.timeout(), Logger: s.log,
+		Attributes: []slog.Attr{slog.String("limiter", s.name), slog.String("policy", s.failure.String())},
 	}
 }
 

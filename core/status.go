@@ -33,8 +33,6 @@ type Status struct {
 	InFlight int
 	// LookupErrors counts the calls to the function of [WithRateLookup] that failed.
 	LookupErrors uint64
-
-	_ struct{}
 }
 
 // Name returns the name from [WithName] or [Registry.For], or "".
@@ -44,7 +42,7 @@ func (l *Limiter) Name() string { return l.engine.name }
 func (l *Limiter) Status() Status {
 	s, figures := l.engine.settings.Load(), l.engine.backend.Figures()
 	return Status{
-		Name: s.name, Rate: s.rate.rate, Key: s.keyName(), PerRoute: s.perRoute, Shadow: s.shadow, Shared: s.store != nil,
+		Name: s.name, Rate: Rate{s.rate.Rate}, Key: s.source.String(), PerRoute: s.perRoute, Shadow: s.shadow, Shared: s.store != nil,
 		Keys: figures.Keys, Evictions: figures.Evictions, StoreErrors: figures.StoreErrors, BreakerOpen: figures.BreakerOpen,
 		Backlog: figures.Backlog, BacklogDropped: figures.Dropped, InFlight: figures.Places,
 		Meter: s.meter, Metered: l.engine.metered.Load(), LookupErrors: l.engine.lookupErrors.Load(),
@@ -59,6 +57,19 @@ func (l *Limiter) CountsStatus(status int) bool {
 	return counts == nil || counts(status)
 }
 
+// A Finding is a mistake that leaves a limiter looking as if it works.
+type Finding struct {
+	Code    string // stable; [WithoutFindings] takes it
+	Limiter string // "" for a limiter with no name
+	Message string // what is wrong
+	Fix     string // what to write
+}
+
 // Doctor returns the mistakes seen in l's settings, and in its traffic since
 // it was last configured. Each is also logged, once.
-func (l *Limiter) Doctor() []Finding { return l.engine.doctor.findings() }
+func (l *Limiter) Doctor() (findings []Finding) {
+	for _, f := range l.engine.doctor.Findings() {
+		findings = append(findings, Finding(f))
+	}
+	return findings
+}

@@ -2,10 +2,11 @@ package weir
 
 import (
 	"context"
+	"math"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backend"
-	"github.com/weir/weir/core/internal/quota"
 )
 
 // Usage is where a client stands under each of its rates.
@@ -15,8 +16,6 @@ type Usage struct {
 	// At is when this was so, by the limiter's clock or its store's. Subtract it from
 	// the other times to get waits, since the process's own clock may differ.
 	At time.Time
-
-	_ struct{}
 }
 
 // RateUsage is where a client stands under one rate.
@@ -28,8 +27,6 @@ type RateUsage struct {
 	// ResetAt is when more is available, and FullAt when all is. Either is the present
 	// if it is so already, except that a [Calendar]'s ResetAt is always its boundary.
 	ResetAt, FullAt time.Time
-
-	_ struct{}
 }
 
 // Usage returns where the client stands, and records nothing. It never guesses:
@@ -38,16 +35,13 @@ type RateUsage struct {
 // to, and all else is zero.
 func (a Actor) Usage(ctx context.Context) (usage Usage, err error) {
 	p := a.asker(ctx, new(payer))
-	for i, rule := range p.rate.rate.list() {
-		usage.Rates = append(usage.Rates, RateUsage{Rate: rule.rate(), Limit: p.rate.capacities[i]})
-	}
-	if err := needsMetering(p.settings.store, "Usage"); err != nil {
-		return usage, named(p.engine.name, err)
+	for i := range p.rate.Rules() {
+		usage.Rates = append(usage.Rates, RateUsage{Rate: Rate{p.rate.Part(i)}, Limit: p.rate.Capacities[i]})
 	}
 	if p.lookupErr != nil {
 		return usage, unavailable(p.lookupErr)
 	}
-	call := backend.Call{Op: quota.Op{Verb: quota.Peek, Plan: p.rate.plan, Cost: 1, Report: true}, Quiet: true}
+	call := backend.Call{Op: driver.Op{Verb: driver.Peek, Plan: p.rate.Plan, Cost: 1, Report: true}, Quiet: true}
 	if _ = p.engine.backend.Do(ctx, &p.key, &call); call.Outage != 0 {
 		return usage, unavailable(call.Failures.Err)
 	}
@@ -62,12 +56,12 @@ func (a Actor) Usage(ctx context.Context) (usage Usage, err error) {
 		usage.BlockedUntil = after(call.Result.Blocked)
 	}
 	for i := range usage.Rates {
-		var counted quota.Usage
+		var counted driver.Usage
 		if i < len(call.Result.Usage) {
 			counted = call.Result.Usage[i]
 		}
 		u := &usage.Rates[i]
-		u.Used, u.ResetAt, u.FullAt = asInt(counted.Used), after(counted.Reset), after(counted.Full)
+		u.Used, u.ResetAt, u.FullAt = int(min(counted.Used, math.MaxInt)), after(counted.Reset), after(counted.Full)
 		u.Remaining = max(0, u.Limit-u.Used)
 	}
 	return usage, nil

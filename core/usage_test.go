@@ -24,11 +24,9 @@ func TestUsageSaysWhenItWasRead(t *testing.T) {
 func TestAFailedUsageStillNamesTheRates(t *testing.T) {
 	down, hourly := new(weirtest.Store), weir.Window(9, time.Hour)
 	down.Fail(errors.New("down"))
-	for want, store := range map[error]weir.Store{weir.ErrUnavailable: down, errors.ErrUnsupported: struct{ weir.Store }{new(weirtest.Store)}} {
-		l, _ := limiter(t, weir.Window(1, time.Minute), onStore(store)...)
-		usage, err := l.Key("k").At(weir.Window(2, time.Second).And(hourly)).Usage(t.Context())
-		if !errors.Is(err, want) || len(usage.Rates) != 2 || usage.Rates[1] != (weir.RateUsage{Rate: hourly, Limit: 9}) || !usage.At.IsZero() {
-			t.Errorf("got %+v and %v, want two rates and %v", usage, err, want)
-		}
+	l, _ := limiter(t, weir.Window(1, time.Minute), onStore(down)...)
+	usage, err := l.Key("k").At(weir.Window(2, time.Second).And(hourly)).Usage(t.Context())
+	if !errors.Is(err, weir.ErrUnavailable) || len(usage.Rates) != 2 || usage.Rates[1] != (weir.RateUsage{Rate: hourly, Limit: 9}) || !usage.At.IsZero() {
+		t.Errorf("got %+v and %v, want two rates and ErrUnavailable", usage, err)
 	}
 }

@@ -1,9 +1,6 @@
 package weir
 
-import (
-	"context"
-	"fmt"
-)
+import "context"
 
 // Wait sleeps until cost fits, then charges it. Within a process, a client's waiters
 // are served in order of arrival, and wake when it is reset, refunded or otherwise
@@ -28,16 +25,9 @@ func (a Actor) wait(ctx context.Context, cost int, how waiting) (Decision, error
 	if cost < 1 {
 		return Decision{}, a.badCost(cost)
 	}
-	var charges [1]charge
-	c := &charges[0]
-	a.payer(&c.payer)
-	c.call.Op.Cost = int64(cost)
-	err := how.admit(ctx, charges[:])
-	return c.decision, err
-}
-
-// tooLate is the error for a refusal that outlasts the deadline.
-func (c *charge) tooLate() error {
-	refused := &RefusedError{Decision: c.decision, Code: refusedCode, Limiter: c.engine.name}
-	return fmt.Errorf("%w, which is too late: %w", refused, context.DeadlineExceeded)
+	cs := make(charges, 1)
+	a.payer(&cs[0].payer)
+	cs[0].cost = int64(cost)
+	err := how.admit(ctx, cs)
+	return cs[0].decision, err
 }

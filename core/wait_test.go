@@ -15,6 +15,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -50,14 +51,11 @@ func (s *tollStore) toll() {
 	}
 }
 
-func (s *tollStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	s.toll()
-	return s.Store.Take(ctx, args)
-}
-
-func (s *tollStore) Decide(ctx context.Context, args weir.StoreTake) (weir.StoreResult, []weir.StoreUsage, error) {
-	s.toll()
-	return s.Store.Decide(ctx, args)
+func (s *tollStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	if op.Verb <= driver.Peek {
+		s.toll()
+	}
+	return s.Store.Apply(ctx, key, op)
 }
 
 // A crowd is the waiters of one client, in a synctest bubble.

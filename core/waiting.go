@@ -1,14 +1,15 @@
 package weir
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
-	"sync/atomic"
 	"time"
 
-	"github.com/weir/weir/core/internal/backend"
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/line"
 )
 
 const (
@@ -31,36 +32,33 @@ type waiting struct {
 }
 
 // admit makes the charges, each of which has its payer and its cost.
-func (w waiting) admit(ctx context.Context, charges []charge) (err error) {
+func (w waiting) admit(ctx context.Context, cs charges) (err error) {
 	if err = ctx.Err(); err != nil {
 		return err
 	}
 	admitted := false
-	defer func() {
-		if w.hold && !admitted { // an observer may have panicked
-			releaseAll(ctx, charges)
-		}
-	}()
-	w.renew(ctx, charges)
-	refusing, queues := -1, mustQueue(charges)
-	if !queues {
-		refusing = attempt(ctx, charges)
+	if w.hold {
+		defer cs.releaseUnless(ctx, &admitted)
 	}
-	if queues || refusing >= 0 && charges[refusing].err == nil {
-		err = w.queue(ctx, charges, !queues)
-	} else {
-		err = finish(ctx, charges, refusing)
+	w.renew(ctx, cs)
+	switch queues := mustQueue(cs); {
+	case !queues && cs.attempt(ctx):
+		cs.conclude(ctx, true)
+	case !queues && cs[cs.refusing()].err != nil:
+		err = turnAway(ctx, cs)
+	default:
+		err = w.queue(ctx, cs, !queues)
 	}
 	admitted = err == nil
 	return err
 }
 
 // renew readies the charges for an attempt, under the settings that are now in force.
-func (w waiting) renew(ctx context.Context, charges []charge) {
+func (w waiting) renew(ctx context.Context, cs charges) {
 	var deadline time.Time
-	for i := range charges {
-		c := &charges[i]
-		c.call, c.decision, c.err, c.lookupErr = backend.Call{Op: quota.Op{Cost: c.call.Op.Cost}}, Decision{}, nil, nil
+	for i := range cs {
+		c := &cs[i]
+		c.verb, c.holds, c.failures, c.storeTime, c.decision, c.lookupErr = driver.Take, w.hold, nil, 0, Decision{}, nil
 		if c.settings = c.engine.settings.Load(); !c.rateGiven {
 			c.rate = c.settings.rate
 		}
@@ -68,32 +66,29 @@ func (w waiting) renew(ctx context.Context, charges []charge) {
 			if w.outbound {
 				id = withoutHost(id)
 			}
-			c.lookUpAs(ctx, id, &deadline)
-		}
-		if w.hold {
-			c.wantPlace(&c.call)
+			c.lookUp(ctx, id, &deadline)
 		}
 	}
 }
 
 // mustQueue reports whether a waiter needs a seat before it first asks. It does with a
 // store, whose answers may come in another order than the questions.
-func mustQueue(charges []charge) (must bool) {
-	for i := range charges {
-		if c := &charges[i]; c.canRefuse() {
-			if c.call.Op.Cost > c.rate.plan.MaxCost {
+func mustQueue(cs charges) (must bool) {
+	for i := range cs {
+		if c := &cs[i]; c.canRefuse() {
+			if c.cost > c.rate.Plan.MaxCost {
 				return false // no wait would help
 			}
 			must = must || c.settings.store != nil
 		}
 	}
-	return must || heldUpClient(charges) >= 0 || len(charges) > 1 && charges[0].engine.lines.Load().isHeldUp(homeKey(charges))
+	return must || heldUpClient(cs) >= 0 || len(cs) > 1 && cs[0].engine.lines.IsHeldUp(homeKey(cs))
 }
 
 // heldUpClient returns the index of a charge whose client has waiters, or -1.
-func heldUpClient(charges []charge) int {
-	for i := range charges {
-		if c := &charges[i]; c.canRefuse() && c.engine.lines.Load().isHeldUp(c.key.Hash()) {
+func heldUpClient(cs charges) int {
+	for i := range cs {
+		if c := &cs[i]; c.canRefuse() && c.engine.lines.IsHeldUp(c.key.Hash()) {
 			return i
 		}
 	}
@@ -102,134 +97,131 @@ func heldUpClient(charges []charge) int {
 
 var homeSeed = maphash.MakeSeed()
 
-func homeKey(charges []charge) uint64 {
-	key := charges[0].key.Hash()
-	for i := 1; i < len(charges); i++ {
-		key = maphash.Comparable(homeSeed, [3]uint64{key, charges[i].engine.serial, charges[i].key.Hash()})
+func homeKey(cs charges) uint64 {
+	key := cs[0].key.Hash()
+	for i := 1; i < len(cs); i++ {
+		key = maphash.Comparable(homeSeed, [3]uint64{key, cs[i].engine.serial, cs[i].key.Hash()})
 	}
 	return key
 }
 
-// joinLine returns a seat among those who wait for the same clients.
-func joinLine(ctx context.Context, charges []charge, heldUp bool) *seat {
-	e := charges[0].engine
-	if e.lines.Load() == nil {
-		e.lines.CompareAndSwap(nil, new(lines))
+func demandsOf(cs charges) []line.Demand {
+	demands := make([]line.Demand, len(cs))
+	for i := range cs {
+		if c := &cs[i]; c.canRefuse() {
+			demands[i] = line.Demand{Rate: c.rate, Cost: c.cost}
+		}
 	}
+	return demands
+}
+
+// joinLine returns a seat among those who wait for the same clients.
+func joinLine(ctx context.Context, cs charges, heldUp bool) *line.Seat {
 	deadline, _ := ctx.Deadline()
-	return e.lines.Load().join(homeKey(charges), demandsOf(charges), deadline, heldUp)
+	return cs[0].engine.lines.Join(homeKey(cs), demandsOf(cs), deadline, heldUp)
 }
 
 // queue waits in line. A waiter asks again after it has joined one, even if it was
 // refused a moment ago, since a change in between would not have woken it.
-func (w waiting) queue(ctx context.Context, charges []charge, heldUp bool) error {
+func (w waiting) queue(ctx context.Context, cs charges, heldUp bool) error {
 	var (
-		home    = joinLine(ctx, charges, heldUp)
-		away    *seat // in the line of charges[awaited], or nil
+		home    = joinLine(ctx, cs, heldUp)
+		away    *line.Seat // in the line of cs[awaited], or nil
 		awaited int
 		pause   time.Duration // 0 to sleep until called
 		since   time.Time     // when it was first refused
 	)
-	defer func() { away.leave(nil); home.leave(nil) }()
+	defer func() { away.Leave(); home.Leave() }()
 	// moveTo leaves any client's line, and if the waiter is the first at home, joins another.
 	moveTo := func(i int) {
-		away.leave(nil)
-		if away, charges[awaited].awaited, pause = nil, false, 0; home.mustWait() {
-			away, awaited, charges[i].awaited = joinLine(ctx, charges[i:i+1], true), i, true
+		away.Leave()
+		if away, cs[awaited].awaited, pause = nil, false, 0; home.MustWait() {
+			away, awaited, cs[i].awaited = joinLine(ctx, cs[i:i+1], true), i, true
 		}
 	}
 	for {
-		current, its := home, charges
+		current, its := home, cs
 		if away != nil {
-			current, its = away, charges[awaited:awaited+1]
+			current, its = away, cs[awaited:awaited+1]
 		}
-		if late := current.sleep(ctx, pause); late != nil || ctx.Err() != nil {
+		if late := current.Sleep(ctx, pause); late != nil || ctx.Err() != nil {
 			return giveUp(ctx, its, late)
 		}
 		if away != nil {
-			home.asks()
-		} else if len(charges) > 1 {
-			if i := heldUpClient(charges); i >= 0 {
-				moveTo(i)
-				continue
-			}
+			home.Asks()
+		} else if i := heldUpClient(cs); len(cs) > 1 && i >= 0 {
+			moveTo(i)
+			continue
 		}
-
-		w.renew(ctx, charges)
-		refusing := attempt(ctx, charges)
-		if refusing < 0 {
-			err := finish(ctx, charges, refusing) // first, so that observers hear of admissions in order
-			away.leave(its)
-			home.leave(charges)
-			return err
+		if w.renew(ctx, cs); cs.attempt(ctx) {
+			cs.conclude(ctx, true) // first, so that observers hear of admissions in order
+			away.Admitted(leftBy(its))
+			home.Admitted(leftBy(cs))
+			return nil
 		}
-		if c := &charges[refusing]; c.err != nil || c.outlasts(ctx) {
-			return finish(ctx, charges, refusing)
+		refusing := cs.refusing()
+		if c := &cs[refusing]; c.err != nil || c.outlasts(ctx) {
+			return turnAway(ctx, cs)
 		}
-		if len(charges) > 1 && (away == nil || !charges[awaited].refuses()) {
+		if len(cs) > 1 && (away == nil || !cs[awaited].refuses()) {
 			moveTo(refusing)
 			continue
 		}
-
 		if pause = 0; since.IsZero() {
 			since = time.Now()
 		}
-		if outdated := new(atomic.Bool); current.holdUp(newHoldup(its, 0, outdated)) {
+		if holdup := holdupOf(cs, awaited); current.HoldUp(holdup.Alone()) {
 			if pause = its[0].pause(time.Since(since)); away != nil {
-				home.holdUp(newHoldup(charges, awaited, outdated))
+				home.HoldUp(holdup)
 			}
 		}
 	}
 }
 
-// attempt makes all the charges or none, and tells no observer. It returns -1, or the
-// index of the refusal that matters most: one with an error, else the longest.
-func attempt(ctx context.Context, charges []charge) (refusing int) {
-	if c := &charges[0]; len(charges) == 1 {
-		c.joint = true
-		c.err = c.decide(ctx, &c.call, &c.decision)
-	} else {
-		askInStages(ctx, charges)
-	}
-	refusing = -1
-	for i := range charges {
-		switch c := &charges[i]; {
-		case !c.refuses():
-		case c.err != nil:
-			return i
-		case refusing < 0 || c.knownWait() > charges[refusing].knownWait():
-			refusing = i
+// leftBy returns what an admission has left under each limiter, and how long their stores took.
+func leftBy(admitted charges) (left []int64, storeTime time.Duration) {
+	left = make([]int64, len(admitted))
+	for i := range admitted {
+		c := &admitted[i]
+		if storeTime += c.storeTime; c.decision.place == nil { // it does not tell how many places are free
+			left[i] = int64(c.decision.Remaining)
 		}
 	}
-	return refusing
+	return left, storeTime
 }
 
-// finish tells the observers how a wait has ended, and returns its error.
-func finish(ctx context.Context, charges []charge, refusing int) error {
-	if refusing >= 0 {
-		c := &charges[refusing]
-		if err := c.conclude(ctx, &c.call, &c.decision, c.err); err != nil {
-			return err
-		}
-		return c.tooLate()
+func holdupOf(cs charges, refusing int) *line.Holdup {
+	d := &cs[refusing].decision
+	result := driver.Result{Verdict: driver.Verdict{Left: int64(d.Remaining), Wait: int64(d.RetryAfter)}, Rule: int(d.rule), Full: d.full, At: d.at}
+	if d.cause == byBlock {
+		result.Blocked = result.Wait
 	}
-	for i := range charges {
-		c := &charges[i]
-		_ = c.conclude(ctx, &c.call, &c.decision, nil) // only a shadow can have had an error
+	setback := line.Setback{Limiter: refusing, Rate: d.rate, Result: result, Degraded: d.Degraded}
+	return line.NewHoldup(setback, demandsOf(cs), cs[refusing].knownWait())
+}
+
+// turnAway ends a wait that no more waiting would help, and returns its error.
+func turnAway(ctx context.Context, cs charges) error {
+	cs.conclude(ctx, false)
+	c := &cs[cs.refusing()]
+	if c.err != nil {
+		return c.err
 	}
-	return nil
+	refused := &RefusedError{Decision: c.decision, Code: refusedCode, Limiter: c.engine.name}
+	return fmt.Errorf("%w, which is too late: %w", refused, context.DeadlineExceeded)
 }
 
 // giveUp ends a wait that is late, or whose context is done. A waiter that was
 // cancelled has not been refused.
-func giveUp(ctx context.Context, charges []charge, late *setback) error {
+func giveUp(ctx context.Context, cs charges, late *line.Setback) error {
 	ended := ctx.Err()
-	if late == nil || errors.Is(ended, context.Canceled) {
-		return ended
+	if late == nil || errors.Is(ended, context.Canceled) || !cs[late.Limiter].canRefuse() {
+		return cmp.Or(ended, context.DeadlineExceeded)
 	}
-	c := &charges[late.limiter]
-	c.call, c.decision, c.err = backend.Call{Op: quota.Op{Cost: c.call.Op.Cost}}, late.decision, ended
-	return finish(ctx, charges, late.limiter)
+	c := &cs[late.Limiter]
+	c.decision, c.err, c.storeTime = Decision{Degraded: late.Degraded}, ended, 0
+	c.decision.fill(late.Rate, &late.Result, 0)
+	return turnAway(ctx, cs[late.Limiter:][:1])
 }
 
 // knownWait is how long a refusal holds. That for a place may end at any moment.
@@ -252,7 +244,7 @@ func (c *charge) pause(asking time.Duration) time.Duration {
 		return min(wait, maxDegradedPause)
 	case wait > 0:
 		return wait
-	case !c.decision.Degraded && c.engine.backend.HoldsAllPlaces(&c.key, c.rate.plan):
+	case !c.decision.Degraded && c.engine.backend.HoldsAllPlaces(&c.key, c.rate.Plan):
 		return 0
 	}
 	return min(max(asking, minPlacePause), maxPlacePause)

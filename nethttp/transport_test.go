@@ -19,6 +19,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 	weirhttp "github.com/weir/weir/nethttp"
 )
@@ -284,9 +285,9 @@ type countingStore struct {
 	takes atomic.Int64
 }
 
-func (s *countingStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
+func (s *countingStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
 	s.takes.Add(1)
-	return s.Store.Take(ctx, args)
+	return s.Store.Apply(ctx, key, op)
 }
 
 func TestPlaceIsHeldUntilTheBodyIsClosed(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	weirredis "github.com/weir/weir/redis"
 )
 
@@ -21,12 +22,14 @@ func TestLeastUserHasEveryFeature(t *testing.T) {
 	options := redis.Options{Username: "weir", Password: "secret"}
 	store, network := linkedStore(t, s, options)
 	useEveryCall(t, limiter(store, everyKind))
-	must(t, store.Renew(t.Context(), weir.StoreRenew{Key: hourly(0).Key, Places: []uint64{1}, Restore: true}))
+	places := driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.InFlight, Limit: 1}})
+	_, err := store.Apply(t.Context(), keyOf(0), driver.Op{Verb: driver.Renew, Plan: places, Places: []uint64{1}, Restore: true})
+	must(t, err)
 
 	// After a cut each connection is checked again, and by now with MGET.
 	for left := 999; left > 996; left-- {
 		network.cut()
-		if _, err := store.Take(t.Context(), hourly(0)); err == nil {
+		if _, err := store.Apply(t.Context(), keyOf(0), hourly); err == nil {
 			t.Fatal("a call crossed a link that is cut")
 		}
 		network.mend()
@@ -46,7 +49,7 @@ func TestWhatClientOptionsAddToTheUser(t *testing.T) {
 	for grant, options := range map[string]redis.Options{"+select": {DB: 3}, "+client|setname": {ClientName: "api"}} {
 		s := startServer(t, leastUser)
 		options.Username, options.Password = "weir", "secret"
-		if _, err := weirredis.New(s.client(options)).Take(t.Context(), hourly(0)); err == nil {
+		if _, err := weirredis.New(s.client(options)).Apply(t.Context(), keyOf(0), hourly); err == nil {
 			t.Errorf("%s is not needed", grant)
 		}
 		s.do("acl", "setuser", "weir", grant)
@@ -60,9 +63,9 @@ func TestRingNeedsPing(t *testing.T) {
 		Addrs: map[string]string{"a": s.addr}, Username: "weir", Password: "secret", HeartbeatFrequency: 20 * time.Millisecond,
 	}))
 	store := weirredis.New(ring)
-	eventually(t, "the ring gives up its shard", func() bool { _, err := store.Take(t.Context(), hourly(0)); return err != nil })
+	eventually(t, "the ring gives up its shard", func() bool { _, err := store.Apply(t.Context(), keyOf(0), hourly); return err != nil })
 	s.do("acl", "setuser", "weir", "+ping")
-	eventually(t, "the shard is back", func() bool { _, err := store.Take(t.Context(), hourly(0)); return err == nil })
+	eventually(t, "the shard is back", func() bool { _, err := store.Apply(t.Context(), keyOf(0), hourly); return err == nil })
 	useEveryCall(t, limiter(store, everyKind))
 }
 

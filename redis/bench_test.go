@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	weirredis "github.com/weir/weir/redis"
 )
 
@@ -18,12 +19,12 @@ import (
 
 var shapes = []struct {
 	name string
-	rule weir.StoreRule
+	rule *driver.Plan
 	hits int // beforehand, each in a record of its own
 }{
-	{"bucket", weir.StoreRule{Limit: 1000, Per: time.Hour, Burst: 1e6}, 1},
-	{"window", weir.StoreRule{Limit: 1e6, Per: time.Hour}, 1},
-	{"window-full", weir.StoreRule{Limit: 1e6, Per: time.Hour}, 100},
+	{"bucket", driver.NewPlan(rolling(1000, time.Hour, 1e6)), 1},
+	{"window", driver.NewPlan(rolling(1e6, time.Hour, 0)), 1},
+	{"window-full", driver.NewPlan(rolling(1e6, time.Hour, 0)), 100},
 }
 
 func parallel(callers, n int, fn func(i int)) {
@@ -39,19 +40,17 @@ func parallel(callers, n int, fn func(i int)) {
 	wg.Wait()
 }
 
-func spend(b *testing.B, store weir.Store, client int, rule weir.StoreRule, now time.Time) {
-	args := hourly(client)
-	args.Rules[0], args.Now = rule, now
-	if res, err := store.Take(b.Context(), args); err != nil || res.RetryAfter != 0 {
+func spend(b *testing.B, store weir.Store, client int, rule *driver.Plan, now time.Time) {
+	if res, err := store.Apply(b.Context(), keyOf(client), driver.Op{Plan: rule, Now: now, Cost: 1}); err != nil || res.Wait != 0 {
 		b.Errorf("%+v, %v", res, err)
 	}
 }
 
-func fill(b *testing.B, store weir.Store, clients int, rule weir.StoreRule, hits int) {
+func fill(b *testing.B, store weir.Store, clients int, rule *driver.Plan, hits int) {
 	now := time.Now()
 	parallel(64, clients, func(client int) {
 		for age := hits - 1; age >= 0; age-- {
-			spend(b, store, client, rule, now.Add(-rule.Per/100*time.Duration(age)))
+			spend(b, store, client, rule, now.Add(-time.Hour/100*time.Duration(age)))
 		}
 	})
 }

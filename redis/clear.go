@@ -4,8 +4,6 @@ import (
 	"context"
 
 	"github.com/redis/go-redis/v9"
-
-	weir "github.com/weir/weir/core"
 )
 
 // scanStep keys take Redis about a millisecond to look through.
@@ -13,18 +11,18 @@ const scanStep = 1000
 
 // Clear implements [weir.Store]. It scans every master a step at a time, so its
 // time grows with all the keys in Redis, and a client first seen meanwhile may stay.
-func (s *Store) Clear(ctx context.Context, args weir.StoreClear) error {
+func (s *Store) Clear(ctx context.Context, limiter string) error {
 	switch client := s.client.(type) {
 	case cluster:
 		return wrap(client.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
-			return s.clear(ctx, master, s.client, args.Limiter)
+			return s.clear(ctx, master, s.client, limiter)
 		}))
 	case ring:
 		return wrap(client.ForEachShard(ctx, func(ctx context.Context, shard *redis.Client) error {
-			return s.clear(ctx, shard, shard, args.Limiter)
+			return s.clear(ctx, shard, shard, limiter)
 		}))
 	}
-	return wrap(s.clear(ctx, s.client, s.client, args.Limiter))
+	return wrap(s.clear(ctx, s.client, s.client, limiter))
 }
 
 // clear scans server, and deletes through client, which follows redirects.

@@ -41,7 +41,7 @@ func TestLostAnswerIsNotChargedTwice(t *testing.T) {
 				var wg sync.WaitGroup
 				for i := range callers {
 					wg.Go(func() {
-						if _, err := store.Take(t.Context(), hourly(i)); err == nil {
+						if _, err := store.Apply(t.Context(), keyOf(i), hourly); err == nil {
 							t.Errorf("%s: a call whose answer was lost succeeded", name)
 						}
 					})
@@ -50,10 +50,10 @@ func TestLostAnswerIsNotChargedTwice(t *testing.T) {
 				p.drop.Store(false)
 
 				for i := range callers {
-					res, err := store.Take(t.Context(), hourly(i))
+					res, err := store.Apply(t.Context(), keyOf(i), hourly)
 					// The end of a pipeline may have been lost on the way in.
-					if must(t, err); res.Remaining != 997 && (res.Remaining != 998 || callers == 1) {
-						t.Fatalf("%s, wrapped %t, %d callers: three calls left %d of 1000", name, wrap, callers, res.Remaining)
+					if must(t, err); int(res.Left) != 997 && (int(res.Left) != 998 || callers == 1) {
+						t.Fatalf("%s, wrapped %t, %d callers: three calls left %d of 1000", name, wrap, callers, int(res.Left))
 					}
 				}
 			}
@@ -83,7 +83,7 @@ func TestStalledConnectionsHoldUpNobody(t *testing.T) {
 			before := s.calls("mget")
 			ctx, cancel := context.WithCancel(t.Context())
 			failed := make(chan error)
-			go func() { _, err := store.Take(ctx, hourly(1)); failed <- err }()
+			go func() { _, err := store.Apply(ctx, keyOf(1), hourly); failed <- err }()
 			eventually(t, "a call stalls", func() bool { return s.calls("mget") > before })
 			if cancel(); <-failed == nil {
 				t.Fatalf("%s: a stalled call succeeded", name)
@@ -94,7 +94,7 @@ func TestStalledConnectionsHoldUpNobody(t *testing.T) {
 		eventually(t, "a call is answered "+name, func() bool {
 			ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
 			defer cancel()
-			_, err := store.Take(ctx, hourly(0))
+			_, err := store.Apply(ctx, keyOf(0), hourly)
 			if err != nil && poolSize > 4 {
 				t.Fatalf("%s: %v", name, err)
 			}
@@ -205,7 +205,7 @@ func (panicHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proce
 func TestPanicInHookIsAnError(t *testing.T) {
 	client := startServer(t).client(redis.Options{})
 	client.AddHook(panicHook{})
-	if _, err := weirredis.New(client).Take(t.Context(), hourly(0)); err == nil || !strings.Contains(err.Error(), "in a hook") {
+	if _, err := weirredis.New(client).Apply(t.Context(), keyOf(0), hourly); err == nil || !strings.Contains(err.Error(), "in a hook") {
 		t.Errorf("the error is %v", err)
 	}
 }

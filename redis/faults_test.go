@@ -14,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 	weirredis "github.com/weir/weir/redis"
 )
@@ -159,17 +160,9 @@ func (s *faultyStore) try(call func() error) error {
 	return err
 }
 
-func (s *faultyStore) Take(ctx context.Context, args weir.StoreTake) (result weir.StoreResult, err error) {
-	err = s.try(func() error { result, err = s.Store.Take(ctx, args); return err })
+func (s *faultyStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (result driver.Result, err error) {
+	err = s.try(func() error { result, err = s.Store.Apply(ctx, key, op); return err })
 	return result, err
-}
-
-func (s *faultyStore) Refund(ctx context.Context, args weir.StoreRefund) error {
-	return s.try(func() error { return s.Store.Refund(ctx, args) })
-}
-
-func (s *faultyStore) Block(ctx context.Context, args weir.StoreBlock) error {
-	return s.try(func() error { return s.Store.Block(ctx, args) })
 }
 
 func TestSuiteThroughFaults(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 	weirredis "github.com/weir/weir/redis"
 )
@@ -172,12 +173,12 @@ func TestCorruptValuesAreReplaced(t *testing.T) {
 func FuzzValue(f *testing.F) {
 	s, fix := startServer(f), readFixture(f)
 	store := weirredis.New(s.admin)
-	rules := [][]weir.StoreRule{
-		{{Limit: 3, Per: 2 * time.Minute}},
-		{{Limit: 500, Per: 2 * time.Minute}},
-		{{Limit: 7, Per: time.Hour, Burst: 3}},
-		{{Limit: 7, Per: time.Hour, Burst: 10}},
-		{{Limit: 9, Per: 366 * day}, {Limit: 2, Per: 366 * day}, {Limit: 5, Per: time.Hour, Burst: 5}},
+	rules := [][]driver.Rule{
+		{rolling(3, 2*time.Minute, 0)},
+		{rolling(500, 2*time.Minute, 0)},
+		{rolling(7, time.Hour, 3)},
+		{rolling(7, time.Hour, 10)},
+		{rolling(9, 366*day, 0), rolling(2, 366*day, 0), rolling(5, time.Hour, 5)},
 	}
 	for name := range fix.Values {
 		for i := range rules {
@@ -191,20 +192,20 @@ func FuzzValue(f *testing.F) {
 	f.Fuzz(func(t *testing.T, value []byte, rate, seconds uint8, refund bool) {
 		ctx, start := t.Context(), weirtest.NewClock().Now()
 		must(t, s.admin.Set(ctx, redisKey, value, 0).Err())
-		args := weir.StoreTake{Key: key, Now: start.Add(time.Duration(seconds) * time.Second), Rules: rules[int(rate)%len(rules)]}
+		op := driver.Op{Now: start.Add(time.Duration(seconds) * time.Second), Plan: driver.NewPlan(rules[int(rate)%len(rules)]...)}
 		if refund {
-			must(t, store.Refund(ctx, weir.StoreRefund{Key: key, Now: args.Now, Rules: args.Rules, Cost: 1, At: start.Add(10*time.Second + 1)}))
-		}
-		for _, args.Cost = range []int{2, 1, 1} {
-			res, err := store.Take(ctx, args)
+			_, err := store.Apply(ctx, key, driver.Op{Verb: driver.Settle, Now: op.Now, Plan: op.Plan, Cost: 1, At: start.Add(10*time.Second + 1).UnixNano()})
 			must(t, err)
-			rule := args.Rules[res.Rule]
-			if res.Remaining >= max(rule.Limit, rule.Burst) && res.RetryAfter == 0 || res.Remaining > max(rule.Limit, rule.Burst) ||
-				min(res.RetryAfter, res.NextChange, res.Backlog) < 0 || max(res.RetryAfter, res.NextChange) > century+12*366*day ||
-				res.At.Before(args.Now) {
+		}
+		for _, op.Cost = range []int64{2, 1, 1} {
+			res, err := store.Apply(ctx, key, op)
+			must(t, err)
+			most := max(op.Plan.Rules[res.Rule].Limit, op.Plan.Rules[res.Rule].Burst)
+			if res.Left >= most && res.Wait == 0 || res.Left > most || res.At < op.Now.UnixNano() ||
+				min(res.Wait, res.Reset, res.Backlog) < 0 || max(res.Wait, res.Reset) > int64(century+12*366*day) {
 				t.Fatalf("the answer is %+v", res)
 			}
-			if res.RetryAfter == 0 && s.admin.PTTL(ctx, redisKey).Val() <= 0 {
+			if res.Wait == 0 && s.admin.PTTL(ctx, redisKey).Val() <= 0 {
 				t.Fatal("the key has no expiry")
 			}
 		}

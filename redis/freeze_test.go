@@ -112,7 +112,7 @@ func TestFrozenMasterHoldsUpNoOther(t *testing.T) {
 	var wg sync.WaitGroup
 	for i := range clients {
 		wg.Go(func() {
-			if _, err := store.Take(ctx, hourly(i)); err == nil && answered.Add(1) == int64(healthy) {
+			if _, err := store.Apply(ctx, keyOf(i), hourly); err == nil && answered.Add(1) == int64(healthy) {
 				cancel()
 			}
 		})
@@ -122,7 +122,7 @@ func TestFrozenMasterHoldsUpNoOther(t *testing.T) {
 	}
 
 	masters[0].thaw()
-	must(t, store.Clear(t.Context(), weir.StoreClear{Limiter: "api"}))
+	must(t, store.Clear(t.Context(), "api"))
 }
 
 func TestFrozenMasterDegradesOnlyItsClients(t *testing.T) {

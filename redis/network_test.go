@@ -323,7 +323,7 @@ func TestErrorsSayWhetherACallWasApplied(t *testing.T) {
 	store, network := linkedStore(t, s, redis.Options{})
 	wantApplied := func(ctx context.Context, what string, perhaps bool) {
 		t.Helper()
-		if _, err := store.Take(ctx, hourly(0)); err == nil || errors.Is(err, weir.ErrNotApplied) == perhaps {
+		if _, err := store.Apply(ctx, keyOf(0), hourly); err == nil || errors.Is(err, weir.ErrNotApplied) == perhaps {
 			t.Errorf("%s: the error is %v", what, err)
 		}
 	}
@@ -360,7 +360,7 @@ func TestWithdrawnCallIsNeverApplied(t *testing.T) {
 		}
 	}))
 	before := s.calls("evalsha")
-	if _, err := weirredis.New(client).Take(ctx, hourly(0)); !errors.Is(err, weir.ErrNotApplied) {
+	if _, err := weirredis.New(client).Apply(ctx, keyOf(0), hourly); !errors.Is(err, weir.ErrNotApplied) {
 		t.Errorf("the error is %v", err)
 	}
 	close(left)

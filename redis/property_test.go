@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 	weirredis "github.com/weir/weir/redis"
 )
@@ -88,21 +90,21 @@ func (h *history) meteredRates() []drawnRate {
 
 type drawnRate struct {
 	rate    weir.Rate
-	rules   []weir.StoreRule
+	rules   []driver.Rule
 	maxCost int
 }
 
 func (h *history) rate() drawnRate {
 	d := drawnRate{maxCost: 1e9}
 	for n := pick(h, 1, 1, 1, 2, 3, 8); len(d.rules) < n; {
-		rule := weir.StoreRule{Limit: h.count(), Per: pick(h, h.periods...)}
-		rate, capacity := weir.Window(rule.Limit, rule.Per), rule.Limit
+		limit, per, burst := h.count(), pick(h, h.periods...), 0
+		rate, capacity := weir.Window(limit, per), limit
 		if h.IntN(2) == 0 {
-			rule.Burst = pick(h, rule.Limit, h.count(), int(max(1, min(1e9, 0.999*float64(century)/float64(rule.Per)*float64(rule.Limit)))))
-			rate, capacity = weir.Bucket(rule.Limit, rule.Per, rule.Burst), rule.Burst
+			burst = pick(h, limit, h.count(), int(max(1, min(1e9, 0.999*float64(century)/float64(per)*float64(limit)))))
+			rate, capacity = weir.Bucket(limit, per, burst), burst
 		}
 		if _, err := weir.New(rate); err == nil {
-			d = drawnRate{d.rate.And(rate), append(d.rules, rule), min(d.maxCost, capacity)}
+			d = drawnRate{d.rate.And(rate), append(d.rules, rolling(limit, per, burst)), min(d.maxCost, capacity)}
 		}
 	}
 	return d
@@ -287,48 +289,41 @@ func TestStoreAgreesWithReference(t *testing.T) {
 	stores := [2]weir.Store{new(weirtest.Store), weirredis.New(startServer(t).admin)}
 	for seed := range *histories {
 		h, ctx := newHistory(1<<32+seed), t.Context()
-		rates, key := h.rates(), hourly(int(seed)).Key
+		rates, key := h.rates(), keyOf(int(seed))
 		now := time.Unix(0, pick(h, 0, h.Int64N(2e18)))
-		var hits []weir.StoreRefund
-		var got [2]weir.StoreResult
-
+		var hits []driver.Op
+		var got [2]driver.Result
 		for range 400 {
+			var op driver.Op
 			switch n := h.IntN(100); {
 			case n < 55:
 				r := pick(h, rates...)
-				args := weir.StoreTake{Key: key, Now: now, Rules: r.rules, Cost: h.cost(r), Peek: h.IntN(8) == 0}
+				if op.Plan, op.Cost = driver.NewPlan(r.rules...), int64(h.cost(r)); h.IntN(8) == 0 {
+					op.Verb = driver.Peek
+				}
 				if h.IntN(30) == 0 {
-					args.BlockFor = h.span(1, pick(h, h.periods...))
-				}
-				h.note("take %d at %v, peek %t, block for %v", args.Cost, r.rate, args.Peek, args.BlockFor)
-				for i, store := range stores {
-					var err error
-					got[i], err = store.Take(ctx, args)
-					must(t, err)
-				}
-				if got[0] != got[1] {
-					t.Fatalf("seed %d:\n%sreference %+v\nRedis     %+v", seed, &h.log, got[0], got[1])
-				}
-				if got[0].RetryAfter == 0 && !args.Peek {
-					hits = append(hits, weir.StoreRefund{Key: key, Rules: r.rules, Cost: args.Cost, At: got[0].At, Backlog: got[0].Backlog})
+					op.Span = int64(h.span(1, pick(h, h.periods...)))
 				}
 			case n < 65 && len(hits) > 0:
-				hit := hits[len(hits)-1-h.IntN(min(len(hits), pick(h, 2, 10, 200)))]
-				hit.Now = now
-				h.note("refund %+v", hit)
-				for _, store := range stores {
-					must(t, store.Refund(ctx, hit))
-				}
+				op = hits[len(hits)-1-h.IntN(min(len(hits), pick(h, 2, 10, 200)))]
 			case n == 65 && h.IntN(4) == 0:
-				args := weir.StoreBlock{Key: key, Now: now, For: h.span(1, century)}
-				h.note("block %v", args.For)
-				for _, store := range stores {
-					must(t, store.Block(ctx, args))
-				}
+				op = driver.Op{Verb: driver.Block, Span: int64(h.span(1, century))}
 			default:
-				d := h.pause(got[0].RetryAfter)
-				h.note("advance %v", d)
-				now = now.Add(d)
+				now = now.Add(h.pause(time.Duration(got[0].Wait)))
+				continue
+			}
+			op.Now = now
+			h.note("%+v under %v", op, op.Plan)
+			for i, store := range stores {
+				var err error
+				got[i], err = store.Apply(ctx, key, op)
+				must(t, err)
+			}
+			if op.Verb <= driver.Peek && !reflect.DeepEqual(got[0], got[1]) {
+				t.Fatalf("seed %d:\n%sreference %+v\nRedis     %+v", seed, &h.log, got[0], got[1])
+			}
+			if op.Verb == driver.Take && got[0].Wait == 0 {
+				hits = append(hits, driver.Op{Verb: driver.Settle, Plan: op.Plan, Cost: op.Cost, At: got[0].At, Backlog: got[0].Backlog})
 			}
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/redis/go-redis/v9/logging"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 )
 
 func TestMain(m *testing.M) {
@@ -213,8 +214,15 @@ func awaitRecovery(t testing.TB, a weir.Actor) (left int) {
 	return left
 }
 
-// hourly is a call for client i, at 1,000 an hour.
-func hourly(i int) weir.StoreTake {
-	key := weir.StoreKey{Limiter: "api", Client: [16]byte{byte(i), byte(i >> 8), byte(i >> 16)}}
-	return weir.StoreTake{Key: key, Cost: 1, Rules: []weir.StoreRule{{Limit: 1000, Per: time.Hour}}}
+// keyOf is that of client i.
+func keyOf(i int) weir.StoreKey {
+	return weir.StoreKey{Limiter: "api", Client: [16]byte{byte(i), byte(i >> 8), byte(i >> 16)}}
 }
+
+// rolling is a window, or with a burst a bucket.
+func rolling(limit int, per time.Duration, burst int) driver.Rule {
+	return driver.Rule{Terms: driver.Terms{Kind: driver.Window + driver.Kind(min(burst, 1)), Limit: int64(limit), Per: int64(per), Burst: int64(burst)}}
+}
+
+// hourly takes 1 of 1,000 an hour.
+var hourly = driver.Op{Cost: 1, Plan: driver.NewPlan(rolling(1000, time.Hour, 0))}

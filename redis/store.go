@@ -23,11 +23,7 @@ type Store struct {
 	oneKey atomic.Bool
 }
 
-var (
-	_ weir.LeasingStore    = (*Store)(nil)
-	_ weir.UnblockingStore = (*Store)(nil)
-	_ weir.ShardedStore    = (*Store)(nil)
-)
+var _ weir.ShardedStore = (*Store)(nil)
 
 // An Option is a setting for [New].
 type Option func(*settings)

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 	weirredis "github.com/weir/weir/redis"
 )
@@ -34,7 +35,7 @@ func TestSuite(t *testing.T) {
 			store := weirredis.New(connect(t))
 			weirtest.TestStore(t, func(*testing.T) weir.Store { return store })
 			takeAtOnce(t, store, 500, 999)
-			must(t, store.Clear(t.Context(), weir.StoreClear{Limiter: "api"}))
+			must(t, store.Clear(t.Context(), "api"))
 			takeAtOnce(t, store, 500, 999)
 		})
 	}
@@ -47,7 +48,7 @@ func takeAtOnce(t *testing.T, store weir.Store, n, left int) {
 	var once sync.Once
 	for i := range n {
 		wg.Go(func() {
-			if res, err := store.Take(t.Context(), hourly(i)); err != nil || res.Remaining != left {
+			if res, err := store.Apply(t.Context(), keyOf(i), hourly); err != nil || int(res.Left) != left {
 				once.Do(func() { t.Errorf("client %d: %+v, %v; want %d left", i, res, err, left) })
 			}
 		})
@@ -145,7 +146,7 @@ func TestClearScans(t *testing.T) {
 	store := weirredis.New(s.admin)
 	takeAtOnce(t, store, 3000, 999)
 	s.do("set", "weir:v2:api:"+strings.Repeat("0", 32), "a later format")
-	must(t, store.Clear(t.Context(), weir.StoreClear{Limiter: "api"}))
+	must(t, store.Clear(t.Context(), "api"))
 	if s.calls("keys")+s.calls("flushdb")+s.calls("flushall") != 0 || s.calls("scan") < 3 {
 		t.Error("Clear did not work in steps of SCAN")
 	}
@@ -187,24 +188,24 @@ func TestRefusedClientsCostRedisNothing(t *testing.T) {
 func TestServerClockStepsBack(t *testing.T) {
 	store := weirredis.New(startServer(t).admin)
 	for i, burst := range []int{0, 1} {
-		args := hourly(i) // its long window keeps the key from simply expiring
-		args.Rules = append(args.Rules, weir.StoreRule{Limit: 1, Per: 200 * time.Millisecond, Burst: burst})
+		args := hourly // its long window keeps the key from simply expiring
+		args.Plan = driver.NewPlan(hourly.Plan.Rules[0], rolling(1, 200*time.Millisecond, burst))
 		args.Now = time.Now().Add(time.Hour)
-		first, err := store.Take(t.Context(), args)
+		first, err := store.Apply(t.Context(), keyOf(i), args)
 		must(t, err)
 
 		args.Now = time.Time{}
-		res, err := store.Take(t.Context(), args)
-		if must(t, err); res.RetryAfter < 199*time.Millisecond || res.RetryAfter > 200*time.Millisecond {
-			t.Fatalf("burst %d: just after the step the wait is %v, want 200ms", burst, res.RetryAfter)
+		res, err := store.Apply(t.Context(), keyOf(i), args)
+		if must(t, err); res.Wait < 199e6 || res.Wait > 200e6 {
+			t.Fatalf("burst %d: just after the step the wait is %v, want 200ms", burst, res.Wait)
 		}
-		time.Sleep(res.RetryAfter + 2*time.Millisecond)
-		res, err = store.Take(t.Context(), args)
-		if must(t, err); res.RetryAfter != 0 || res.At.Sub(first.At) < 200*time.Millisecond {
+		time.Sleep(time.Duration(res.Wait) + 2*time.Millisecond)
+		res, err = store.Apply(t.Context(), keyOf(i), args)
+		if must(t, err); res.Wait != 0 || res.At-first.At < 200e6 {
 			t.Errorf("burst %d: after that wait, first at %v: %+v", burst, first.At, res)
 		}
 		args.Rules = args.Rules[:1]
-		if res, err = store.Take(t.Context(), args); err != nil || res.Remaining != 997 {
+		if res, err = store.Apply(t.Context(), keyOf(i), args); err != nil || int(res.Left) != 997 {
 			t.Errorf("burst %d: the client started afresh: %+v, %v", burst, res, err)
 		}
 	}
@@ -226,7 +227,7 @@ func TestServerErrorsAreReported(t *testing.T) {
 	s := startServer(t)
 	store := weirredis.New(s.admin)
 	s.do("config", "set", "maxmemory", "1")
-	if _, err := store.Take(t.Context(), hourly(0)); err == nil || !strings.Contains(err.Error(), "OOM") {
+	if _, err := store.Apply(t.Context(), keyOf(0), hourly); err == nil || !strings.Contains(err.Error(), "OOM") {
 		t.Errorf("with Redis full the error is %v", err)
 	}
 	s.do("config", "set", "maxmemory", "0")
@@ -286,14 +287,14 @@ func TestCluster(t *testing.T) {
 			}
 		}
 		for i := 1; i < 200; i++ {
-			_, err := stale.Take(ctx, hourly(i))
+			_, err := stale.Apply(ctx, keyOf(i), hourly)
 			must(t, err)
 		}
 		takeAtOnce(t, store, 200, 996)
 		if from.info("errorstat_MOVED") == "" {
 			t.Error("no call met MOVED")
 		}
-		must(t, store.Clear(ctx, weir.StoreClear{Limiter: "api"}))
+		must(t, store.Clear(ctx, "api"))
 	})
 }
 

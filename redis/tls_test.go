@@ -91,7 +91,7 @@ func TestLostTLSAnswerIsNotChargedTwice(t *testing.T) {
 	before := s.calls("set")
 	var lost sync.WaitGroup
 	lost.Go(func() {
-		if _, err := store.Take(t.Context(), hourly(0)); err == nil {
+		if _, err := store.Apply(t.Context(), keyOf(0), hourly); err == nil {
 			t.Error("a call whose answer was lost succeeded")
 		}
 	})

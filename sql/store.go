@@ -9,22 +9,28 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirstore"
 )
 
 // A Store keeps quota in one table. Give it to [weir.WithStore]; one Store serves
-// any number of limiters, which call its methods. It is a [weir.LeasingStore], a
-// [weir.UnblockingStore] and a [weir.TimedStore], and is safe for concurrent use.
+// any number of limiters, which call its methods. It is safe for concurrent use.
 //
 // It removes expired rows by itself. While idle it holds no connection and runs no
 // goroutine, so it needs no Close.
 type Store struct{ store *weirstore.Store }
 
-var (
-	_ weir.LeasingStore    = (*Store)(nil)
-	_ weir.UnblockingStore = (*Store)(nil)
-	_ weir.TimedStore      = (*Store)(nil)
-)
+// Apply implements [weir.Store].
+func (s *Store) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	return s.store.Apply(ctx, key, op)
+}
+
+// Clear implements [weir.Store].
+func (s *Store) Clear(ctx context.Context, limiter string) error { return s.store.Clear(ctx, limiter) }
+
+// DefaultTimeout implements [weir.TimedStore]. It is one second, since a commit
+// waits for the disk and for other writers.
+func (*Store) DefaultTimeout() time.Duration { return time.Second }
 
 // An Option is a setting for [Open].
 type Option func(*settings)

@@ -4,12 +4,12 @@ import (
 	"testing"
 	"time"
 
-	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 )
 
 func TestTimeGoesOnAfterTheStoresClockStepsBack(t *testing.T) {
 	for name, c := range map[string]struct {
-		rules []weir.StoreRule
+		rules *driver.Plan
 		all   int
 		wait  time.Duration
 		left  int
@@ -29,7 +29,7 @@ func TestTimeGoesOnAfterTheStoresClockStepsBack(t *testing.T) {
 
 func TestABlockKeepsItsLengthThroughTwoStepsBack(t *testing.T) {
 	f := newFixture(t)
-	f.must(f.store.Block(t.Context(), weir.StoreBlock{Key: ada, For: time.Minute}))
+	f.apply(ada, driver.Op{Verb: driver.Block, Span: int64(time.Minute)})
 	for range 2 {
 		f.advance(-time.Hour)
 		f.refused(ada, window, 1, time.Minute)
@@ -63,11 +63,11 @@ func TestAStepForwardRefillsNoMoreThanTheCapacity(t *testing.T) {
 
 func TestAGivenTimeOverridesTheStoresAndNeverStepsBack(t *testing.T) {
 	f := newFixture(t)
-	f.take(weir.StoreTake{Key: ada, Rules: window, Cost: 3, Now: start})
+	f.apply(ada, driver.Op{Plan: window, Cost: 3, Now: start})
 	f.advance(time.Hour)
 	for given, want := range map[time.Duration]time.Duration{-time.Hour: time.Minute, 20 * time.Second: 40 * time.Second} {
-		if got := f.take(weir.StoreTake{Key: ada, Rules: window, Cost: 1, Now: start.Add(given)}); got.RetryAfter != want {
-			t.Errorf("at %v: got a wait of %v, want %v", given, got.RetryAfter, want)
+		if got := f.apply(ada, driver.Op{Plan: window, Cost: 1, Now: start.Add(given)}); time.Duration(got.Wait) != want {
+			t.Errorf("at %v: got a wait of %v, want %v", given, time.Duration(got.Wait), want)
 		}
 	}
 }

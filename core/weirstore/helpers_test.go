@@ -13,6 +13,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirstore"
 )
 
@@ -22,9 +23,9 @@ var (
 	ada = weir.StoreKey{Limiter: "login", Client: [16]byte([]byte("digest-of-ada..."))}
 	bob = weir.StoreKey{Limiter: "login", Client: [16]byte([]byte("digest-of-bob..."))}
 
-	window = []weir.StoreRule{{Limit: 3, Per: time.Minute}}
-	bucket = []weir.StoreRule{{Limit: 1, Per: 10 * time.Second, Burst: 5}}
-	joined = []weir.StoreRule{window[0], {Limit: 1, Per: time.Hour, Burst: 4}}
+	window = driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: 3, Per: int64(time.Minute)}})
+	bucket = driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Bucket, Limit: 1, Per: int64(10 * time.Second), Burst: 5}})
+	joined = driver.NewPlan(window.Rules[0], driver.Rule{Terms: driver.Terms{Kind: driver.Bucket, Limit: 1, Per: int64(time.Hour), Burst: 4}})
 )
 
 // values is [weirstore.Values] for one goroutine, with a clock that the test sets.
@@ -90,25 +91,25 @@ func (f *fixture) must(err error) {
 	}
 }
 
-func (f *fixture) take(args weir.StoreTake) weir.StoreResult {
+func (f *fixture) apply(key weir.StoreKey, op driver.Op) driver.Result {
 	f.t.Helper()
-	result, err := f.store.Take(f.t.Context(), args)
+	result, err := f.store.Apply(f.t.Context(), key, op)
 	f.must(err)
 	return result
 }
 
-func (f *fixture) allowed(key weir.StoreKey, rules []weir.StoreRule, cost, left int) weir.StoreResult {
+func (f *fixture) allowed(key weir.StoreKey, rules *driver.Plan, cost, left int) driver.Result {
 	f.t.Helper()
-	result := f.take(weir.StoreTake{Key: key, Rules: rules, Cost: cost})
-	if result.RetryAfter != 0 || result.Remaining != left {
+	result := f.apply(key, driver.Op{Plan: rules, Cost: int64(cost)})
+	if result.Wait != 0 || result.Left != int64(left) {
 		f.t.Fatalf("got %+v, want a cost of %d allowed with %d left", result, cost, left)
 	}
 	return result
 }
 
-func (f *fixture) refused(key weir.StoreKey, rules []weir.StoreRule, cost int, wait time.Duration) {
+func (f *fixture) refused(key weir.StoreKey, rules *driver.Plan, cost int, wait time.Duration) {
 	f.t.Helper()
-	if result := f.take(weir.StoreTake{Key: key, Rules: rules, Cost: cost}); result.RetryAfter != wait {
+	if result := f.apply(key, driver.Op{Plan: rules, Cost: int64(cost)}); result.Wait != int64(wait) {
 		f.t.Fatalf("got %+v, want a cost of %d refused for %v", result, cost, wait)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 )
 
 func TestADamagedValueCostsOnlyItsClient(t *testing.T) {
@@ -39,7 +40,7 @@ func TestDamageIsLoggedOnceWithoutItsKey(t *testing.T) {
 	f := newFixture(t)
 	f.byKey[ada] = []byte("not a value")
 	for range 2 { // a Peek has no charge to write over the damage
-		f.take(weir.StoreTake{Key: ada, Rules: window, Cost: 1, Peek: true})
+		f.apply(ada, driver.Op{Plan: window, Cost: 1, Verb: driver.Peek})
 	}
 	f.logged(1)
 	line := f.log.String()
@@ -63,15 +64,9 @@ func TestAValueOfALaterReleaseIsLeftAloneUntilReset(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f, ctx := newFixture(t), t.Context()
 			f.byKey[ada] = value
-			_, takeErr := f.store.Take(ctx, weir.StoreTake{Key: ada, Rules: window, Cost: 1})
-			_, peekErr := f.store.Take(ctx, weir.StoreTake{Key: ada, Rules: window, Cost: 1, Peek: true})
-			for call, err := range map[string]error{
-				"Take": takeErr, "Peek": peekErr,
-				"Refund": f.store.Refund(ctx, weir.StoreRefund{Key: ada, Rules: window, Cost: 1, At: start}),
-				"Block":  f.store.Block(ctx, weir.StoreBlock{Key: ada, For: time.Hour}),
-			} {
-				if !errors.Is(err, weir.ErrClientState) {
-					t.Errorf("%s: got %v, want ErrClientState", call, err)
+			for _, verb := range []driver.Verb{driver.Take, driver.Peek, driver.Settle, driver.Block} {
+				if _, err := f.store.Apply(ctx, ada, driver.Op{Verb: verb, Plan: window, Cost: 1, Span: 1}); !errors.Is(err, weir.ErrClientState) {
+					t.Errorf("verb %d: got %v, want ErrClientState", verb, err)
 				}
 			}
 			if len(f.writes) > 0 {
@@ -79,7 +74,7 @@ func TestAValueOfALaterReleaseIsLeftAloneUntilReset(t *testing.T) {
 			}
 			f.allowed(bob, window, 1, 2)
 
-			f.must(f.store.Reset(ctx, weir.StoreReset{Key: ada}))
+			f.apply(ada, driver.Op{Verb: driver.Reset})
 			if _, kept := f.byKey[ada]; kept {
 				t.Error("Reset kept the value")
 			}
@@ -92,11 +87,11 @@ func TestImpossibleNumbersUnderASoundChecksumAreOneClientsError(t *testing.T) {
 	const refillTop = 17 + 32 + 17 // the highest byte of a bucket's refill, which then overflows
 	f := newFixture(t)
 	f.byKey[ada] = rewritten(versionOne[1].value(t), refillTop, 0x7f)
-	_, err := f.store.Take(t.Context(), weir.StoreTake{Key: ada, Rules: bucket, Cost: 2})
+	_, err := f.store.Apply(t.Context(), ada, driver.Op{Plan: bucket, Cost: 2})
 	if !errors.Is(err, weir.ErrClientState) || len(f.writes) > 0 {
 		t.Errorf("got %v and %d writes, want ErrClientState and none", err, len(f.writes))
 	}
-	f.must(f.store.Reset(t.Context(), weir.StoreReset{Key: ada}))
+	f.apply(ada, driver.Op{Verb: driver.Reset})
 	f.allowed(ada, window, 1, 2)
 }
 
@@ -114,7 +109,7 @@ func FuzzStoredBytes(f *testing.F) {
 		sound := len(stored) > checksumSize && bytes.Equal(stored, sealed(stored[:len(stored)-checksumSize]))
 		store := newFixture(t)
 		store.byKey[ada] = stored
-		result, err := store.store.Take(t.Context(), weir.StoreTake{Key: ada, Rules: window, Cost: 1})
+		result, err := store.store.Apply(t.Context(), ada, driver.Op{Plan: window, Cost: 1})
 		switch {
 		case err != nil:
 			if !sound || !errors.Is(err, weir.ErrClientState) || len(store.writes) > 0 {
@@ -126,7 +121,7 @@ func FuzzStoredBytes(f *testing.F) {
 			store.allowed(ada, window, 1, 1)
 			store.logged(min(len(stored), 1))
 		}
-		store.must(store.store.Reset(t.Context(), weir.StoreReset{Key: ada}))
+		store.apply(ada, driver.Op{Verb: driver.Reset})
 		store.allowed(ada, window, 1, 2)
 	})
 }

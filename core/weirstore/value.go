@@ -67,7 +67,7 @@ func (v *value) decode(stored []byte) error {
 
 // state returns a new copy of the state.
 func (v *value) state() *quota.State {
-	state := new(quota.State)
+	state := &quota.State{Leased: true}
 	_ = state.Decode(v.encoded, nil, make([]byte, len(v.encoded))) // decode has tried it
 	return state
 }

@@ -22,11 +22,10 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
 )
 
 // Values keeps one value for each key. It must be safe for concurrent use.
-// This interface gains no methods.
 type Values interface {
 	// Update calls change with the key's value, or nil if it has none, and with the
 	// time by a clock that all replicas share, if there is one. Then it does what the
@@ -49,8 +48,6 @@ type Write struct {
 	// Expires is when Value holds nothing any more, by the clock that change was
 	// given. Delete it some time after that; until then it does no harm.
 	Expires time.Time
-
-	_ struct{}
 }
 
 // A Store is a [weir.Store] on [Values]. It is safe for concurrent use.
@@ -86,10 +83,13 @@ func New(values Values, opts ...Option) *Store {
 	return s
 }
 
-// apply performs op at given, or if that is zero, at the time of the Values.
-func (s *Store) apply(ctx context.Context, key weir.StoreKey, given time.Time, op quota.Op) (quota.Result, error) {
+// Clear implements [weir.Store].
+func (s *Store) Clear(ctx context.Context, limiter string) error { return s.values.Clear(ctx, limiter) }
+
+// Apply implements [weir.Store].
+func (s *Store) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
 	var last struct {
-		result quota.Result
+		result driver.Result
 		err    error // of reading the value
 		called bool
 	}
@@ -101,27 +101,27 @@ func (s *Store) apply(ctx context.Context, key weir.StoreKey, given time.Time, o
 			}
 		}()
 		var v value
-		last.result, last.err, last.called = quota.Result{}, v.decode(encoded), true
-		if errors.Is(last.err, errNewer) && op.Verb != quota.Reset {
+		last.result, last.err, last.called = driver.Result{}, v.decode(encoded), true
+		if errors.Is(last.err, errNewer) && op.Verb != driver.Reset {
 			return Write{}
 		}
-		at, steppedBack := v.time(given, now)
+		at, steppedBack := v.time(op.Now, now)
 		state := v.state()
-		if state.Apply(&op, at, &last.result); last.result.Changed {
-			return v.write(state, at, now, !given.IsZero())
+		if state.Apply(&op, at, &last.result) {
+			return v.write(state, at, now, !op.Now.IsZero())
 		}
 		if steppedBack || last.err != nil {
-			return v.write(v.state(), at, now, !given.IsZero())
+			return v.write(v.state(), at, now, !op.Now.IsZero())
 		}
 		return Write{}
 	})
 	switch {
 	case err != nil:
-		return quota.Result{}, err
+		return driver.Result{}, err
 	case !last.called:
-		return quota.Result{}, errors.New("weirstore: Update succeeded without calling change")
-	case errors.Is(last.err, errNewer) && op.Verb != quota.Reset, errors.Is(last.err, errImpossible):
-		return quota.Result{}, fmt.Errorf("weirstore: %w: %w", weir.ErrClientState, last.err)
+		return driver.Result{}, errors.New("weirstore: Update succeeded without calling change")
+	case errors.Is(last.err, errNewer) && op.Verb != driver.Reset, errors.Is(last.err, errImpossible):
+		return driver.Result{}, fmt.Errorf("weirstore: %w: %w", weir.ErrClientState, last.err)
 	case errors.Is(last.err, errDamaged):
 		s.log().Warn("weirstore: a value was damaged, so its client starts afresh", "limiter", key.Limiter)
 	}

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 )
 
 func TestExpiresIsWhenAValueHoldsNothing(t *testing.T) {
@@ -21,7 +21,7 @@ func TestExpiresIsWhenAValueHoldsNothing(t *testing.T) {
 		"joined rates, the longest": {func(f *fixture) { f.allowed(ada, joined, 1, 2) }, time.Hour},
 		"a block that outlasts the window": {func(f *fixture) {
 			f.allowed(ada, window, 3, 0)
-			f.take(weir.StoreTake{Key: ada, Rules: window, Cost: 1, BlockFor: time.Hour})
+			f.apply(ada, driver.Op{Plan: window, Cost: 1, Span: int64(time.Hour)})
 		}, time.Hour},
 		"after a step back": {func(f *fixture) {
 			f.allowed(ada, window, 1, 2)
@@ -34,10 +34,10 @@ func TestExpiresIsWhenAValueHoldsNothing(t *testing.T) {
 			f.allowed(ada, window, 1, 1)
 		}, time.Minute + time.Second},
 		"under a given clock, which may stand still": {func(f *fixture) {
-			f.take(weir.StoreTake{Key: ada, Rules: window, Cost: 1, Now: start.AddDate(-1, 0, 0)})
+			f.apply(ada, driver.Op{Plan: window, Cost: 1, Now: start.AddDate(-1, 0, 0)})
 		}, 10 * time.Minute},
 		"under a given clock and a long rate": {func(f *fixture) {
-			f.take(weir.StoreTake{Key: ada, Rules: joined, Cost: 1, Now: start.AddDate(1, 0, 0)})
+			f.apply(ada, driver.Op{Plan: joined, Cost: 1, Now: start.AddDate(1, 0, 0)})
 		}, time.Hour},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -53,32 +53,32 @@ func TestExpiresIsWhenAValueHoldsNothing(t *testing.T) {
 func TestARefundOfEverythingDeletesTheValue(t *testing.T) {
 	f := newFixture(t)
 	charge := f.allowed(ada, joined, 2, 1)
-	f.must(f.store.Refund(t.Context(), weir.StoreRefund{Key: ada, Rules: joined, Cost: 2, At: charge.At, Backlog: charge.Backlog}))
+	f.apply(ada, driver.Op{Verb: driver.Settle, Plan: joined, Cost: 2, At: charge.At, Backlog: charge.Backlog})
 	if value, kept := f.byKey[ada]; kept {
 		t.Errorf("kept %x", value)
 	}
 }
 
 func TestAPeekOrARefusalWritesNothing(t *testing.T) {
-	for name, rules := range map[string][]weir.StoreRule{"window": window, "bucket": bucket, "joined": joined} {
+	for name, rules := range map[string]*driver.Plan{"window": window, "bucket": bucket, "joined": joined} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
-			unwritten := func(what string, args weir.StoreTake, refused bool) {
+			unwritten := func(what string, args driver.Op, refused bool) {
 				t.Helper()
 				f.advance(time.Second)
-				f.writes, args.Key, args.Rules = nil, ada, rules
-				if result := f.take(args); result.RetryAfter > 0 != refused || len(f.writes) > 0 {
+				f.writes, args.Plan = nil, rules
+				if result := f.apply(ada, args); result.Wait > 0 != refused || len(f.writes) > 0 {
 					t.Errorf("%s: got %+v and %d writes", what, result, len(f.writes))
 				}
 			}
-			unwritten("a Peek at a new client", weir.StoreTake{Cost: 1, Peek: true}, false)
-			f.take(weir.StoreTake{Key: ada, Rules: rules, Cost: 3})
-			unwritten("a refused Peek", weir.StoreTake{Cost: 3, Peek: true}, true)
-			unwritten("a refusal", weir.StoreTake{Cost: 3}, true)
-			f.must(f.store.Block(t.Context(), weir.StoreBlock{Key: ada, For: time.Minute}))
-			unwritten("a refusal in a block", weir.StoreTake{Cost: 1, BlockFor: time.Hour}, true)
+			unwritten("a Peek at a new client", driver.Op{Cost: 1, Verb: driver.Peek}, false)
+			f.apply(ada, driver.Op{Plan: rules, Cost: 3})
+			unwritten("a refused Peek", driver.Op{Cost: 3, Verb: driver.Peek}, true)
+			unwritten("a refusal", driver.Op{Cost: 3}, true)
+			f.apply(ada, driver.Op{Verb: driver.Block, Span: int64(time.Minute)})
+			unwritten("a refusal in a block", driver.Op{Cost: 1, Span: int64(time.Hour)}, true)
 			f.advance(time.Minute)
-			unwritten("an allowed Peek", weir.StoreTake{Cost: 1, Peek: true}, false)
+			unwritten("an allowed Peek", driver.Op{Cost: 1, Verb: driver.Peek}, false)
 		})
 	}
 }

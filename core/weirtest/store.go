@@ -7,6 +7,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirstore"
 )
 
@@ -26,52 +27,13 @@ func (s *Store) Fail(err error) {
 	s.values.err = err
 }
 
-func (s *Store) store() *weirstore.Store { return weirstore.New(&s.values) }
-
-// Take implements [weir.Store].
-func (s *Store) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	return s.store().Take(ctx, args)
-}
-
-// Refund implements [weir.Store].
-func (s *Store) Refund(ctx context.Context, args weir.StoreRefund) error {
-	return s.store().Refund(ctx, args)
-}
-
-// Block implements [weir.Store].
-func (s *Store) Block(ctx context.Context, args weir.StoreBlock) error {
-	return s.store().Block(ctx, args)
-}
-
-// Reset implements [weir.Store].
-func (s *Store) Reset(ctx context.Context, args weir.StoreReset) error {
-	return s.store().Reset(ctx, args)
+// Apply implements [weir.Store].
+func (s *Store) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	return weirstore.New(&s.values).Apply(ctx, key, op)
 }
 
 // Clear implements [weir.Store].
-func (s *Store) Clear(ctx context.Context, args weir.StoreClear) error {
-	return s.store().Clear(ctx, args)
-}
-
-// Decide implements [weir.MeteringStore].
-func (s *Store) Decide(ctx context.Context, args weir.StoreTake) (weir.StoreResult, []weir.StoreUsage, error) {
-	return s.store().Decide(ctx, args)
-}
-
-// Settle implements [weir.MeteringStore].
-func (s *Store) Settle(ctx context.Context, args weir.StoreSettle) error {
-	return s.store().Settle(ctx, args)
-}
-
-// Renew implements [weir.LeasingStore].
-func (s *Store) Renew(ctx context.Context, args weir.StoreRenew) error {
-	return s.store().Renew(ctx, args)
-}
-
-// Unblock implements [weir.UnblockingStore].
-func (s *Store) Unblock(ctx context.Context, args weir.StoreUnblock) error {
-	return s.store().Unblock(ctx, args)
-}
+func (s *Store) Clear(ctx context.Context, limiter string) error { return s.values.Clear(ctx, limiter) }
 
 // values is [weirstore.Values] in a map.
 type values struct {

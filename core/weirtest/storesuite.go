@@ -3,6 +3,7 @@ package weirtest
 import (
 	"crypto/rand"
 	"log/slog"
+	"slices"
 	"testing"
 	"time"
 
@@ -10,9 +11,7 @@ import (
 )
 
 // TestStore checks that a [weir.Store] gives the answers of the memory store.
-// Each rule is a subtest, and states itself when it fails. The rules of
-// [weir.MeteringStore], [weir.LeasingStore] and [weir.UnblockingStore] are checked
-// if the store is one, and skipped if not.
+// Each rule is a subtest, and states itself when it fails.
 //
 // newStore is called once for each rule. It may return the same store every
 // time, and the store need not be empty: the limiters have random names. If
@@ -22,19 +21,14 @@ import (
 // What cannot be seen through a limiter is left to the store's own tests: that
 // state expires, and that a lost connection never applies a call twice.
 func TestStore(t *testing.T, newStore func(*testing.T) weir.Store) {
-	for _, f := range append([]feature{{"weir.Store", is[weir.Store], storeCases}}, features...) {
-		for _, c := range f.cases {
-			t.Run(c.name, func(t *testing.T) {
-				var store weir.Store
-				if newStore != nil {
-					store = newStore(t)
-				}
-				if !f.claimed(store) {
-					t.Skipf("%T is no %s", store, f.name)
-				}
-				c.check(t, store)
-			})
-		}
+	for _, c := range slices.Concat(storeCases, meteringCases) {
+		t.Run(c.name, func(t *testing.T) {
+			var store weir.Store
+			if newStore != nil {
+				store = newStore(t)
+			}
+			c.check(t, store)
+		})
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 )
 
 func TestSuitePassesMemory(t *testing.T) { TestStore(t, nil) }
@@ -17,36 +18,29 @@ func TestSuitePassesStore(t *testing.T) {
 	TestStore(t, func(*testing.T) weir.Store { return new(Store) })
 }
 
-func TestSuitePassesAStoreWithOnlyFiveMethods(t *testing.T) {
-	TestStore(t, func(*testing.T) weir.Store { return struct{ weir.Store }{new(Store)} })
-}
-
 func TestSuiteCatchesFaults(t *testing.T) {
-	for name, fault := range map[string]func(*weir.StoreTake){
-		"window":       func(a *weir.StoreTake) { a.Now = a.Now.Truncate(time.Microsecond) },
-		"free":         func(a *weir.StoreTake) { a.Peek = false },
-		"joined":       func(a *weir.StoreTake) { a.Rules = a.Rules[:1] },
-		"block-for":    func(a *weir.StoreTake) { a.BlockFor = 0 },
-		"clear":        func(a *weir.StoreTake) { a.Key.Limiter = "" },
-		"reset":        func(a *weir.StoreTake) { a.Key.Client = [16]byte{} },
-		"clock-still":  func(a *weir.StoreTake) { a.Now = time.Time{} },
-		"window-exact": func(a *weir.StoreTake) { a.Cost = 1 },
+	first := func(op *driver.Op) { op.Plan = driver.NewPlan(op.Plan.Rules[0]) }
+	for name, store := range map[string]faultyStore{
+		"window":          {verb: driver.Take, fault: func(op *driver.Op) { op.Now = op.Now.Truncate(time.Microsecond) }},
+		"free":            {verb: driver.Peek, fault: func(op *driver.Op) { op.Verb = driver.Take }},
+		"joined":          {verb: driver.Take, fault: first},
+		"block-for":       {verb: driver.Take, fault: func(op *driver.Op) { op.Span = 0 }},
+		"reset":           {verb: driver.Reset, fault: func(op *driver.Op) { op.Verb = driver.Unblock }},
+		"clock-still":     {verb: driver.Take, fault: func(op *driver.Op) { op.Now = time.Time{} }},
+		"window-exact":    {verb: driver.Take, fault: func(op *driver.Op) { op.Cost = 1 }},
+		"settle-lower":    {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = 0 }},
+		"settle-higher":   {verb: driver.Settle, fault: first},
+		"settle-debt":     {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = min(op.Actual, 10_000) }},
+		"calendar-refund": {verb: driver.Settle, fault: func(op *driver.Op) { op.At = op.Now.UnixNano() }},
+		"places":          {verb: driver.Settle, fault: func(op *driver.Op) { op.Place = 0 }},
 	} {
-		wantCaught(t, name, &faultyStore{fault: fault})
-	}
-	for name, fault := range map[string]func(*weir.StoreSettle){
-		"settle-lower":    func(a *weir.StoreSettle) { a.Cost = 0 },
-		"settle-higher":   func(a *weir.StoreSettle) { a.Rules = a.Rules[:1] },
-		"settle-debt":     func(a *weir.StoreSettle) { a.Cost = min(a.Cost, 10_000) },
-		"calendar-refund": func(a *weir.StoreSettle) { a.At = a.Now },
-		"places":          func(a *weir.StoreSettle) { a.Place = 0 },
-	} {
-		wantCaught(t, name, &faultySettler{fault: fault})
+		store.Store = new(Store)
+		wantCaught(t, name, &store)
 	}
 }
 
 func wantCaught(t *testing.T, name string, store weir.Store) {
-	cases := slices.Concat(storeCases, meteringCases, leasingCases)
+	cases := slices.Concat(storeCases, meteringCases)
 	c := cases[slices.IndexFunc(cases, func(c storeCase) bool { return c.name == name })]
 	v := &verdict{TB: t}
 	done := make(chan struct{})
@@ -59,24 +53,17 @@ func wantCaught(t *testing.T, name string, store weir.Store) {
 	}
 }
 
-type faultySettler struct {
-	Store
-	fault func(*weir.StoreSettle)
-}
-
-func (s *faultySettler) Settle(ctx context.Context, args weir.StoreSettle) error {
-	s.fault(&args)
-	return s.Store.Settle(ctx, args)
-}
-
 type faultyStore struct {
-	Store
-	fault func(*weir.StoreTake)
+	weir.Store
+	verb  driver.Verb
+	fault func(*driver.Op)
 }
 
-func (s *faultyStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	s.fault(&args)
-	return s.Store.Take(ctx, args)
+func (s *faultyStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	if op.Verb == s.verb {
+		s.fault(&op)
+	}
+	return s.Store.Apply(ctx, key, op)
 }
 
 // A verdict notes a failure instead of failing the test.

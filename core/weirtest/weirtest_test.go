@@ -1,7 +1,6 @@
 package weirtest_test
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -21,19 +20,6 @@ type complaints struct {
 
 func (c *complaints) Errorf(format string, args ...any) { c.text += fmt.Sprintf(format, args...) }
 func (c *complaints) Fatalf(format string, args ...any) { c.Errorf(format, args...) }
-
-func TestFailReturnsTheVeryError(t *testing.T) {
-	store, down := new(weirtest.Store), errors.New("down")
-	store.Fail(down)
-	_, take := store.Take(t.Context(), weir.StoreTake{Rules: []weir.StoreRule{{Limit: 1, Per: time.Second}}, Cost: 1})
-	for name, err := range map[string]error{
-		"Take": take, "Reset": store.Reset(t.Context(), weir.StoreReset{}), "Clear": store.Clear(t.Context(), weir.StoreClear{}),
-	} {
-		if err != down { //nolint:errorlint // programs may compare it so
-			t.Errorf("%s returned %#v", name, err)
-		}
-	}
-}
 
 func TestExhaustAndAssertRefused(t *testing.T) {
 	l := weir.MustNew(weir.Window(1e9, time.Minute), weir.WithClock(weirtest.NewClock().Now), weir.WithBlockFor(time.Hour))

@@ -12,6 +12,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirstore"
 	"github.com/weir/weir/core/weirtest"
 )
@@ -33,20 +34,15 @@ func TestBoltStore(t *testing.T) {
 	})
 }
 
-func oneAnHour(limiter string, client byte) weir.StoreTake {
-	return weir.StoreTake{
-		Key:   weir.StoreKey{Limiter: limiter, Client: [16]byte{client}},
-		Rules: []weir.StoreRule{{Limit: 1, Per: time.Hour}}, Cost: 1,
-	}
-}
+var oneAnHour = driver.Op{Cost: 1, Plan: driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: 1, Per: int64(time.Hour)}})}
 
 func boltAdmits(t *testing.T, db *bbolt.DB, limiter string, client byte) bool {
 	t.Helper()
-	result, err := weirstore.New(BoltValues{db}).Take(t.Context(), oneAnHour(limiter, client))
+	result, err := weirstore.New(BoltValues{db}).Apply(t.Context(), weir.StoreKey{Limiter: limiter, Client: [16]byte{client}}, oneAnHour)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return result.RetryAfter == 0
+	return result.Wait == 0
 }
 
 func TestBoltStateSurvivesReopening(t *testing.T) {
@@ -115,11 +111,11 @@ func TestBoltSaysWhenNothingWasApplied(t *testing.T) {
 	store := weirstore.New(BoltValues{db})
 	ended, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := store.Take(ended, oneAnHour("login", 0)); !errors.Is(err, weir.ErrNotApplied) || !boltAdmits(t, db, "login", 0) {
+	if _, err := store.Apply(ended, weir.StoreKey{Limiter: "login"}, oneAnHour); !errors.Is(err, weir.ErrNotApplied) || !boltAdmits(t, db, "login", 0) {
 		t.Errorf("after the context ended: got %v, want ErrNotApplied and no charge", err)
 	}
 	db.Close()
-	if _, err := store.Take(t.Context(), oneAnHour("login", 0)); !errors.Is(err, weir.ErrNotApplied) {
+	if _, err := store.Apply(t.Context(), weir.StoreKey{Limiter: "login"}, oneAnHour); !errors.Is(err, weir.ErrNotApplied) {
 		t.Errorf("on a closed file: got %v, want ErrNotApplied", err)
 	}
 }

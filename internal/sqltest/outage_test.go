@@ -185,7 +185,7 @@ func TestALostAnswerIsNotChargedTwice(t *testing.T) {
 	_, err = tx.Exec("INSERT INTO weir_quotas VALUES ($1, '', 0)", append(name[:16], make([]byte, 16)...))
 	must(t, err)
 	answer := make(chan error, 1)
-	go func() { _, err := store.Take(t.Context(), hourly(0)); answer <- err }()
+	go func() { _, err := store.Apply(t.Context(), keyOf(0), hourly); answer <- err }()
 	eventually(t, "the write waits", func() bool { return query[bool](t, db, "SELECT EXISTS (SELECT FROM pg_locks WHERE NOT granted)") })
 	network.deaf.Store(true)
 	must(t, tx.Rollback())
@@ -196,7 +196,7 @@ func TestALostAnswerIsNotChargedTwice(t *testing.T) {
 	if err := <-answer; err == nil || errors.Is(err, weir.ErrNotApplied) {
 		t.Errorf("got %v, want an error that leaves the charge in doubt", err)
 	}
-	if result, err := store.Take(t.Context(), hourly(0)); err != nil || result.Remaining != 998 {
+	if result, err := store.Apply(t.Context(), keyOf(0), hourly); err != nil || int(result.Left) != 998 {
 		t.Errorf("the second call got %+v, %v", result, err)
 	}
 }
@@ -206,11 +206,6 @@ func TestALostAnswerIsNotChargedTwice(t *testing.T) {
 func TestRandomFaultsNeverChargeTwiceOrLoseAnAnsweredCharge(t *testing.T) {
 	const replicas, callers, clients, limit = 2, 6, 4, 1_000_000
 	direct := newDatabase(t, weirsql.Postgres).unsynced()
-	call := func(client int) weir.StoreTake {
-		args := hourly(client)
-		args.Rules[0].Limit = limit
-		return args
-	}
 	var (
 		faults, load      sync.WaitGroup
 		over              atomic.Bool
@@ -225,7 +220,7 @@ func TestRandomFaultsNeverChargeTwiceOrLoseAnAnsweredCharge(t *testing.T) {
 			load.Go(func() {
 				for n := caller; !over.Load(); n++ {
 					ctx, cancel := context.WithTimeout(t.Context(), time.Duration(1+caller)*25*time.Millisecond)
-					_, err := store.Take(ctx, call(n%clients))
+					_, err := store.Apply(ctx, keyOf(n%clients), oneOf(limit))
 					switch cancel(); {
 					case err == nil:
 						answered[n%clients].Add(1)
@@ -245,9 +240,9 @@ func TestRandomFaultsNeverChargeTwiceOrLoseAnAnsweredCharge(t *testing.T) {
 
 	auditor := direct.store(t)
 	for client := range clients {
-		result, err := auditor.Take(t.Context(), call(client))
+		result, err := auditor.Apply(t.Context(), keyOf(client), oneOf(limit))
 		must(t, err)
-		least, stored := answered[client].Load(), int64(limit-1-result.Remaining)
+		least, stored := answered[client].Load(), limit-1-result.Left
 		if most := least + inDoubt[client].Load(); stored < least || stored > most {
 			t.Errorf("client %d has %d charges, want %d to %d", client, stored, least, most)
 		}

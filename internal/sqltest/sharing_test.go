@@ -14,15 +14,21 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 	weirsql "github.com/weir/weir/sql"
 )
 
-// hourly is a call for client i, at 1,000 an hour.
-func hourly(i int) weir.StoreTake {
-	key := weir.StoreKey{Limiter: "api", Client: [16]byte{byte(i), byte(i >> 8)}}
-	return weir.StoreTake{Key: key, Cost: 1, Rules: []weir.StoreRule{{Limit: 1000, Per: time.Hour}}}
+// keyOf is that of client i.
+func keyOf(i int) weir.StoreKey {
+	return weir.StoreKey{Limiter: "api", Client: [16]byte{byte(i), byte(i >> 8)}}
 }
+
+func oneOf(perHour int64) driver.Op {
+	return driver.Op{Cost: 1, Plan: driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: perHour, Per: int64(time.Hour)}})}
+}
+
+var hourly = oneOf(1000)
 
 // storeOnOne returns a store with one connection, which a test can keep from it.
 func (d database) storeOnOne(t *testing.T) (*weirsql.Store, *sql.DB) {
@@ -46,18 +52,18 @@ func TestConcurrentCallsShareATransaction(t *testing.T) {
 		transactions := map[int64]bool{}
 		together(callers, func(i int) {
 			asking.Done()
-			result, err := store.Take(t.Context(), hourly(i%32))
-			if err != nil || result.RetryAfter != 0 {
+			result, err := store.Apply(t.Context(), keyOf(i%32), hourly)
+			if err != nil || result.Wait != 0 {
 				t.Errorf("Take: %+v, %v", result, err)
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			transactions[result.At.UnixNano()] = true
+			transactions[result.At] = true
 		})
 		if len(transactions) > callers/8 {
 			t.Errorf("%d calls took %d transactions", callers, len(transactions))
 		}
-		if result, err := store.Take(t.Context(), hourly(7)); err != nil || result.Remaining != 997 {
+		if result, err := store.Apply(t.Context(), keyOf(7), hourly); err != nil || int(result.Left) != 997 {
 			t.Errorf("a client's third call got %+v, %v", result, err)
 		}
 	})
@@ -71,12 +77,12 @@ func TestACallThatGaveUpIsNeverApplied(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 		defer cancel()
 		together(8, func(int) {
-			if _, err := store.Take(ctx, hourly(0)); !errors.Is(err, weir.ErrNotApplied) {
+			if _, err := store.Apply(ctx, keyOf(0), hourly); !errors.Is(err, weir.ErrNotApplied) {
 				t.Errorf("got %v, want ErrNotApplied", err)
 			}
 		})
 		must(t, held.Close())
-		if result, err := store.Take(t.Context(), hourly(0)); err != nil || result.Remaining != 999 {
+		if result, err := store.Apply(t.Context(), keyOf(0), hourly); err != nil || int(result.Left) != 999 {
 			t.Errorf("the first call that went through got %+v, %v", result, err)
 		}
 	})
@@ -87,9 +93,9 @@ type countingStore struct {
 	decisions atomic.Int64
 }
 
-func (s *countingStore) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
+func (s *countingStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
 	s.decisions.Add(1)
-	return s.Store.Take(ctx, args)
+	return s.Store.Apply(ctx, key, op)
 }
 
 func TestARefusedFloodBarelyTouchesTheDatabase(t *testing.T) {

@@ -64,6 +64,7 @@ local function take(call, report)
   if holder and (not told or placeWait > ZERO and not refused) then
     told, left, wait, reset, full, backlog = holder, free, placeWait, ZERO, ZERO, nil
   end
+  if not told then told, left, wait, reset, full = 1, 0, ZERO, ZERO, ZERO end -- there are no rules
   if not refused then return told, left, wait, reset, full, backlog or ZERO, ZERO end
 
   if not blocked and call.span > ZERO then

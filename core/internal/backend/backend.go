@@ -18,10 +18,10 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/clock"
-	"github.com/weir/weir/core/internal/quota"
 	"github.com/weir/weir/core/internal/table"
 )
 
@@ -37,12 +37,11 @@ const (
 
 // Settings are those of a limiter that may change while it runs.
 type Settings struct {
-	MaxKeys int
-	Policy  Policy
-	Timeout time.Duration
-	// Logger and Attributes are asked for only when there is something to log.
-	Logger     func() *slog.Logger
-	Attributes func() []slog.Attr
+	MaxKeys    int
+	Policy     Policy
+	Timeout    time.Duration
+	Logger     func() *slog.Logger // asked for only when there is something to log
+	Attributes []slog.Attr
 }
 
 // An Outage says how a decision was made without the store. It is a set, and empty
@@ -60,8 +59,8 @@ const (
 
 // A Call is one operation on one client, and how it went.
 type Call struct {
-	Op     quota.Op
-	Result quota.Result
+	Op     driver.Op
+	Result driver.Result
 
 	// Quiet marks a mere look, perhaps at a rate that is not the client's. It is
 	// neither answered from what the store said lately nor remembered.
@@ -88,13 +87,13 @@ type Backend struct {
 	shared *shared      // nil without one
 }
 
-// New returns a Backend in memory, or if remote is not nil, on that store, whose
-// Panel is given. onEvict is called when the key cap drops a client that had spent.
-func New(c *clock.Clock, settings Settings, remote Remote, panel *breaker.Panel, onEvict func()) *Backend {
+// New returns the Backend of a limiter: in memory, or if store is not nil, on that store,
+// whose Panel is given. onEvict is called when the key cap drops a client that had spent.
+func New(limiter string, c *clock.Clock, settings Settings, store driver.Store, panel *breaker.Panel, onEvict func()) *Backend {
 	b := &Backend{table: table.New(c, settings.MaxKeys, onEvict)}
-	if remote != nil {
+	if store != nil {
 		b.shared = &shared{table: b.table}
-		b.shared.clock, b.shared.remote, b.shared.panel = c, remote, panel
+		b.shared.clock, b.shared.remote, b.shared.panel = c, remote{store, limiter}, panel
 		b.shared.settings.Store(&settings)
 	}
 	return b
@@ -117,8 +116,8 @@ func (b *Backend) Do(ctx context.Context, key *clientkey.Key, call *Call) error 
 	if b.shared != nil {
 		return b.shared.do(ctx, &subject{Key: key}, call)
 	}
-	if b.table.Apply(key.Hash(), &call.Op, &call.Result); call.Place != nil && call.Op.Verb == quota.Take {
-		call.hold(call.Result.Place)
+	if handle := b.table.Apply(key.Hash(), &call.Op, &call.Result); call.Op.Verb == driver.Take {
+		call.hold(handle)
 	}
 	return nil
 }
@@ -133,10 +132,18 @@ func (b *Backend) Memory() *table.Table {
 	return b.table
 }
 
-// LikelyRefuses reports whether op would be refused, if that is known at no
+// LikelyRefuses reports whether a Take would be refused, if that is known at no
 // cost and would otherwise take a call to the store.
-func (b *Backend) LikelyRefuses(key *clientkey.Key, op *quota.Op) bool {
-	return b.shared != nil && b.shared.refused.Recall(key.Hash(), op, b.shared.clock.Now().Now, new(quota.Result))
+func (b *Backend) LikelyRefuses(key *clientkey.Key, plan *driver.Plan, cost, span int64) bool {
+	return b.shared != nil && b.shared.refused.Recall(key.Hash(), &driver.Op{Plan: plan, Cost: cost, Span: span}, b.shared.clock.Now().Now, new(driver.Result))
+}
+
+// HoldsAllPlaces reports, of a client that has just found no place free, whether this
+// process is known to hold them all. No other can then give one back.
+func (b *Backend) HoldsAllPlaces(key *clientkey.Key, plan *driver.Plan) bool {
+	op, result := driver.Op{Verb: driver.Peek, Plan: plan, Cost: 1}, driver.Result{}
+	b.table.Apply(key.Hash(), &op, &result)
+	return b.shared == nil || result.LacksPlace(&op)
 }
 
 // Clear forgets every client. Only ctx bounds it.

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backlog"
 	"github.com/weir/weir/core/internal/clock"
-	"github.com/weir/weir/core/internal/quota"
 	"github.com/weir/weir/core/internal/refused"
 )
 
@@ -39,7 +39,7 @@ type outbox struct {
 }
 
 // repeatable reports whether op does no harm if it arrives twice.
-func repeatable(op *quota.Op) bool { return op.Verb == quota.Ban || op.Cost == op.Actual }
+func repeatable(op *driver.Op) bool { return op.Verb == driver.Block || op.Cost == op.Actual }
 
 // change sends call.Op, after the client's backlog. If it does not arrive, as much
 // of it is kept as can safely be sent later.
@@ -49,7 +49,7 @@ func (o *outbox) change(ctx context.Context, client backlog.Client, call *Call) 
 	}
 	op := call.Op
 	if op.Place != 0 && !repeatable(&op) {
-		o.keep(client, quota.Op{Verb: quota.Settle, Plan: op.Plan, Place: op.Place})
+		o.keep(client, driver.Op{Verb: driver.Settle, Plan: op.Plan, Place: op.Place})
 		op.Place = 0
 	}
 	if !call.sent || repeatable(&op) {
@@ -58,7 +58,7 @@ func (o *outbox) change(ctx context.Context, client backlog.Client, call *Call) 
 	return call.Failures.Err
 }
 
-func (o *outbox) keep(client backlog.Client, op quota.Op) {
+func (o *outbox) keep(client backlog.Client, op driver.Op) {
 	if !o.backlog.Add(client, op, o.clock.Now()) && !o.overflowing.Swap(true) {
 		o.log("weir: the backlog for the store is full, so its least important changes are being dropped", slog.Int("kept", backlog.MaxItems))
 	}
@@ -147,7 +147,7 @@ func (o *outbox) deliver(ctx context.Context, round *backlog.Round, earlier *Fai
 		go func() {
 			defer sent.Done()
 			if call := (Call{Op: op, Failures: earlier}); !o.send(ctx, round.Client.Digest, &call) {
-				keep[i] = (!call.sent || repeatable(&op)) && !errors.Is(call.Failures.Err, ErrClientState)
+				keep[i] = (!call.sent || repeatable(&op)) && !errors.Is(call.Failures.Err, driver.ErrClientState)
 				failure.Store(call.Failures)
 			}
 		}()

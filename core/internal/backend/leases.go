@@ -6,17 +6,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backlog"
 	"github.com/weir/weir/core/internal/clock"
-	"github.com/weir/weir/core/internal/quota"
 )
 
 const (
 	// A lease is renewed after a third of its span, so two renewals may be lost.
-	renewAfter = quota.LeaseSpan / 3
+	renewAfter = driver.LeaseSpan / 3
 	// After restoreAfter a lease may have lapsed, so that it must be put back. Until
 	// then one that is missing was freed by a Reset, and stays so.
-	restoreAfter = quota.LeaseSpan - int64(time.Second)
+	restoreAfter = driver.LeaseSpan - int64(time.Second)
 	// renewEvery is how often to look for leases that are due. A given clock may
 	// jump, so it is well under renewAfter.
 	renewEvery = 250 * time.Millisecond
@@ -36,12 +36,12 @@ type leases struct {
 // A holder is one client's places; it has at least one.
 type holder struct {
 	client backlog.Client
-	plan   *quota.Plan // one that has places
+	plan   *driver.Plan // one that has places
 	places map[*Place]struct{}
 	due    int64 // no lease needs renewing before this
 }
 
-func (l *leases) add(client backlog.Client, plan *quota.Plan, place *Place, confirmed int64) {
+func (l *leases) add(client backlog.Client, plan *driver.Plan, place *Place, confirmed int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.holders[client.Hash]
@@ -112,14 +112,14 @@ func (l *leases) renew(ctx context.Context, client backlog.Client, call *Call) b
 		if len(places) == 0 {
 			continue
 		}
-		renewal := Call{Op: quota.Op{Verb: quota.Renew, Plan: h.plan, Restore: i == 1, Lists: new(quota.Lists)}, Failures: call.Failures}
+		renewal := Call{Op: driver.Op{Verb: driver.Renew, Plan: h.plan, Restore: i == 1}, Failures: call.Failures}
 		for _, place := range places {
-			renewal.Op.Lists.Places = append(renewal.Op.Lists.Places, place.id)
+			renewal.Op.Places = append(renewal.Op.Places, place.id)
 		}
 		sent := l.send(ctx, client.Digest, &renewal)
 		for _, place := range places {
 			if renewal.Op.Restore && place.released.Load() { // perhaps before it was put back
-				l.keep(client, quota.Op{Verb: quota.Settle, Plan: h.plan, Place: place.id})
+				l.keep(client, driver.Op{Verb: driver.Settle, Plan: h.plan, Place: place.id})
 			}
 		}
 		if call.StoreTime += renewal.StoreTime; !sent {

@@ -4,32 +4,47 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"log/slog"
+	"slices"
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backlog"
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/clock"
-	"github.com/weir/weir/core/internal/quota"
 )
 
-// ErrNotApplied marks a store's error for a call that certainly changed nothing.
-var ErrNotApplied = errors.New("the call was not applied")
-
-// ErrClientState marks a store's error for a call that its server answered, but
-// could not do with what it holds for that one client.
-var ErrClientState = errors.New("the client's stored state cannot be used")
-
-// A Remote is one limiter's part of a shared store. It must not refer to the
+// A remote is one limiter's part of a shared store. It must not refer to the
 // limiter, since the store's probes keep it.
-type Remote interface {
-	// Apply performs op at now, or if that is zero, at the store's own time.
-	Apply(ctx context.Context, client clientkey.Digest, now time.Time, op quota.Op) (quota.Result, error)
-	Clear(ctx context.Context) error
-	// Server names the server that has the client, if the store tells.
-	Server(client clientkey.Digest) (name string, tells bool)
+type remote struct {
+	store   driver.Store
+	limiter string
+}
+
+// apply checks of the answer what its readers rely on.
+func (r remote) apply(ctx context.Context, client clientkey.Digest, op driver.Op) (driver.Result, error) {
+	result, err := r.store.Apply(ctx, driver.Key{Limiter: r.limiter, Client: client}, op)
+	if err != nil || op.Verb > driver.Peek {
+		return result, err
+	}
+	if rules := len(op.Plan.Rules); result.Rule < 0 || result.Rule >= max(rules, 1) || op.Report && len(result.Usage) != rules {
+		err = fmt.Errorf("the store answered for rule %d, with the usage of %d, of %d rules", result.Rule, len(result.Usage), rules)
+	}
+	return result, err
+}
+
+func (r remote) clear(ctx context.Context) error { return r.store.Clear(ctx, r.limiter) }
+
+// server names the server that has the client, if the store tells.
+func (r remote) server(client clientkey.Digest) (name string, tells bool) {
+	sharded, tells := r.store.(driver.ShardedStore)
+	if tells {
+		name = sharded.Server(driver.Key{Limiter: r.limiter, Client: client})
+	}
+	return name, tells
 }
 
 // A Failure is a call that the store did not answer. It never changes.
@@ -66,7 +81,7 @@ func (s *subject) client() backlog.Client {
 
 // A link is one limiter's way to its store.
 type link struct {
-	remote      Remote
+	remote      remote
 	panel       *breaker.Panel
 	clock       *clock.Clock
 	settings    atomic.Pointer[Settings]
@@ -76,7 +91,7 @@ type link struct {
 
 func (l *link) log(message string, attribute slog.Attr) {
 	settings := l.settings.Load()
-	breaker.Log(settings.Logger(), slog.LevelError, message, append(settings.Attributes(), attribute)...)
+	breaker.Log(settings.Logger(), slog.LevelError, message, append(slices.Clip(settings.Attributes), attribute)...)
 }
 
 // now is the zero Time unless the limiter was given a clock.
@@ -88,7 +103,7 @@ func (l *link) now() time.Time {
 }
 
 func (l *link) circuit(client clientkey.Digest) breaker.Circuit {
-	server, _ := l.remote.Server(client)
+	server, _ := l.remote.server(client)
 	return breaker.Circuit{Server: server, Timeout: l.settings.Load().Timeout}
 }
 
@@ -115,16 +130,20 @@ func (l *link) send(ctx context.Context, client clientkey.Digest, call *Call) bo
 	}
 
 	// The store may outlive this call, so it shares no memory with the caller.
-	exchange, start := &exchange{remote: l.remote, client: client, now: now, op: call.Op}, time.Now()
-	err := l.panel.Run(ctx, l.settings.Load().Timeout, exchange.run)
+	exchange, remote, start := &Call{Op: call.Op}, l.remote, time.Now()
+	exchange.Op.Now = now
+	err := l.panel.Run(ctx, l.settings.Load().Timeout, func(ctx context.Context) (err error) {
+		exchange.Result, err = remote.apply(ctx, client, exchange.Op)
+		return err
+	})
 	call.StoreTime += time.Since(start)
 	if err == nil {
-		if call.Result = exchange.result; l.panel.Troubled() {
+		if call.Result = exchange.Result; l.panel.Troubled() {
 			l.panel.Succeeded(l.circuit(client))
 		}
 		return true
 	}
-	if errors.Is(err, ErrClientState) { // no outage, and sending it again would not help
+	if errors.Is(err, driver.ErrClientState) { // no outage, and sending it again would not help
 		l.errors.Add(1)
 		if call.Failures, call.sent = (&Failure{Err: err, earlier: call.Failures}), true; !l.toldOfState.Swap(true) {
 			l.log("weir: the store cannot use a client's state, so the failure policy decides for that client", slog.Any("error", err))
@@ -135,21 +154,8 @@ func (l *link) send(ctx context.Context, client clientkey.Digest, call *Call) bo
 	l.fail(circuit, client, now, err)
 	l.turnAway(call, err)
 	call.Failures.panel, call.Failures.server = l.panel, circuit.Server
-	call.sent = !errors.Is(err, ErrNotApplied) && !errors.Is(err, breaker.ErrOpen)
+	call.sent = !errors.Is(err, driver.ErrNotApplied) && !errors.Is(err, breaker.ErrOpen)
 	return false
-}
-
-type exchange struct {
-	remote Remote
-	client clientkey.Digest
-	now    time.Time
-	op     quota.Op
-	result quota.Result
-}
-
-func (e *exchange) run(ctx context.Context) (err error) {
-	e.result, err = e.remote.Apply(ctx, e.client, e.now, e.op)
-	return err
 }
 
 // turnAway notes that call has failed.
@@ -162,23 +168,23 @@ func (l *link) turnAway(call *Call, err error) {
 func (l *link) fail(circuit breaker.Circuit, client clientkey.Digest, now time.Time, err error) {
 	l.errors.Add(1)
 	p := prober{l.remote, circuit.Server, now, time.Now()}
-	if _, tells := l.remote.Server(client); tells {
+	if _, tells := l.remote.server(client); tells {
 		l.panel.Failed(circuit, err, p.write)
 	} else {
 		// Only the key that failed is known to be on whatever has failed.
-		l.panel.Failed(circuit, err, func(ctx context.Context) error { return p.apply(ctx, client, quota.Peek) }, p.write)
+		l.panel.Failed(circuit, err, func(ctx context.Context) error { return p.apply(ctx, client, driver.Peek) }, p.write)
 	}
 }
 
 // probePlan never refuses, so that a probe always writes, and soon expires.
-var probePlan = quota.NewPlan([]quota.Rule{{Terms: quota.Terms{Kind: quota.Window, Limit: quota.MaxCount, Per: int64(time.Millisecond)}}})
+var probePlan = driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: driver.MaxCount, Per: int64(time.Millisecond)}})
 
 // maxProbeKeys are enough to meet each server of a store that has hundreds.
 const maxProbeKeys = 4096
 
 // A prober checks on one server.
 type prober struct {
-	remote Remote
+	remote remote
 	server string
 	given  time.Time // by a given clock, at the real time failed; or zero
 	failed time.Time
@@ -190,20 +196,20 @@ func (p prober) write(ctx context.Context) error {
 	var client clientkey.Digest
 	for number := range uint32(maxProbeKeys) {
 		binary.BigEndian.PutUint32(client[12:], number)
-		if server, _ := p.remote.Server(client); server == p.server {
-			return p.apply(ctx, client, quota.Take)
+		if server, _ := p.remote.server(client); server == p.server {
+			return p.apply(ctx, client, driver.Take)
 		}
 	}
 	return nil
 }
 
-func (p prober) apply(ctx context.Context, client clientkey.Digest, verb quota.Verb) error {
+func (p prober) apply(ctx context.Context, client clientkey.Digest, verb driver.Verb) error {
 	now := p.given
-	if !now.IsZero() && verb == quota.Take {
+	if !now.IsZero() && verb == driver.Take {
 		now = now.Add(time.Since(p.failed))
 	}
-	_, err := p.remote.Apply(ctx, client, now, quota.Op{Verb: verb, Plan: probePlan, Cost: 1})
-	if errors.Is(err, ErrClientState) {
+	_, err := p.remote.apply(ctx, client, driver.Op{Verb: verb, Now: now, Plan: probePlan, Cost: 1})
+	if errors.Is(err, driver.ErrClientState) {
 		return nil
 	}
 	return err

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
 )
 
 // A Place is one request's place under a limit on requests in flight. Give a new
@@ -25,22 +25,22 @@ const unconfirmed = -1 << 62
 func (call *Call) use() bool {
 	place, op := call.Place, &call.Op
 	switch {
-	case op.Verb == quota.Take:
+	case op.Verb == driver.Take:
 		place.id = rand.Uint64()>>1 | 1
 		op.Place = place.id
-	case op.Verb == quota.Settle && !place.released.Swap(true):
+	case op.Verb == driver.Settle && !place.released.Swap(true):
 		op.Place = place.handle
 	default:
 		call.Place = nil
 	}
-	return op.Verb != quota.Settle || call.Place != nil || op.Cost != op.Actual
+	return op.Verb != driver.Settle || call.Place != nil || op.Cost != op.Actual
 }
 
 // hold notes the place that the table gave for call, if it gave one.
 func (call *Call) hold(handle uint64) {
 	if handle == 0 {
 		call.Place = nil
-	} else {
+	} else if call.Place != nil {
 		call.Place.handle = handle
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backlog"
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/quota"
@@ -33,14 +34,14 @@ type shared struct {
 
 func (s *shared) do(ctx context.Context, key *subject, call *Call) error {
 	switch call.Op.Verb {
-	case quota.Take, quota.Peek:
+	case driver.Take, driver.Peek:
 		if s.ask(ctx, key, call) {
 			return nil
 		}
 		return s.degrade(key, call)
-	case quota.Settle:
+	case driver.Settle:
 		return s.settle(ctx, key.client(), call)
-	case quota.Ban:
+	case driver.Block:
 		defer s.refused.Blocked(key.Hash(), s.clock.Now().Now, call.Op.Span)
 		return s.change(ctx, key.client(), call)
 	}
@@ -107,19 +108,15 @@ func (s *shared) consult(ctx context.Context, key *subject, call *Call) bool {
 // mirror keeps in the table what an outage will need of an answer, to a question
 // that was asked at the given time.
 func (s *shared) mirror(key *subject, call *Call, asked int64) {
+	plan := call.Op.Plan
+	if plan.Calendars != nil {
+		s.table.Apply(key.Hash(), &driver.Op{Verb: quota.Mirror, Plan: plan}, &driver.Result{Usage: call.Result.Usage})
+	}
 	if call.Result.Wait > 0 {
 		call.Place = nil
-	}
-	if call.Place == nil && call.Op.Plan.Calendars == nil {
-		return
-	}
-	op, result := quota.Op{Verb: quota.Mirror, Plan: call.Op.Plan, Lists: &quota.Lists{Seen: call.Result.Usage}}, quota.Result{}
-	if call.Place != nil {
-		op.Place = call.Place.id
-	}
-	if s.table.Apply(key.Hash(), &op, &result); call.Place != nil {
-		call.hold(result.Place)
-		s.add(key.client(), op.Plan, call.Place, asked)
+	} else if call.Place != nil {
+		call.hold(s.table.Apply(key.Hash(), &driver.Op{Verb: driver.Renew, Plan: plan, Places: []uint64{call.Place.id}, Restore: true}, new(driver.Result)))
+		s.add(key.client(), plan, call.Place, asked)
 	}
 }
 
@@ -134,8 +131,8 @@ func (s *shared) settle(ctx context.Context, client backlog.Client, call *Call) 
 	if lower := op.Actual < op.Cost; lower && call.Outage != 0 {
 		// Of a charge that it did not decide, the store has at most the calendars' part.
 		if op.Cost, op.Actual = 0, 0; call.Outage&kept != 0 {
-			refund := Call{Failures: call.Failures, Op: quota.Op{
-				Verb: quota.Settle, Plan: op.Plan.Calendars, Cost: local.Cost - local.Actual, At: quota.Untimed, Age: s.clock.Now().Now - local.At,
+			refund := Call{Failures: call.Failures, Op: driver.Op{
+				Verb: driver.Settle, Plan: op.Plan.Calendars, Cost: local.Cost - local.Actual, At: driver.Untimed, Age: s.clock.Now().Now - local.At,
 			}}
 			err = s.change(ctx, client, &refund)
 			call.Failures = refund.Failures
@@ -150,24 +147,24 @@ func (s *shared) settle(ctx context.Context, client backlog.Client, call *Call) 
 	extra := local.Actual - local.Cost
 	if counts := call.Outage == Degraded || call.Outage == Degraded|kept || extra > 0 && err != nil; !counts {
 		if extra > 0 && local.Plan.Calendars != nil {
-			s.table.Apply(client.Hash, &quota.Op{Verb: quota.Settle, Plan: local.Plan.Calendars, Actual: extra}, new(quota.Result))
+			s.table.Apply(client.Hash, &driver.Op{Verb: driver.Settle, Plan: local.Plan.Calendars, Actual: extra}, new(driver.Result))
 		}
 		local.Cost, local.Actual = 0, 0
 	}
 	if local.Place != 0 || local.Actual != local.Cost {
-		s.table.Apply(client.Hash, &local, new(quota.Result))
+		s.table.Apply(client.Hash, &local, new(driver.Result))
 	}
 	return err
 }
 
-// lift does a Reset or an Unban. Neither is kept for later, when it would undo
+// lift does a Reset or an Unblock. Neither is kept for later, when it would undo
 // what has happened since.
 func (s *shared) lift(ctx context.Context, client backlog.Client, call *Call) error {
 	defer s.refused.Reset(client.Hash)
 	s.backlog.Outdate(client.Hash, &call.Op)
-	if call.Op.Verb == quota.Reset {
+	if call.Op.Verb == driver.Reset {
 		s.drop(client.Hash, nil)
-		s.table.Apply(client.Hash, &call.Op, new(quota.Result))
+		s.table.Apply(client.Hash, &call.Op, new(driver.Result))
 	}
 	if !s.send(ctx, client.Digest, call) {
 		return call.Failures.Err
@@ -178,9 +175,9 @@ func (s *shared) lift(ctx context.Context, client backlog.Client, call *Call) er
 func (s *shared) clear(ctx context.Context) error {
 	defer s.refused.Clear()
 	s.dropAll()
-	s.backlog.OutdateAll(&quota.Op{Verb: quota.Reset})
+	s.backlog.OutdateAll(&driver.Op{Verb: driver.Reset})
 	if s.panel.AnyOpen(s.settings.Load().Timeout) {
 		return breaker.ErrOpen
 	}
-	return s.panel.Await(ctx, s.remote.Clear)
+	return s.panel.Await(ctx, s.remote.clear)
 }

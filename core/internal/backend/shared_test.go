@@ -12,6 +12,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirstore"
 )
 
@@ -127,11 +128,11 @@ type sharded struct {
 
 func (*sharded) Server(key weir.StoreKey) string { return strconv.Itoa(int(key.Client[15] % 3)) }
 
-func (s *sharded) Take(ctx context.Context, args weir.StoreTake) (weir.StoreResult, error) {
-	if s.full.Load() && s.Server(args.Key) == "2" && !args.Peek {
-		return weir.StoreResult{}, errDown
+func (s *sharded) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
+	if s.full.Load() && s.Server(key) == "2" && op.Verb != driver.Peek {
+		return driver.Result{}, errDown
 	}
-	return s.Store.Take(ctx, args)
+	return s.Store.Apply(ctx, key, op)
 }
 
 func TestOnlyAFailedServersClientsAreDegraded(t *testing.T) {
@@ -161,11 +162,9 @@ func TestOnlyAFailedServersClientsAreDegraded(t *testing.T) {
 // An unusable store fails every call for what it holds of the client.
 type unusable struct{ weir.Store }
 
-func (unusable) Take(context.Context, weir.StoreTake) (weir.StoreResult, error) {
-	return weir.StoreResult{}, weir.ErrClientState
+func (unusable) Apply(context.Context, weir.StoreKey, driver.Op) (driver.Result, error) {
+	return driver.Result{}, weir.ErrClientState
 }
-
-func (unusable) Block(context.Context, weir.StoreBlock) error { return weir.ErrClientState }
 
 func TestOneClientsStateIsNoOutage(t *testing.T) {
 	play(t, "", hourly, func(s *scene) {

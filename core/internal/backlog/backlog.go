@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/quota"
 )
@@ -63,7 +64,7 @@ func (b *Backlog) Dropped() uint64 { return b.dropped.Load() }
 
 // Add keeps op, which was made at now. It reports false if that took the place
 // of an item, or of op itself.
-func (b *Backlog) Add(client Client, op quota.Op, now quota.Time) (hadRoom bool) {
+func (b *Backlog) Add(client Client, op driver.Op, now quota.Time) (hadRoom bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.add(client, newItem(client.Hash, op, now))
@@ -193,7 +194,7 @@ func (b *Backlog) Stuck(hash uint64) bool {
 
 // Outdate drops those of a client's items that op makes pointless. It returns
 // once none of them is on its way, so that none can arrive after op.
-func (b *Backlog) Outdate(hash uint64, op *quota.Op) {
+func (b *Backlog) Outdate(hash uint64, op *driver.Op) {
 	if b.Len() == 0 {
 		return
 	}
@@ -202,7 +203,7 @@ func (b *Backlog) Outdate(hash uint64, op *quota.Op) {
 	}
 }
 
-func (b *Backlog) outdate(hash uint64, op *quota.Op) *Round {
+func (b *Backlog) outdate(hash uint64, op *driver.Op) *Round {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	e := b.clients[hash]
@@ -225,7 +226,7 @@ func (b *Backlog) outdate(hash uint64, op *quota.Op) *Round {
 }
 
 // OutdateAll is Outdate for every client.
-func (b *Backlog) OutdateAll(op *quota.Op) {
+func (b *Backlog) OutdateAll(op *driver.Op) {
 	b.mu.Lock()
 	hashes := slices.Collect(maps.Keys(b.clients))
 	b.mu.Unlock()

@@ -1,42 +1,36 @@
 package backlog
 
 import (
-	"slices"
+	"reflect"
 	"testing"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/quota"
 )
 
 const second, hour = int64(time.Second), int64(time.Hour)
 
-type daily struct{}
-
-func (daily) Around(t time.Time) (begin, end time.Time) {
-	begin = t.Truncate(24 * time.Hour)
-	return begin, begin.Add(24 * time.Hour)
-}
-
 var (
-	window   = quota.NewPlan([]quota.Rule{{Terms: quota.Terms{Kind: quota.Window, Limit: 9, Per: hour}}})
-	calendar = quota.NewPlan([]quota.Rule{{Terms: quota.Terms{Kind: quota.Calendar, Limit: 9, Per: 1}, Schedule: daily{}}})
+	window   = driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: 9, Per: hour}})
+	calendar = driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Calendar, Limit: 9, Per: 1}})
 	client   = Client{Hash: 1}
 )
 
-func at(now int64) quota.Time   { return quota.Time{Now: now, Wall: now} }
-func block(span int64) quota.Op { return quota.Op{Verb: quota.Ban, Span: span} }
-func release() quota.Op         { return quota.Op{Verb: quota.Settle, Plan: window, Place: 7} }
+func at(now int64) quota.Time    { return quota.Time{Now: now, Wall: now} }
+func block(span int64) driver.Op { return driver.Op{Verb: driver.Block, Span: span} }
+func release() driver.Op         { return driver.Op{Verb: driver.Settle, Plan: window, Place: 7} }
 
-func refund(cost int64) quota.Op {
-	return quota.Op{Verb: quota.Settle, Plan: window, Cost: cost, At: 5}
+func refund(cost int64) driver.Op {
+	return driver.Op{Verb: driver.Settle, Plan: window, Cost: cost, At: 5}
 }
 
-func adjustment(plan *quota.Plan, by, age int64) quota.Op {
-	return quota.Op{Verb: quota.Settle, Plan: plan, Actual: max(by, 0), Cost: max(-by, 0), At: quota.Untimed, Age: age}
+func adjustment(plan *driver.Plan, by, age int64) driver.Op {
+	return driver.Op{Verb: driver.Settle, Plan: plan, Actual: max(by, 0), Cost: max(-by, 0), At: driver.Untimed, Age: age}
 }
 
 // deliver takes out a client's changes, and returns those that matter at now.
-func deliver(b *Backlog, hash uint64, now int64) (ops []quota.Op) {
+func deliver(b *Backlog, hash uint64, now int64) (ops []driver.Op) {
 	for round := b.Begin(hash); round != nil; round = b.Begin(hash) {
 		for _, item := range round.Items {
 			if op, matters := item.OpAt(now); matters {
@@ -51,40 +45,40 @@ func deliver(b *Backlog, hash uint64, now int64) (ops []quota.Op) {
 func TestWhatIsDelivered(t *testing.T) {
 	type made struct {
 		at int64
-		op quota.Op
+		op driver.Op
 	}
 	const now = 30 * hour
 	for name, c := range map[string]struct {
 		kept []made
-		want []quota.Op
+		want []driver.Op
 	}{
-		"the rest of the block that ends last": {[]made{{0, block(32 * hour)}, {29 * hour, block(4 * hour)}, {now, block(hour)}}, []quota.Op{block(3 * hour)}},
+		"the rest of the block that ends last": {[]made{{0, block(32 * hour)}, {29 * hour, block(4 * hour)}, {now, block(hour)}}, []driver.Op{block(3 * hour)}},
 		"no block that has ended":              {[]made{{0, block(now)}}, nil},
-		"no release of a lease that has":       {[]made{{0, release()}, {now - second, release()}}, []quota.Op{release()}},
-		"each refund":                          {[]made{{0, refund(1)}, {0, refund(1)}}, []quota.Op{refund(1), refund(1)}},
+		"no release of a lease that has":       {[]made{{0, release()}, {now - second, release()}}, []driver.Op{release()}},
+		"each refund":                          {[]made{{0, refund(1)}, {0, refund(1)}}, []driver.Op{refund(1), refund(1)}},
 		"a sum for each period": {
 			[]made{{hour, adjustment(calendar, 2, 0)}, {23 * hour, adjustment(calendar, 3, 0)}, {25 * hour, adjustment(calendar, 4, 0)}},
-			[]quota.Op{adjustment(calendar, 5, 7*hour), adjustment(calendar, 4, 5*hour)},
+			[]driver.Op{adjustment(calendar, 5, 7*hour), adjustment(calendar, 4, 5*hour)},
 		},
 		"a window's sum for each second": {
 			[]made{{now - second, adjustment(window, 2, 0)}, {now, adjustment(window, 3, 0)}, {now, adjustment(window, 4, 0)}},
-			[]quota.Op{adjustment(window, 2, second), adjustment(window, 7, 0)},
+			[]driver.Op{adjustment(window, 2, second), adjustment(window, 7, 0)},
 		},
 		"a sum for each plan": {
 			[]made{{now, adjustment(calendar, 2, 0)}, {now, adjustment(window, 3, 0)}},
-			[]quota.Op{adjustment(calendar, 2, 0), adjustment(window, 3, 0)},
+			[]driver.Op{adjustment(calendar, 2, 0), adjustment(window, 3, 0)},
 		},
 		"no charge that was taken back": {[]made{{hour, adjustment(calendar, 2, 0)}, {now, adjustment(calendar, -2, now-hour)}}, nil},
 		"a sum that saturates": {
-			[]made{{now, adjustment(calendar, quota.MaxCharge, 0)}, {now, adjustment(calendar, 1, 0)}},
-			[]quota.Op{adjustment(calendar, quota.MaxCharge, 0)},
+			[]made{{now, adjustment(calendar, driver.MaxCharge, 0)}, {now, adjustment(calendar, 1, 0)}},
+			[]driver.Op{adjustment(calendar, driver.MaxCharge, 0)},
 		},
 	} {
 		var b Backlog
 		for _, m := range c.kept {
 			b.Add(client, m.op, at(m.at))
 		}
-		if got := deliver(&b, client.Hash, now); !slices.Equal(got, c.want) || b.Len() != 0 || len(b.Clients()) != 0 {
+		if got := deliver(&b, client.Hash, now); !reflect.DeepEqual(got, c.want) || b.Len() != 0 || len(b.Clients()) != 0 {
 			t.Errorf("%s: got %+v, want %+v; %d are left", name, got, c.want, b.Len())
 		}
 	}
@@ -92,7 +86,7 @@ func TestWhatIsDelivered(t *testing.T) {
 
 func TestDropOrder(t *testing.T) {
 	var b Backlog
-	inOrder := []quota.Op{refund(1), refund(900), release(), adjustment(calendar, 1, 0), adjustment(calendar, 800, 0), block(second)}
+	inOrder := []driver.Op{refund(1), refund(900), release(), adjustment(calendar, 1, 0), adjustment(calendar, 800, 0), block(second)}
 	for _, i := range []int{3, 5, 1, 4, 0, 2} {
 		b.Add(Client{Hash: uint64(i)}, inOrder[i], at(0))
 	}
@@ -120,20 +114,20 @@ func TestRoundsTakeTheMostImportantFirst(t *testing.T) {
 	}
 	b.Add(client, block(hour), at(0))
 	round := b.Begin(client.Hash)
-	if len(round.Items) != maxRound || round.Items[0].op != block(hour) || b.Len() != 2*maxRound+1 {
+	if len(round.Items) != maxRound || round.Items[0].op.Span != hour || b.Len() != 2*maxRound+1 {
 		t.Fatalf("a round of %d begins with %+v, and Len is %d", len(round.Items), round.Items[0].op, b.Len())
 	}
 	keep := make([]bool, maxRound)
 	keep[0] = true
 	b.Finish(round, keep)
-	if rest := deliver(&b, client.Hash, 0); len(rest) != maxRound+2 || rest[0] != block(hour) {
+	if rest := deliver(&b, client.Hash, 0); len(rest) != maxRound+2 || rest[0].Span != hour {
 		t.Errorf("%d were left, the first %+v", len(rest), rest[0])
 	}
 }
 
 func TestOutdate(t *testing.T) {
-	all := []quota.Op{block(hour), refund(1), adjustment(calendar, 1, 0), release()}
-	for verb, want := range map[quota.Verb][]quota.Op{quota.Unban: all[1:], quota.Reset: all[3:]} {
+	all := []driver.Op{block(hour), refund(1), adjustment(calendar, 1, 0), release()}
+	for verb, want := range map[driver.Verb][]driver.Op{driver.Unblock: all[1:], driver.Reset: all[3:]} {
 		for _, onTheirWay := range []bool{false, true} {
 			var b Backlog
 			for _, op := range all {
@@ -142,12 +136,12 @@ func TestOutdate(t *testing.T) {
 			}
 			if onTheirWay {
 				round := b.Begin(client.Hash)
-				b.outdate(client.Hash, &quota.Op{Verb: verb})
+				b.outdate(client.Hash, &driver.Op{Verb: verb})
 				b.Finish(round, []bool{true, true, true, true})
 			} else {
-				b.Outdate(client.Hash, &quota.Op{Verb: verb})
+				b.Outdate(client.Hash, &driver.Op{Verb: verb})
 			}
-			if got, others := deliver(&b, client.Hash, 0), deliver(&b, 2, 0); !slices.Equal(got, want) || !slices.Equal(others, all) {
+			if got, others := deliver(&b, client.Hash, 0), deliver(&b, 2, 0); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(others, all) {
 				t.Errorf("verb %d, on their way %t: %+v are left, and of another client %+v", verb, onTheirWay, got, others)
 			}
 		}
@@ -155,7 +149,7 @@ func TestOutdate(t *testing.T) {
 }
 
 func TestNothingOvertakesARound(t *testing.T) {
-	reset := &quota.Op{Verb: quota.Reset}
+	reset := &driver.Op{Verb: driver.Reset}
 	for name, follow := range map[string]func(*Backlog){
 		"Begin":      func(b *Backlog) { b.Begin(client.Hash) },
 		"Outdate":    func(b *Backlog) { b.Outdate(client.Hash, reset) },

@@ -2,8 +2,10 @@ package backlog
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/quota"
 )
 
@@ -11,7 +13,7 @@ import (
 // the store made, or an adjustment, which is any other Settle. It does not
 // change while it is in a Round.
 type Item struct {
-	op   quota.Op
+	op   driver.Op
 	made quota.Time // by the limiter's clock
 
 	hash     uint64
@@ -19,7 +21,7 @@ type Item struct {
 	outdated bool
 }
 
-func newItem(hash uint64, op quota.Op, now quota.Time) *Item {
+func newItem(hash uint64, op driver.Op, now quota.Time) *Item {
 	item := &Item{op: op, made: quota.Time{Now: now.Now - op.Age, Wall: now.Wall - op.Age}, hash: hash}
 	if item.isAdjustment() {
 		item.adjust(op.Actual - op.Cost)
@@ -30,25 +32,25 @@ func newItem(hash uint64, op quota.Op, now quota.Time) *Item {
 func (item *Item) isRelease() bool { return item.op.Place != 0 }
 
 func (item *Item) isAdjustment() bool {
-	return item.op.Actual > item.op.Cost || item.op.Verb == quota.Settle && item.op.At == quota.Untimed
+	return item.op.Actual > item.op.Cost || item.op.Verb == driver.Settle && item.op.At == driver.Untimed
 }
 
 func (item *Item) isEmpty() bool { return item.isAdjustment() && item.op.Actual == item.op.Cost }
 
 func (item *Item) adjust(by int64) {
-	by = min(max(by, -quota.MaxCharge), quota.MaxCharge)
-	item.op.Actual, item.op.Cost, item.op.At = max(by, 0), max(-by, 0), quota.Untimed
+	by = min(max(by, -driver.MaxCharge), driver.MaxCharge)
+	item.op.Actual, item.op.Cost, item.op.At = max(by, 0), max(-by, 0), driver.Untimed
 }
 
 // OpAt returns the change as it must be sent at now, and whether it still matters.
-func (item *Item) OpAt(now int64) (op quota.Op, matters bool) {
+func (item *Item) OpAt(now int64) (op driver.Op, matters bool) {
 	op, age := item.op, now-item.made.Now
 	switch {
-	case op.Verb == quota.Ban:
+	case op.Verb == driver.Block:
 		op.Span -= age
 		return op, op.Span > 0
 	case item.isRelease():
-		return op, age < 2*quota.LeaseSpan
+		return op, age < 2*driver.LeaseSpan
 	case item.isAdjustment():
 		op.Age = age
 	}
@@ -58,13 +60,13 @@ func (item *Item) OpAt(now int64) (op quota.Op, matters bool) {
 // absorb makes item do the work of other as well, if it can.
 func (item *Item) absorb(other *Item) bool {
 	a, b := &item.op, &other.op
-	if a.Verb == quota.Ban && b.Verb == quota.Ban {
+	if a.Verb == driver.Block && b.Verb == driver.Block {
 		if other.made.Now+b.Span > item.made.Now+a.Span {
 			item.op, item.made = other.op, other.made
 		}
 		return true
 	}
-	if !item.isAdjustment() || !other.isAdjustment() || !a.Plan.Equal(b.Plan) || !a.Plan.SamePeriods(item.made.Wall, other.made.Wall) {
+	if !item.isAdjustment() || !other.isAdjustment() || !a.Plan.Equal(b.Plan) || !samePeriods(a.Plan, item.made.Wall, other.made.Wall) {
 		return false
 	}
 	// To a window or a bucket it matters when a charge was made.
@@ -77,16 +79,21 @@ func (item *Item) absorb(other *Item) bool {
 	return true
 }
 
+// samePeriods reports whether no calendar of plan has a boundary between two wall times.
+func samePeriods(plan *driver.Plan, a, b int64) bool {
+	return !slices.ContainsFunc(plan.Rules, func(r driver.Rule) bool { return r.Kind == driver.Calendar && r.PeriodAround(a) != r.PeriodAround(b) })
+}
+
 // outdatedBy leaves releases, for the case that a Reset fails.
-func (item *Item) outdatedBy(op *quota.Op) bool {
-	return item.op.Verb == quota.Ban || op.Verb == quota.Reset && !item.isRelease()
+func (item *Item) outdatedBy(op *driver.Op) bool {
+	return item.op.Verb == driver.Block || op.Verb == driver.Reset && !item.isRelease()
 }
 
 // importance orders items by the harm that their loss would do.
 func (item *Item) importance() (class int, size int64) {
 	const refund, release, charge, block = 0, 1, 2, 3
 	switch op := &item.op; {
-	case op.Verb == quota.Ban:
+	case op.Verb == driver.Block:
 		return block, item.made.Now + op.Span
 	case op.Actual > op.Cost:
 		return charge, op.Actual - op.Cost

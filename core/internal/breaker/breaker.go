@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"reflect"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -146,9 +147,9 @@ func (p *Panel) Failed(c Circuit, cause error, probe ...Call) {
 	b.open, b.probe = b.open || b.streak >= threshold, probe
 }
 
-// Report logs the outage, with what attributes returns, unless logger has heard
+// Report logs the outage, with the attributes, unless logger has heard
 // of it. The logger will also hear of its end.
-func (p *Panel) Report(logger *slog.Logger, attributes func() []slog.Attr) {
+func (p *Panel) Report(logger *slog.Logger, attributes []slog.Attr) {
 	p.mu.Lock()
 	first, cause := len(p.breakers) > 0 && !p.told[logger], p.cause
 	if first {
@@ -156,7 +157,7 @@ func (p *Panel) Report(logger *slog.Logger, attributes func() []slog.Attr) {
 	}
 	p.mu.Unlock()
 	if first {
-		Log(logger, slog.LevelError, "weir: the store is failing", append(attributes(), slog.Any("error", cause))...)
+		Log(logger, slog.LevelError, "weir: the store is failing", append(slices.Clip(attributes), slog.Any("error", cause))...)
 	}
 }
 

@@ -100,7 +100,7 @@ func TestOutageLastsUntilEveryServerIsBack(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			p, a, b, log := new(Panel), new(server), new(server), &logbook{panics: panics}
 			logger := slog.New(log)
-			report := func() { p.Report(logger, func() []slog.Attr { return nil }) }
+			report := func() { p.Report(logger, nil) }
 			report()
 			log.want(t)
 

@@ -2,6 +2,7 @@ package clientip
 
 import (
 	"encoding/binary"
+	"fmt"
 	"net/netip"
 	"strings"
 )
@@ -95,6 +96,21 @@ func isPort(s string) bool {
 
 // Networks is a set of address ranges.
 type Networks []netip.Prefix
+
+// ParseNetworks reads those that were given to an option.
+func ParseNetworks(option string, cidrs []string) (networks Networks, err error) {
+	if len(cidrs) == 0 {
+		return nil, fmt.Errorf("%s: no networks are given", option)
+	}
+	for _, cidr := range cidrs {
+		network, ok := ParseNetwork(cidr)
+		if !ok {
+			return nil, fmt.Errorf("%s(%q): not a CIDR range such as 10.0.0.0/8, nor an address", option, cidr)
+		}
+		networks = append(networks, network)
+	}
+	return networks, nil
+}
 
 // ParseNetwork reads a CIDR range or a single address.
 func ParseNetwork(s string) (network netip.Prefix, ok bool) {

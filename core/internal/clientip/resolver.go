@@ -40,6 +40,19 @@ func (p *Resolver) Declared() bool { return p.HasCount || p.Networks != nil }
 // DeclaresNone reports whether the count is a deliberate zero.
 func (p *Resolver) DeclaresNone() bool { return p.HasCount && p.Count == 0 }
 
+// Inherit fills in from defaults what p has not declared. "No proxies" and trusted
+// networks each override the other.
+func (p *Resolver) Inherit(defaults Resolver) {
+	if p.Networks == nil && !p.DeclaresNone() {
+		p.Networks = defaults.Networks
+	} else if defaults.DeclaresNone() {
+		defaults.HasCount = false
+	}
+	if !p.HasCount {
+		p.Count, p.HasCount = defaults.Count, defaults.HasCount
+	}
+}
+
 // Resolve returns the client's address, as [Client] gives it, or the zero Addr
 // if it has none.
 func (p *Resolver) Resolve(r *http.Request) (netip.Addr, Doubt) { return p.find(r, false) }

@@ -52,11 +52,8 @@ func (a address) bytes() (b [16]byte) {
 
 // SetText makes k the client that a user id, header value or custom key names.
 func (k *Key) SetText(kind Kind, text string) {
-	k.kind, k.text, k.hash = kind, text, HashText(kind, text)
+	k.kind, k.text, k.hash = kind, text, maphash.String(seeds[kind], text)
 }
-
-// HashText is the Hash of the Key that SetText makes.
-func HashText(kind Kind, text string) uint64 { return maphash.String(seeds[kind], text) }
 
 // SetShared makes k the one budget of Ambiguous or Everyone.
 func (k *Key) SetShared(kind Kind) { k.SetText(kind, "") }

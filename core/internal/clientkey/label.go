@@ -33,13 +33,6 @@ func (l *Label) Set(k *Key) {
 	}
 }
 
-// SetText is Set for the Key that has only a text, whose hash is given.
-func (l *Label) SetText(kind Kind, text string, hash uint64) {
-	if l.kind, l.address.low = kind, hash; kind == User {
-		l.user, l.address.low = text, 0
-	}
-}
-
 func (l Label) String() string {
 	switch l.kind {
 	case User:

@@ -3,35 +3,43 @@ package quota
 import (
 	"math"
 	"slices"
+
+	"github.com/weir/weir/core/driver"
 )
 
-// Apply performs op on s and fills result, which must be zero.
-func (s *State) Apply(op *Op, at Time, result *Result) {
+// Mirror is a verb for memory alone. It sets each calendar's count to the one in the
+// Result's Usage, which is what a store has answered to a Take.
+const Mirror driver.Verb = 255
+
+// Apply performs op on s and fills result, which must be zero. It reports whether s
+// must be saved. If not, s must be discarded, as the Op may have used it to work in.
+func (s *State) Apply(op *driver.Op, at Time, result *driver.Result) (changed bool) {
 	result.At = at.Now
 	switch op.Verb {
-	case Take, Peek:
+	case driver.Take, driver.Peek:
+		s.changed = false
 		s.take(op, at, result)
-		return
-	case Settle:
+		return s.changed
+	case driver.Settle:
 		s.settle(op, at)
-	case Renew:
-		leases{}.renew(s.counterFor(op.Plan, op.Plan.Holder, at), at, op.Lists.Places, op.Restore)
+	case driver.Renew:
+		places{}.renew(s.counterFor(op.Plan, op.Plan.Holder, at), op, at, s.Leased)
 	case Mirror:
 		s.mirror(op, at, result)
-	case Ban:
+	case driver.Block:
 		s.block(op.Span, at)
-	case Unban:
-		s.Counters = slices.DeleteFunc(s.Counters, func(c Counter) bool { return c.Kind == Block })
-	case Reset:
+	case driver.Unblock:
+		s.Counters = slices.DeleteFunc(s.Counters, func(c Counter) bool { return c.Kind == blockKind })
+	case driver.Reset:
 		s.Counters = s.Counters[:0]
 	}
-	result.Changed = true
+	return true
 }
 
 // TakeAlone is Apply for a Take under one window or bucket, if that counter is all
 // that s has, so that there is nothing to join. It starts no block. s has changed if
 // the cost fits.
-func (s *State) TakeAlone(terms *Terms, cost, now int64) (v Verdict, full int64, alone bool) {
+func (s *State) TakeAlone(terms *driver.Terms, cost, now int64) (v driver.Verdict, full int64, alone bool) {
 	if len(s.Counters) != 1 || !s.Counters[0].Equal(terms) {
 		return v, 0, false
 	}
@@ -41,19 +49,19 @@ func (s *State) TakeAlone(terms *Terms, cost, now int64) (v Verdict, full int64,
 	return v, kind.untilFull(c, nil, at), true
 }
 
-func (s *State) take(op *Op, at Time, result *Result) {
+func (s *State) take(op *driver.Op, at Time, result *driver.Result) {
 	plan, blocked := op.Plan, s.BlockedFor(at)
 	// A rule records only a cost that fits it, so the first need not be asked twice.
-	record := op.Verb == Take && blocked == 0
+	record := op.Verb == driver.Take && blocked == 0
 	for i := 1; record && i < len(plan.Rules); i++ {
-		record = s.try(op, i, at, false, result).Wait == 0
+		record = s.try(op, i, at, false).Wait == 0
 	}
 
-	var forPlace Verdict
-	result.Left, result.Rule = math.MaxInt, -1
+	var forPlace driver.Verdict
+	result.Rule = -1
 	stands, backlog := int64(math.MaxInt64), int64(math.MaxInt64)
 	for i := range plan.Rules {
-		verdict := s.try(op, i, at, record, result)
+		verdict := s.try(op, i, at, record)
 		record = record && verdict.Wait == 0
 		if op.Report {
 			result.Usage = append(result.Usage, s.usage(&plan.Rules[i], verdict, at))
@@ -62,13 +70,13 @@ func (s *State) take(op *Op, at Time, result *Result) {
 			forPlace = verdict
 			continue
 		}
-		if result.Rule < 0 || verdict.outranks(result.Verdict) {
+		if result.Rule < 0 || outranks(verdict, result.Verdict) {
 			result.Verdict, result.Rule = verdict, i
 		}
 		if verdict.Reset > 0 {
 			stands = min(stands, verdict.Reset)
 		}
-		if plan.Rules[i].Kind == Bucket {
+		if plan.Rules[i].Kind == driver.Bucket {
 			backlog = min(backlog, verdict.Backlog)
 		}
 	}
@@ -83,13 +91,13 @@ func (s *State) take(op *Op, at Time, result *Result) {
 		result.Full = s.untilFull(&plan.Rules[result.Rule], at)
 	}
 	if result.Rule = max(result.Rule, 0); !refused {
-		result.Changed = result.Changed || record && len(plan.Rules) > 0
+		s.changed = s.changed || record && len(plan.Rules) > 0
 		return
 	}
 
 	if blocked == 0 && op.Span > 0 {
 		s.block(op.Span, at)
-		blocked, result.Changed = op.Span, true
+		blocked, s.changed = op.Span, true
 	}
 	if blocked > 0 {
 		result.Left, result.Wait, result.Blocked = 0, max(result.Wait, blocked), blocked
@@ -99,7 +107,7 @@ func (s *State) take(op *Op, at Time, result *Result) {
 }
 
 // try asks one rule of op.
-func (s *State) try(op *Op, index int, at Time, record bool, result *Result) (v Verdict) {
+func (s *State) try(op *driver.Op, index int, at Time, record bool) (v driver.Verdict) {
 	rule := &op.Plan.Rules[index]
 	kind, c := kinds[rule.Kind], s.find(&rule.Terms)
 	switch {
@@ -112,37 +120,37 @@ func (s *State) try(op *Op, index int, at Time, record bool, result *Result) (v 
 	case c.Limit != rule.Limit || c.Burst != rule.Burst:
 		// Even a refused client is on its new rate from now on.
 		kind.adopt(c, &rule.Terms, at)
-		result.Changed = op.Verb == Take
+		s.changed = op.Verb == driver.Take
 	}
 	if v = kind.try(c, rule, at, demand{op.Cost, record}); record && op.Place != 0 && index == op.Plan.Holder && v.Wait == 0 {
-		result.Place = kind.(holder).hold(c, op.Place, at)
+		places{}.hold(c, op.Place, at, s.Leased)
 		v.Left--
 	}
 	return v
 }
 
-func (s *State) untilFull(rule *Rule, at Time) int64 {
+func (s *State) untilFull(rule *driver.Rule, at Time) int64 {
 	if c := s.find(&rule.Terms); c != nil {
 		return max(0, kinds[rule.Kind].untilFull(c, rule, at))
 	}
 	return 0
 }
 
-func (s *State) usage(rule *Rule, v Verdict, at Time) Usage {
-	u := Usage{Used: rule.Capacity() - v.Left, Reset: v.Reset, Full: s.untilFull(rule, at)}
-	if !rule.Kind.HoldsPlaces() {
+func (s *State) usage(rule *driver.Rule, v driver.Verdict, at Time) driver.Usage {
+	u := driver.Usage{Used: rule.Capacity() - v.Left, Reset: v.Reset, Full: s.untilFull(rule, at)}
+	if rule.Kind != driver.InFlight {
 		u.Reset = max(v.Reset, v.Wait)
 	}
 	return u
 }
 
-func (s *State) settle(op *Op, at Time) {
+func (s *State) settle(op *driver.Op, at Time) {
 	for i := range op.Plan.Rules {
 		rule := &op.Plan.Rules[i]
 		switch kind, c := kinds[rule.Kind], s.find(&rule.Terms); {
 		case i == op.Plan.Holder:
 			if c != nil && op.Place != 0 {
-				kind.(holder).release(c, op.Place)
+				places{}.release(c, op.Place)
 			}
 		case op.Actual > op.Cost:
 			if c = s.counterFor(op.Plan, i, at); c.lasts(at) <= 0 {
@@ -155,13 +163,10 @@ func (s *State) settle(op *Op, at Time) {
 	}
 }
 
-func (s *State) mirror(op *Op, at Time, result *Result) {
+func (s *State) mirror(op *driver.Op, at Time, result *driver.Result) {
 	for i := range op.Plan.Rules {
-		rule := &op.Plan.Rules[i]
-		if rule.Kind == Calendar && i < len(op.Lists.Seen) {
-			calendar{}.mirror(s.counterFor(op.Plan, i, at), rule, at, op.Lists.Seen[i])
-		} else if i == op.Plan.Holder && op.Place != 0 {
-			result.Place = kinds[rule.Kind].(holder).hold(s.counterFor(op.Plan, i, at), op.Place, at)
+		if rule := &op.Plan.Rules[i]; rule.Kind == driver.Calendar {
+			calendar{}.mirror(s.counterFor(op.Plan, i, at), rule, at, result.Usage[i])
 		}
 	}
 }

@@ -1,19 +1,21 @@
 package quota
 
-// Block refuses a client, under any rule, until the counter's Ends. No Plan has
-// a rule of this Kind.
-const Block Kind = 3
+import "github.com/weir/weir/core/driver"
 
-func init() { kinds[Block] = block{} }
+// A block refuses a client, under any rule, until the counter's Ends. No Plan has
+// a rule of this kind.
+const blockKind driver.Kind = 3
+
+func init() { kinds[blockKind] = block{} }
 
 type block struct{ timeless }
 
-func (block) try(*Counter, *Rule, Time, demand) Verdict { return Verdict{} }
-func (block) lasts(c *Counter, at Time) int64           { return c.Ends - at.Now }
+func (block) try(*Counter, *driver.Rule, Time, demand) driver.Verdict { return driver.Verdict{} }
+func (block) lasts(c *Counter, at Time) int64                         { return c.Ends - at.Now }
 
 // block never shortens a block.
 func (s *State) block(span int64, at Time) {
-	terms := Terms{Kind: Block}
+	terms := driver.Terms{Kind: blockKind}
 	c := s.find(&terms)
 	if c == nil {
 		c = s.add(&terms)
@@ -24,7 +26,7 @@ func (s *State) block(span int64, at Time) {
 // BlockedFor returns how long the client's block goes on, or 0.
 func (s *State) BlockedFor(at Time) int64 {
 	for i := range s.Counters {
-		if c := &s.Counters[i]; c.Kind == Block {
+		if c := &s.Counters[i]; c.Kind == blockKind {
 			return max(0, c.Ends-at.Now)
 		}
 	}

@@ -2,13 +2,9 @@ package quota
 
 import (
 	"math/bits"
-)
 
-// Bucket holds up to Burst tokens, and gains Limit of them evenly in each Per.
-//
-// Its counter is the time at which it is full again, Ends and a fraction of a
-// nanosecond, so that it refills without being written.
-const Bucket Kind = 2
+	"github.com/weir/weir/core/driver"
+)
 
 // The Values of a bucket.
 const (
@@ -18,10 +14,12 @@ const (
 )
 
 // maxAboveSpan bounds how long a bucket remembers spending above its burst.
-const maxAboveSpan = MaxSpan / 10
+const maxAboveSpan = driver.MaxSpan / 10
 
-func init() { kinds[Bucket] = bucket{} }
+func init() { kinds[driver.Bucket] = bucket{} }
 
+// A bucket's counter is the time at which it is full again, Ends and a fraction of a
+// nanosecond, so that it refills without being written.
 type bucket struct{}
 
 // A level is what a bucket has spent: whole + part/Per tokens.
@@ -73,7 +71,7 @@ func (bucket) setLevel(c *Counter, now int64, l level) {
 }
 
 // timeToRefill is how long whole + part/Per tokens take, rounded up.
-func timeToRefill(terms *Terms, whole, part int64) int64 {
+func timeToRefill(terms *driver.Terms, whole, part int64) int64 {
 	span, _ := mulDiv(whole, terms.Per, part+terms.Limit-1, terms.Limit)
 	return span
 }
@@ -86,16 +84,16 @@ func FillsWithin(refill, per, burst, span int64) bool {
 }
 
 // maxAbove is the most that a bucket remembers above its burst.
-func maxAbove(terms *Terms) int64 {
-	if FillsWithin(terms.Limit, terms.Per, MaxCount, maxAboveSpan) {
-		return MaxCount
+func maxAbove(terms *driver.Terms) int64 {
+	if FillsWithin(terms.Limit, terms.Per, driver.MaxCount, maxAboveSpan) {
+		return driver.MaxCount
 	}
 	tokens, _ := mulDiv(maxAboveSpan, terms.Limit, 0, terms.Per)
 	return tokens
 }
 
 // adopt keeps what was spent. Until now, the bucket has refilled at the old pace.
-func (b bucket) adopt(c *Counter, terms *Terms, at Time) {
+func (b bucket) adopt(c *Counter, terms *driver.Terms, at Time) {
 	l, most := b.level(c, at.Now, 0), maxAbove(terms)
 	if l.debt > most {
 		l.whole, l.debt = l.whole-(l.debt-most), most
@@ -106,7 +104,7 @@ func (b bucket) adopt(c *Counter, terms *Terms, at Time) {
 	b.setLevel(c, at.Now, l)
 }
 
-func (b bucket) try(c *Counter, _ *Rule, at Time, d demand) (v Verdict) {
+func (b bucket) try(c *Counter, _ *driver.Rule, at Time, d demand) (v driver.Verdict) {
 	l := b.total(c, at.Now)
 	if c.Values[hiddenTokens]|c.Values[debtAbove] != 0 {
 		l = b.level(c, at.Now, c.Values[hiddenTokens])
@@ -131,7 +129,7 @@ func (b bucket) try(c *Counter, _ *Rule, at Time, d demand) (v Verdict) {
 	return v
 }
 
-func (b bucket) force(c *Counter, _ *Rule, at Time, cost, age int64) {
+func (b bucket) force(c *Counter, _ *driver.Rule, at Time, cost, age int64) {
 	l, most := b.level(c, at.Now, c.Values[hiddenTokens]), maxAbove(&c.Terms)
 	cost = min(cost, c.Burst+most)
 	if age >= timeToRefill(&c.Terms, cost, 0) {
@@ -147,7 +145,7 @@ func (b bucket) force(c *Counter, _ *Rule, at Time, cost, age int64) {
 // refund returns the part of a hit that has not been refilled. Tokens come back
 // in the order they were spent, so a hit's own start to once the backlog ahead
 // of it has, and those that are kept come back first.
-func (b bucket) refund(c *Counter, _ *Rule, at Time, h hit) {
+func (b bucket) refund(c *Counter, _ *driver.Rule, at Time, h hit) {
 	cost, refilling := min(h.cost, c.Burst), max(0, at.Now-h.at-h.backlog)
 	if h.keep >= cost || refilling >= timeToRefill(&c.Terms, cost, 0) {
 		return
@@ -164,7 +162,7 @@ func (b bucket) refund(c *Counter, _ *Rule, at Time, h hit) {
 	b.setLevel(c, at.Now, l)
 }
 
-func (b bucket) untilFull(c *Counter, _ *Rule, at Time) int64 {
+func (b bucket) untilFull(c *Counter, _ *driver.Rule, at Time) int64 {
 	if c.Values[hiddenTokens] == 0 {
 		return b.lasts(c, at)
 	}
@@ -180,4 +178,4 @@ func (b bucket) spent(c *Counter, at Time) int64 {
 	return b.level(c, at.Now, c.Values[hiddenTokens]).used()
 }
 
-func (bucket) span(terms *Terms) int64 { return timeToRefill(terms, terms.Burst, 0) }
+func (bucket) span(terms *driver.Terms) int64 { return timeToRefill(terms, terms.Burst, 0) }

@@ -1,7 +1,6 @@
 package quota
 
-// A Kind is a way of counting. Its number is stored, so it never changes.
-type Kind uint8
+import "github.com/weir/weir/core/driver"
 
 // kinds holds the rule of each Kind, put there by the kind's own file.
 var kinds [256]kind
@@ -9,7 +8,7 @@ var kinds [256]kind
 // A Counter is what one client has spent under the rules that share it. One
 // with only its Terms set has spent nothing.
 type Counter struct {
-	Terms
+	driver.Terms
 	// Ends is when what was spent stops counting.
 	Ends int64
 	// Values are never negative, and the second is below 2^32. Each kind names the
@@ -24,34 +23,37 @@ type Counter struct {
 // Rule to try a cost or to tell when they are full.
 type kind interface {
 	// adopt moves the counter to new terms that share it.
-	adopt(c *Counter, terms *Terms, at Time)
+	adopt(c *Counter, terms *driver.Terms, at Time)
 	// try judges a cost under a rule whose terms the counter has adopted, and
 	// records the cost if it fits and the demand says to.
-	try(c *Counter, rule *Rule, at Time, d demand) Verdict
+	try(c *Counter, rule *driver.Rule, at Time, d demand) driver.Verdict
 	// force charges a cost of the given age, even past the limit. The client may
 	// have moved to other terms than the rule's.
-	force(c *Counter, rule *Rule, at Time, cost, age int64)
+	force(c *Counter, rule *driver.Rule, at Time, cost, age int64)
 	// refund gives back as much of a hit as still counts and is not to be kept.
-	refund(c *Counter, rule *Rule, at Time, h hit)
+	refund(c *Counter, rule *driver.Rule, at Time, h hit)
 	// untilFull is the time until the whole capacity is left; 0 or less if it is.
-	untilFull(c *Counter, rule *Rule, at Time) int64
+	untilFull(c *Counter, rule *driver.Rule, at Time) int64
 	// lasts is how long the counter must be kept; 0 or less if it holds nothing.
 	lasts(c *Counter, at Time) int64
 	// spent is how much of its capacity the client would gain by losing it.
 	spent(c *Counter, at Time) int64
 	// span is how long the terms take to give back their whole capacity.
-	span(terms *Terms) int64
+	span(terms *driver.Terms) int64
 }
+
+// Span is how long a rule takes to give back its whole capacity.
+func Span(r *driver.Rule) int64 { return kinds[r.Kind].span(&r.Terms) }
 
 // timeless is for kinds that no cost is charged to.
 type timeless struct{}
 
-func (timeless) adopt(c *Counter, terms *Terms, _ Time)    { c.Terms = *terms }
-func (timeless) force(*Counter, *Rule, Time, int64, int64) {}
-func (timeless) refund(*Counter, *Rule, Time, hit)         {}
-func (timeless) untilFull(*Counter, *Rule, Time) int64     { return 0 }
-func (timeless) spent(*Counter, Time) int64                { return 0 }
-func (timeless) span(*Terms) int64                         { return 0 }
+func (timeless) adopt(c *Counter, terms *driver.Terms, _ Time)    { c.Terms = *terms }
+func (timeless) force(*Counter, *driver.Rule, Time, int64, int64) {}
+func (timeless) refund(*Counter, *driver.Rule, Time, hit)         {}
+func (timeless) untilFull(*Counter, *driver.Rule, Time) int64     { return 0 }
+func (timeless) spent(*Counter, Time) int64                       { return 0 }
+func (timeless) span(*driver.Terms) int64                         { return 0 }
 
 // A demand is what a request asks of one rule.
 type demand struct {
@@ -64,22 +66,8 @@ type hit struct {
 	cost, keep, at, backlog, age int64
 }
 
-// A Verdict is one rule's answer to a cost.
-type Verdict struct {
-	// Left is what remains afterwards. It is negative above the limit.
-	Left int64
-	// Wait is the time until the cost fits, or 0 if it does.
-	Wait int64
-	// Reset is the time until some of what is spent returns, or 0 if nothing is.
-	// For a calendar it is the time to the boundary in either case.
-	Reset int64
-	// Backlog, when a bucket is charged, is how long the tokens spent before
-	// need to refill, rounded down.
-	Backlog int64
-}
-
 // outranks reports whether v rather than other is the one to tell the client.
-func (v Verdict) outranks(other Verdict) bool {
+func outranks(v, other driver.Verdict) bool {
 	if v.Wait != other.Wait {
 		return v.Wait > other.Wait
 	}

@@ -3,6 +3,8 @@ package quota
 import (
 	"slices"
 	"sync/atomic"
+
+	"github.com/weir/weir/core/driver"
 )
 
 // maxDictionary bounds the search of a Dictionary.
@@ -12,11 +14,11 @@ const maxDictionary = 64
 // It only grows, until it is full. The zero Dictionary is empty, and a nil one has
 // no room. It is safe for concurrent use.
 type Dictionary struct {
-	terms atomic.Pointer[[]Terms]
+	terms atomic.Pointer[[]driver.Terms]
 }
 
 // All returns the terms in order. They must not be changed.
-func (d *Dictionary) All() []Terms {
+func (d *Dictionary) All() []driver.Terms {
 	if d != nil {
 		if terms := d.terms.Load(); terms != nil {
 			return *terms
@@ -26,10 +28,10 @@ func (d *Dictionary) All() []Terms {
 }
 
 // Number returns that of terms, which it adds if there is room, or else 0.
-func (d *Dictionary) Number(terms *Terms) uint8 {
+func (d *Dictionary) Number(terms *driver.Terms) uint8 {
 	for d != nil {
 		old := d.terms.Load()
-		var all []Terms
+		var all []driver.Terms
 		if old != nil {
 			all = *old
 		}

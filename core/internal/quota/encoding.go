@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"slices"
+
+	"github.com/weir/weir/core/driver"
 )
 
 // An encoded State is its counters end to end. Stores keep it, so it must not
@@ -83,7 +85,7 @@ func (s *State) Decode(encoded []byte, d *Dictionary, spare []byte) error {
 		case number > 0 && number <= len(known):
 			c.Terms = known[number-1]
 		case number == 0 && len(encoded) >= termsSize && kinds[encoded[0]] != nil:
-			c.Kind, c.Ordinal = Kind(encoded[0]), encoded[1]
+			c.Kind, c.Ordinal = driver.Kind(encoded[0]), encoded[1]
 			c.Per = int64(binary.LittleEndian.Uint64(encoded[2:]))
 			c.Limit = int64(binary.LittleEndian.Uint64(encoded[10:]))
 			c.Burst = int64(binary.LittleEndian.Uint64(encoded[18:]))

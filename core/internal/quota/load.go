@@ -1,5 +1,7 @@
 package quota
 
+import "github.com/weir/weir/core/driver"
+
 // A Load is costs that wait to be charged, one after another. The zero Load has none.
 type Load struct {
 	count, total int64
@@ -23,21 +25,21 @@ func (l *Load) Add(cost int64) {
 // Remove takes out a cost that was added.
 func (l *Load) Remove(cost int64) { l.count, l.total = l.count-1, l.total-min(cost, maxLoaded) }
 
-// Drain returns the least time from the charge of the first of a load to that of the
+// Drain returns the least time under r from the charge of the first of a load to that of the
 // last, if nothing is given back. It is at most MaxSpan.
 //
 // A first above 0 is a cost that r has refused, and that is charged as soon as it fits.
 // With 0 nothing is known of the client, who may have all of r left.
-func (r *Rule) Drain(l Load, first int64) int64 {
+func (l Load) Drain(r *driver.Rule, first int64) int64 {
 	switch r.Kind {
-	case Bucket:
+	case driver.Bucket:
 		if first == 0 {
 			first = r.Burst
 		}
 		return spanOf(l.total-first, r.Per, r.Limit)
-	case Window:
+	case driver.Window:
 		return spanOf(l.periods(r.Limit)-1, r.Per, 1)
-	case Calendar:
+	case driver.Calendar:
 		if first == 0 { // a boundary may be a moment away
 			return spanOf(l.periods(r.Limit)-2, shortestPeriod[r.Per], 1)
 		}
@@ -60,8 +62,8 @@ func spanOf(n, per, count int64) int64 {
 	if n <= 0 {
 		return 0
 	}
-	if !FillsWithin(count, per, n, MaxSpan) {
-		return MaxSpan
+	if !FillsWithin(count, per, n, driver.MaxSpan) {
+		return driver.MaxSpan
 	}
 	span, _ := mulDiv(n, per, 0, count)
 	return span

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/quota"
-	"github.com/weir/weir/core/internal/schedule"
 )
 
 // The answers of each kind are checked through limiters, by weirtest.TestStore and
@@ -17,19 +17,19 @@ import (
 
 const second, minute, hour = int64(time.Second), int64(time.Minute), int64(time.Hour)
 
-func window(limit, per int64) quota.Rule {
-	return quota.Rule{Terms: quota.Terms{Kind: quota.Window, Limit: limit, Per: per}}
+func window(limit, per int64) driver.Rule {
+	return driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: limit, Per: per}}
 }
 
-func bucket(limit, per, burst int64) quota.Rule {
-	return quota.Rule{Terms: quota.Terms{Kind: quota.Bucket, Limit: limit, Per: per, Burst: burst}}
+func bucket(limit, per, burst int64) driver.Rule {
+	return driver.Rule{Terms: driver.Terms{Kind: driver.Bucket, Limit: limit, Per: per, Burst: burst}}
 }
 
-func daily(limit int64) quota.Rule {
-	return quota.Rule{Terms: quota.Terms{Kind: quota.Calendar, Limit: limit, Per: 1}, Schedule: schedule.Schedule{Period: schedule.Daily}}
+func daily(limit int64) driver.Rule {
+	return driver.Rule{Terms: driver.Terms{Kind: driver.Calendar, Limit: limit, Per: 1}}
 }
 
-func plan(rules ...quota.Rule) *quota.Plan { return quota.NewPlan(rules) }
+func plan(rules ...driver.Rule) *driver.Plan { return driver.NewPlan(rules...) }
 
 // A client is kept as a back end keeps one: encoded, and saved only if it changed.
 type client struct {
@@ -48,26 +48,26 @@ func (c *client) state() *quota.State {
 	return s
 }
 
-func (c *client) apply(op quota.Op) (result quota.Result) {
+func (c *client) apply(op driver.Op) (result driver.Result) {
 	s := c.state()
-	if s.Apply(&op, c.at(), &result); result.Changed {
+	if s.Apply(&op, c.at(), &result) {
 		c.encoded = make([]byte, s.Size(c.dictionary))
 		s.Encode(c.encoded, c.dictionary)
 	}
 	return result
 }
 
-func (c *client) take(p *quota.Plan, cost int64) quota.Result {
-	return c.apply(quota.Op{Verb: quota.Take, Plan: p, Cost: cost})
+func (c *client) take(p *driver.Plan, cost int64) driver.Result {
+	return c.apply(driver.Op{Verb: driver.Take, Plan: p, Cost: cost})
 }
 
 func TestADictionaryChangesNoAnswerEvenWhenFull(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	plain, numbered := new(client), &client{dictionary: new(quota.Dictionary)}
 	for range 3000 {
-		op := quota.Op{Plan: plan(window(1+random.Int64N(40), minute), bucket(1+random.Int64N(40), minute, 9), daily(999)), Cost: 1}
+		op := driver.Op{Plan: plan(window(1+random.Int64N(40), minute), bucket(1+random.Int64N(40), minute, 9), daily(999)), Cost: 1}
 		if random.IntN(9) == 0 {
-			op.Verb, op.Actual = quota.Settle, 5
+			op.Verb, op.Actual = driver.Settle, 5
 		}
 		plain.now += random.Int64N(5 * second)
 		numbered.now = plain.now
@@ -82,13 +82,13 @@ func TestADictionaryChangesNoAnswerEvenWhenFull(t *testing.T) {
 
 func TestACompactTakeIsApply(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	plans := []*quota.Plan{plan(window(3, second)), plan(window(500, minute)), plan(bucket(7, second, 5)), plan(bucket(9, second, 5))}
+	plans := []*driver.Plan{plan(window(3, second)), plan(window(500, minute)), plan(bucket(7, second, 5)), plan(bucket(9, second, 5))}
 	var done int
 	for range 400 {
 		c, usual := &client{now: hour}, plans[random.IntN(len(plans))]
 		c.take(usual, 1)
 		for range 30 {
-			op := quota.Op{Verb: quota.Take, Plan: usual, Cost: 1 + random.Int64N(3)}
+			op := driver.Op{Verb: driver.Take, Plan: usual, Cost: 1 + random.Int64N(3)}
 			if random.IntN(20) == 0 {
 				op.Plan = plans[random.IntN(len(plans))]
 			}
@@ -118,12 +118,12 @@ func TestNoOpOutgrowsItsRoomOrTouchesItsSource(t *testing.T) {
 	c, p := new(client), plan(window(1e9, 8784*hour), window(1e9, 8783*hour))
 	for range 300 {
 		source, spare := bytes.Clone(c.encoded), make([]byte, len(c.encoded))
-		op := quota.Op{Verb: quota.Settle, Plan: p, Actual: 9e6}
+		op := driver.Op{Verb: driver.Settle, Plan: p, Actual: 9e6}
 		var s quota.State
 		allocations := testing.AllocsPerRun(1, func() {
 			_ = s.Decode(c.encoded, nil, spare)
 			if len(source) > 0 {
-				s.Apply(&op, c.at(), new(quota.Result))
+				s.Apply(&op, c.at(), new(driver.Result))
 			}
 		})
 		if allocations > 0 || !bytes.Equal(source, c.encoded) {
@@ -138,9 +138,9 @@ func TestForcedChargesBoundAWindowsLog(t *testing.T) {
 	c, p := new(client), plan(window(5, hour))
 	for range 1000 {
 		c.now += second
-		c.apply(quota.Op{Verb: quota.Settle, Plan: p, Actual: 1})
+		c.apply(driver.Op{Verb: driver.Settle, Plan: p, Actual: 1})
 	}
-	result := c.apply(quota.Op{Verb: quota.Peek, Plan: p, Cost: 1, Report: true})
+	result := c.apply(driver.Op{Verb: driver.Peek, Plan: p, Cost: 1, Report: true})
 	if len(c.encoded) > 1000 || result.Usage[0].Used != 1000 || result.Wait != hour {
 		t.Errorf("%d bytes, and %+v", len(c.encoded), result)
 	}
@@ -150,7 +150,7 @@ func TestASaturatedWindowDropsItsOldestHits(t *testing.T) {
 	c, p := new(client), plan(window(1e9, 100*second))
 	for _, hits := range []int64{100, 4e8, 4e8, 5e8} {
 		c.now += 10 * second
-		c.apply(quota.Op{Verb: quota.Settle, Plan: p, Actual: hits})
+		c.apply(driver.Op{Verb: driver.Settle, Plan: p, Actual: hits})
 	}
 	for cost, wait := range map[int64]int64{1: 80 * second, 1e8: 80 * second, 1e8 + 1: 90 * second, 5e8 + 1: 100 * second} {
 		if got := c.take(p, cost); got.Wait != wait {
@@ -163,9 +163,9 @@ func TestALateChargeLeavesOutWhatHasPassed(t *testing.T) {
 	p := plan(window(100, minute), bucket(1, second, 100), daily(100))
 	for age, want := range map[int64]string{0: "[50 50 50]", 20 * second: "[50 30 50]", minute: "[0 0 50]", hour: "[0 0 50]", hour + 1: "[0 0 0]"} {
 		c := &client{now: 25 * hour}
-		c.apply(quota.Op{Verb: quota.Settle, Plan: p, Actual: 50, Age: age})
+		c.apply(driver.Op{Verb: driver.Settle, Plan: p, Actual: 50, Age: age})
 		var used []int64
-		for _, u := range c.apply(quota.Op{Verb: quota.Peek, Plan: p, Cost: 1, Report: true}).Usage {
+		for _, u := range c.apply(driver.Op{Verb: driver.Peek, Plan: p, Cost: 1, Report: true}).Usage {
 			used = append(used, u.Used)
 		}
 		if got := fmt.Sprint(used); got != want {
@@ -174,22 +174,11 @@ func TestALateChargeLeavesOutWhatHasPassed(t *testing.T) {
 	}
 }
 
-func TestAMirrorTakesTheStoresBoundaryAsItsOwn(t *testing.T) {
-	p := plan(daily(9))
-	for _, off := range []int64{-3 * second, 0, 3 * second} {
-		c := &client{now: 30 * hour}
-		c.apply(quota.Op{Verb: quota.Mirror, Plan: p, Lists: &quota.Lists{Seen: []quota.Usage{{Used: 9, Reset: 18*hour + off}}}})
-		if wait := c.take(p, 1).Wait; wait != 18*hour {
-			t.Errorf("with the clocks %v apart the wait is %v", time.Duration(off), time.Duration(wait))
-		}
-	}
-}
-
 func TestWeights(t *testing.T) {
-	spend := func(p *quota.Plan, cost, block int64) quota.Weight {
+	spend := func(p *driver.Plan, cost, block int64) quota.Weight {
 		c := new(client)
 		c.take(p, cost)
-		c.apply(quota.Op{Verb: quota.Ban, Span: block})
+		c.apply(driver.Op{Verb: driver.Block, Span: block})
 		c.now += second / 2
 		return c.state().Weigh(c.at())
 	}
@@ -240,10 +229,10 @@ func FuzzDecode(f *testing.F) {
 func TestARefundFindsOnlyItsOwnGrain(t *testing.T) {
 	c, p := &client{now: hour}, plan(window(5, minute))
 	old := c.take(p, 1)
-	c.apply(quota.Op{Verb: quota.Reset})
+	c.apply(driver.Op{Verb: driver.Reset})
 	c.now++
 	c.take(p, 2)
-	c.apply(quota.Op{Verb: quota.Settle, Plan: p, Cost: 1, At: old.At})
+	c.apply(driver.Op{Verb: driver.Settle, Plan: p, Cost: 1, At: old.At})
 	if left := c.take(p, 1).Left; left != 2 {
 		t.Errorf("%d are left, want 2: a hit from before the Reset took back a later one", left)
 	}
@@ -253,7 +242,7 @@ func TestAnExtraHasTheGrainOfItsOwnRule(t *testing.T) {
 	c, exact := &client{now: 1000 * second}, plan(window(5, 100*second))
 	c.take(plan(window(500, 100*second)), 1)
 	c.now += second / 2
-	c.apply(quota.Op{Verb: quota.Settle, Plan: exact, Actual: 4})
+	c.apply(driver.Op{Verb: driver.Settle, Plan: exact, Actual: 4})
 	if wait := c.take(exact, 1).Wait; wait != 100*second-second/2 {
 		t.Errorf("the wait is %v, want that for the first hit alone", time.Duration(wait))
 	}
@@ -262,8 +251,8 @@ func TestAnExtraHasTheGrainOfItsOwnRule(t *testing.T) {
 func TestABucketThatMoves(t *testing.T) {
 	const year = 8766 * hour
 	large, small := plan(bucket(1, second, 100)), plan(bucket(1, second, 10))
-	used := func(c *client, p *quota.Plan) int64 {
-		return c.apply(quota.Op{Verb: quota.Peek, Plan: p, Cost: 1, Report: true}).Usage[0].Used
+	used := func(c *client, p *driver.Plan) int64 {
+		return c.apply(driver.Op{Verb: driver.Peek, Plan: p, Cost: 1, Report: true}).Usage[0].Used
 	}
 
 	c := new(client)
@@ -275,8 +264,8 @@ func TestABucketThatMoves(t *testing.T) {
 
 	c = new(client)
 	first := c.take(small, 8)
-	c.apply(quota.Op{Verb: quota.Settle, Plan: small, Actual: 22})
-	c.apply(quota.Op{Verb: quota.Settle, Plan: small, Cost: 8, At: first.At})
+	c.apply(driver.Op{Verb: driver.Settle, Plan: small, Actual: 22})
+	c.apply(driver.Op{Verb: driver.Settle, Plan: small, Cost: 8, At: first.At})
 	if got := used(c, plan(bucket(1, second, 2))); got != 2+12 {
 		t.Errorf("%d are used under a burst of 2, want a debt of 12 above it", got)
 	}
@@ -303,7 +292,7 @@ func TestACalendarOutlivesItsPeriodByAnother(t *testing.T) {
 func TestWhatARefusalTellsAStoresCache(t *testing.T) {
 	c, p := new(client), plan(window(1, hour))
 	c.take(p, 1)
-	c.apply(quota.Op{Verb: quota.Ban, Span: minute})
+	c.apply(driver.Op{Verb: driver.Block, Span: minute})
 	if got := c.take(p, 1); got.Wait != hour || got.Reset != minute || got.Blocked != minute {
 		t.Errorf("%+v, want a wait of 1h that stands until the block ends in 1m", got)
 	}

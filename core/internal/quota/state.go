@@ -1,6 +1,10 @@
 package quota
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weir/weir/core/driver"
+)
 
 // maxCounters bounds the counters of rates in a State, and so a client's
 // memory, however often its rate changes. A block and places come on top.
@@ -12,20 +16,24 @@ const maxCounters = 16
 // which they were made, and one that holds nothing may linger until [State.Prune].
 type State struct {
 	Counters []Counter
+	// Leased says that places end unless they are renewed, as they must in a store.
+	Leased bool
+
+	changed bool // by the Take or Peek in hand
 }
 
 // find returns the counter that terms spend from, or nil. Like all pointers to
 // counters, it is valid until one is added or dropped.
-func (s *State) find(terms *Terms) *Counter {
+func (s *State) find(terms *driver.Terms) *Counter {
 	for i := range s.Counters {
-		if c := &s.Counters[i]; c.sharesCounter(terms) {
+		if c := &s.Counters[i]; c.SharesCounter(terms) {
 			return c
 		}
 	}
 	return nil
 }
 
-func (s *State) add(terms *Terms) *Counter {
+func (s *State) add(terms *driver.Terms) *Counter {
 	s.Counters = append(s.Counters, Counter{})
 	c := &s.Counters[len(s.Counters)-1]
 	c.Terms = *terms
@@ -33,7 +41,7 @@ func (s *State) add(terms *Terms) *Counter {
 }
 
 // counterFor returns the counter of one of plan's rules, which it makes if need be.
-func (s *State) counterFor(plan *Plan, index int, at Time) *Counter {
+func (s *State) counterFor(plan *driver.Plan, index int, at Time) *Counter {
 	terms := &plan.Rules[index].Terms
 	if c := s.find(terms); c != nil {
 		return c
@@ -46,7 +54,7 @@ func (s *State) counterFor(plan *Plan, index int, at Time) *Counter {
 
 // makeRoom frees a place for a new counter, if need be by dropping the one that
 // ends first among those that plan does not use.
-func (s *State) makeRoom(plan *Plan, at Time) {
+func (s *State) makeRoom(plan *driver.Plan, at Time) {
 	if len(s.Counters) == 0 {
 		return
 	}
@@ -54,11 +62,11 @@ func (s *State) makeRoom(plan *Plan, at Time) {
 	rates, victim := 0, -1
 	for i := range s.Counters {
 		c := &s.Counters[i]
-		if c.Kind == Block || c.Kind.HoldsPlaces() {
+		if c.Kind == blockKind || c.Kind == driver.InFlight {
 			continue
 		}
 		rates++
-		inUse := slices.ContainsFunc(plan.Rules, func(rule Rule) bool { return c.sharesCounter(&rule.Terms) })
+		inUse := slices.ContainsFunc(plan.Rules, func(rule driver.Rule) bool { return c.SharesCounter(&rule.Terms) })
 		if !inUse && (victim < 0 || c.lasts(at) < s.Counters[victim].lasts(at)) {
 			victim = i
 		}

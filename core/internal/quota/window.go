@@ -1,14 +1,16 @@
 package quota
 
-import "encoding/binary"
+import (
+	"encoding/binary"
 
-// Window admits Limit in any span of length Per.
-//
-// Its counter is a queue of records, each of hits that leave together. Ends is
+	"github.com/weir/weir/core/driver"
+)
+
+// A window's counter is a queue of records, each of hits that leave together. Ends is
 // when the newest leaves. The others are in Log, oldest first, each as two
 // varints: its hits, which are never 0, and how long after it the next leaves.
 // That is 2 to 12 bytes, where a struct would take 16.
-const Window Kind = 1
+type window struct{}
 
 // The Values of a window.
 const (
@@ -25,22 +27,20 @@ const (
 	maxForced = 128
 )
 
-func init() { kinds[Window] = window{} }
-
-type window struct{}
+func init() { kinds[driver.Window] = window{} }
 
 // grain is the span within which hits share a record, and so the time of the
 // latest of them. It holds a window to about 100 records whatever its limit.
-func grain(terms *Terms) int64 {
+func grain(terms *driver.Terms) int64 {
 	if terms.Limit > maxExact {
 		return terms.Per / 100
 	}
 	return 1
 }
 
-func (window) adopt(c *Counter, terms *Terms, _ Time) { c.Terms = *terms }
+func (window) adopt(c *Counter, terms *driver.Terms, _ Time) { c.Terms = *terms }
 
-func (w window) try(c *Counter, _ *Rule, at Time, d demand) (v Verdict) {
+func (w window) try(c *Counter, _ *driver.Rule, at Time, d demand) (v driver.Verdict) {
 	if w.oldestEnds(c) <= at.Now {
 		w.expire(c, at.Now)
 	}
@@ -106,14 +106,14 @@ func (w window) record(c *Counter, now, hits int64, mayPush bool) {
 
 // force saturates at MaxCount hits by dropping the oldest. That changes no answer:
 // until they would have left, the newer ones alone fill any window.
-func (w window) force(c *Counter, rule *Rule, at Time, cost, age int64) {
+func (w window) force(c *Counter, rule *driver.Rule, at Time, cost, age int64) {
 	if age >= c.Per {
 		return
 	}
 	w.adopt(c, &rule.Terms, at) // for its grain
 	w.expire(c, at.Now)
-	cost = min(cost, MaxCount)
-	for over := w.hits(c) + cost - MaxCount; over > 0; over = w.hits(c) + cost - MaxCount {
+	cost = min(cost, driver.MaxCount)
+	for over := w.hits(c) + cost - driver.MaxCount; over > 0; over = w.hits(c) + cost - driver.MaxCount {
 		w.dropHits(c, over)
 	}
 	w.record(c, at.Now, cost, w.records(c) < maxForced)
@@ -171,7 +171,7 @@ func (w window) endOfHit(c *Counter, nth int64) int64 {
 // refund takes a hit out of the record that holds it: the oldest that is no
 // older than the hit, if that is in the hit's grain. If it is not, the client
 // was reset since.
-func (w window) refund(c *Counter, rule *Rule, at Time, h hit) {
+func (w window) refund(c *Counter, rule *driver.Rule, at Time, h hit) {
 	hitEnds := h.at + c.Per
 	if hitEnds <= at.Now || hitEnds > c.Ends {
 		return
@@ -208,7 +208,7 @@ func (window) push(c *Counter, ends, hits int64) {
 	c.Ends, c.Values[newestHits] = ends, hits
 }
 
-func (w window) untilFull(c *Counter, _ *Rule, at Time) int64 { return w.lasts(c, at) }
+func (w window) untilFull(c *Counter, _ *driver.Rule, at Time) int64 { return w.lasts(c, at) }
 
 func (window) lasts(c *Counter, at Time) int64 { return c.Ends - at.Now }
 
@@ -217,13 +217,13 @@ func (w window) spent(c *Counter, at Time) int64 {
 	return w.hits(c)
 }
 
-func (window) span(terms *Terms) int64 { return terms.Per }
+func (window) span(terms *driver.Terms) int64 { return terms.Per }
 
 // readNumber returns the varint that starts a log, and the rest.
 func readNumber(log []byte) (number int64, rest []byte) {
 	value, size := binary.Uvarint(log)
 	if size <= 0 {
-		return MaxCount, nil // the log is damaged; this ends any walk through it
+		return driver.MaxCount, nil // the log is damaged; this ends any walk through it
 	}
 	return int64(value), log[size:]
 }

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
 )
 
 const (
@@ -75,7 +75,7 @@ func (s *shard) outdated(t Ticket) bool {
 // Ask says how to answer op. If repeated, result has the answer. Otherwise, if
 // join is not nil, another goroutine is asking the same: wait, and Ask again.
 // Otherwise the caller asks the store. With alone, join is always nil.
-func (c *Cache) Ask(key uint64, op *quota.Op, now int64, alone bool, result *quota.Result) (repeated bool, join *Flight, t Ticket) {
+func (c *Cache) Ask(key uint64, op *driver.Op, now int64, alone bool, result *driver.Result) (repeated bool, join *Flight, t Ticket) {
 	s := c.lock(key)
 	defer s.mu.Unlock()
 	n := s.notes[key]
@@ -97,9 +97,8 @@ func (c *Cache) Ask(key uint64, op *quota.Op, now int64, alone bool, result *quo
 	return false, nil, t
 }
 
-// Answered notes the store's answer to op, which arrived at now. For a store
-// that does not tell of blocks, it adds to result what is known of one.
-func (c *Cache) Answered(t Ticket, op *quota.Op, now int64, result *quota.Result) {
+// Answered notes the store's answer to op, which arrived at now.
+func (c *Cache) Answered(t Ticket, op *driver.Op, now int64, result *driver.Result) {
 	s := c.lock(t.key)
 	defer s.mu.Unlock()
 	defer s.land(t, nil)
@@ -111,13 +110,11 @@ func (c *Cache) Answered(t Ticket, op *quota.Op, now int64, result *quota.Result
 		if result.Wait > 0 {
 			s.note(t.key, now) // empty, for the sake of the next answer
 		}
-	case result.Wait == 0 && op.Verb == quota.Take && result.Left > 0,
+	case result.Wait == 0 && op.Verb == driver.Take && result.Left > 0,
 		result.Rule == op.Plan.Holder && result.Blocked == 0: // a place may come free at any moment
 		delete(s.notes, t.key)
 	default:
-		n := s.note(t.key, now)
-		n.learn(op, t.asked, now, result)
-		result.Blocked = max(0, n.blockedUntil-now)
+		s.note(t.key, now).learn(op, t.asked, now, result)
 	}
 }
 
@@ -140,7 +137,7 @@ func (s *shard) land(t Ticket, err error) {
 }
 
 // Recall fills result if, when last heard of, the client could not pass op yet.
-func (c *Cache) Recall(key uint64, op *quota.Op, now int64, result *quota.Result) bool {
+func (c *Cache) Recall(key uint64, op *driver.Op, now int64, result *driver.Result) bool {
 	s := c.lock(key)
 	defer s.mu.Unlock()
 	n := s.notes[key]

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
 )
 
 const (
@@ -17,33 +17,33 @@ const (
 )
 
 // take has a plan of its own each time.
-func take(limit, cost int64) *quota.Op {
-	return &quota.Op{Cost: cost, Plan: quota.NewPlan([]quota.Rule{{Terms: quota.Terms{Kind: quota.Window, Limit: limit, Per: hour}}})}
+func take(limit, cost int64) *driver.Op {
+	return &driver.Op{Cost: cost, Plan: driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: limit, Per: hour}})}
 }
 
-func refusal(wait int64) *quota.Result {
-	return &quota.Result{Verdict: quota.Verdict{Wait: wait, Reset: wait}}
+func refusal(wait int64) *driver.Result {
+	return &driver.Result{Verdict: driver.Verdict{Wait: wait, Reset: wait}}
 }
 
-func ticket(c *Cache, key uint64, op *quota.Op) Ticket {
-	_, _, t := c.Ask(key, op, 1000*hour, true, new(quota.Result))
+func ticket(c *Cache, key uint64, op *driver.Op) Ticket {
+	_, _, t := c.Ask(key, op, 1000*hour, true, new(driver.Result))
 	return t
 }
 
 // tell gives c the store's answer, at the time 0.
-func tell(c *Cache, key uint64, op *quota.Op, result *quota.Result) {
+func tell(c *Cache, key uint64, op *driver.Op, result *driver.Result) {
 	c.Answered(ticket(c, key, op), op, 0, result)
 }
 
 // repeated and recalled return the wait that c tells, or 0.
-func repeated(c *Cache, op *quota.Op, now int64) int64 {
-	var result quota.Result
+func repeated(c *Cache, op *driver.Op, now int64) int64 {
+	var result driver.Result
 	c.Ask(key, op, now, true, &result)
 	return result.Wait
 }
 
-func recalled(c *Cache, op *quota.Op, now int64) int64 {
-	var result quota.Result
+func recalled(c *Cache, op *driver.Op, now int64) int64 {
+	var result driver.Result
 	c.Recall(key, op, now, &result)
 	return result.Wait
 }
@@ -71,16 +71,16 @@ func TestWhatIsRepeated(t *testing.T) {
 		time.Sleep(trustFor)
 		want(t, "later in real time", repeated(c, take(5, 1), 0), 0)
 
-		tell(c, key, take(5, 2), &quota.Result{Verdict: quota.Verdict{Wait: hour, Reset: 9}})
+		tell(c, key, take(5, 2), &driver.Result{Verdict: driver.Verdict{Wait: hour, Reset: 9}})
 		want(t, "once more is left", repeated(c, take(5, 2), 9), 0)
 
 		peek := take(7, 1)
-		peek.Verb = quota.Peek
+		peek.Verb = driver.Peek
 		tell(c, key, peek, refusal(hour))
 		want(t, "a Peek after a Peek", repeated(c, peek, 0), hour)
 		want(t, "a Take after a Peek", repeated(c, take(7, 1), 0), 0)
 
-		places := &quota.Op{Cost: 1, Plan: quota.NewPlan([]quota.Rule{{Terms: quota.Terms{Kind: quota.Places, Limit: 1}}})}
+		places := &driver.Op{Cost: 1, Plan: driver.NewPlan(driver.Rule{Terms: driver.Terms{Kind: driver.InFlight, Limit: 1}})}
 		tell(c, key, places, refusal(hour))
 		want(t, "the lack of a place", repeated(c, places, 0)+recalled(c, places, 0), 0)
 	})
@@ -88,7 +88,7 @@ func TestWhatIsRepeated(t *testing.T) {
 
 func TestWhatIsRecalled(t *testing.T) {
 	c := new(Cache)
-	tell(c, key, take(5, 1), &quota.Result{Verdict: quota.Verdict{Reset: hour}})
+	tell(c, key, take(5, 1), &driver.Result{Verdict: driver.Verdict{Reset: hour}})
 	want(t, "the last hit, at another cost", recalled(c, take(5, 3), minute), hour-minute)
 	want(t, "on a lower limit", recalled(c, take(4, 1), 0), hour)
 	want(t, "on a higher one", recalled(c, take(6, 1), 0), 0)
@@ -104,7 +104,7 @@ func TestWhatIsRecalled(t *testing.T) {
 	c.Blocked(key, 0, minute)
 	c.Changed(key)
 	want(t, "a block, after a shorter one and a refund", recalled(c, take(99, 9), 0), hour)
-	tell(c, key, take(5, 1), &quota.Result{Verdict: quota.Verdict{Left: 1}})
+	tell(c, key, take(5, 1), &driver.Result{Verdict: driver.Verdict{Left: 1}})
 	want(t, "a block that was lifted elsewhere", recalled(c, take(5, 1), 0), 0)
 }
 
@@ -141,8 +141,8 @@ func TestBusyNeighbourKeepsNobodyOut(t *testing.T) {
 func TestOneAsksForAFlood(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, op, errDown := new(Cache), take(5, 1), errors.New("down")
-		ask := func(op *quota.Op, alone bool) (*Flight, Ticket) {
-			_, join, ticket := c.Ask(key, op, 0, alone, new(quota.Result))
+		ask := func(op *driver.Op, alone bool) (*Flight, Ticket) {
+			_, join, ticket := c.Ask(key, op, 0, alone, new(driver.Result))
 			return join, ticket
 		}
 		tell(c, key, op, refusal(hour))

@@ -3,7 +3,7 @@ package refused
 import (
 	"time"
 
-	"github.com/weir/weir/core/internal/quota"
+	"github.com/weir/weir/core/driver"
 )
 
 // trustFor is how long a refusal is repeated without asking again, and so how
@@ -30,30 +30,30 @@ type note struct {
 // answer is none.
 type answer struct {
 	question
-	result quota.Result
+	result driver.Result
 	asked  time.Time // in real time
 }
 
 // A question is what of an Op decides its answer. A refusal is the same for a
 // Take and a Peek.
 type question struct {
-	plan       *quota.Plan
+	plan       *driver.Plan
 	cost, span int64
 	peek       bool
 }
 
-func questionOf(op *quota.Op) question {
-	return question{op.Plan, op.Cost, op.Span, op.Verb == quota.Peek}
+func questionOf(op *driver.Op) question {
+	return question{op.Plan, op.Cost, op.Span, op.Verb == driver.Peek}
 }
 
-func (q *question) matches(op *quota.Op) bool {
+func (q *question) matches(op *driver.Op) bool {
 	return q.plan != nil && q.cost == op.Cost && q.span == op.Span && q.plan.Equal(op.Plan)
 }
 
 // serves reports whether an answer to q will do for op. That of a Peek does not
 // for a Take, which also moves the client to its rate.
-func (q *question) serves(op *quota.Op) bool {
-	return q.matches(op) && (!q.peek || op.Verb == quota.Peek)
+func (q *question) serves(op *driver.Op) bool {
+	return q.matches(op) && (!q.peek || op.Verb == driver.Peek)
 }
 
 func (a *answer) end() int64 { return a.result.At + a.result.Wait }
@@ -64,18 +64,9 @@ func (n *note) end() int64 {
 }
 
 // learn takes in an answer that arrived at now.
-func (n *note) learn(op *quota.Op, asked time.Time, now int64, result *quota.Result) {
-	charged := result.Wait == 0 && op.Verb == quota.Take
-	n.heard = time.Now()
-	switch {
-	case result.Blocked > 0:
-		n.blockedUntil = now + result.Blocked
-	case n.blockedUntil > now: // from a store that does not tell of blocks, or lifted since
-		n.blockedUntil = min(n.blockedUntil, now+result.Wait)
-	case op.Span > 0:
-		n.blockedUntil = now + min(result.Wait, op.Span)
-	}
-
+func (n *note) learn(op *driver.Op, asked time.Time, now int64, result *driver.Result) {
+	charged := result.Wait == 0 && op.Verb == driver.Take
+	n.heard, n.blockedUntil = time.Now(), now+result.Blocked
 	until := now + result.Reset
 	if !charged && op.Cost == 1 {
 		until = now + result.Wait
@@ -103,7 +94,7 @@ func (n *note) learn(op *quota.Op, asked time.Time, now int64, result *quota.Res
 
 // repeat fills result if the store has just answered op, and only another
 // replica can have changed that.
-func (n *note) repeat(op *quota.Op, now int64, result *quota.Result) bool {
+func (n *note) repeat(op *driver.Op, now int64, result *driver.Result) bool {
 	for i := range n.answers {
 		a := &n.answers[i]
 		if !a.serves(op) {
@@ -121,7 +112,7 @@ func (n *note) repeat(op *quota.Op, now int64, result *quota.Result) bool {
 	return false
 }
 
-func (n *note) replay(a *answer, now int64, result *quota.Result) {
+func (n *note) replay(a *answer, now int64, result *driver.Result) {
 	now = max(now, a.result.At) // another goroutine may have learned it since
 	result.Rule, result.At, result.Left = a.result.Rule, now, a.result.Left
 	result.Full = max(0, a.result.At+a.result.Full-now)
@@ -129,7 +120,7 @@ func (n *note) replay(a *answer, now int64, result *quota.Result) {
 }
 
 // recall fills result if, when last heard of, the client could not pass op yet.
-func (n *note) recall(op *quota.Op, now int64, result *quota.Result) bool {
+func (n *note) recall(op *driver.Op, now int64, result *driver.Result) bool {
 	for i := range n.answers {
 		if a := &n.answers[i]; a.matches(op) && max(now, a.result.At, n.blockedUntil-1) < a.end() {
 			n.replay(a, now, result)
@@ -156,7 +147,7 @@ func (n *note) recall(op *quota.Op, now int64, result *quota.Result) bool {
 
 // floodedBy reports whether the store had this client waiting a moment ago, so
 // that many more like op may be about to ask.
-func (n *note) floodedBy(op *quota.Op) bool {
+func (n *note) floodedBy(op *driver.Op) bool {
 	waiting := n.spentUntil > 0 || n.answers[0].result.Wait > 0 || n.answers[1].result.Wait > 0
 	return waiting && time.Since(n.heard) < 2*trustFor && (n.flight == nil || n.flight.serves(op))
 }

@@ -116,7 +116,8 @@ func (s *shard) review(index int, at quota.Time) (due int64, kept bool) {
 		s.remove(index)
 		return 0, false
 	}
-	s.setFlags(&s.slots.all[index], blockedFor > 0, s.state.Places() > 0)
+	places, _ := s.state.Places()
+	s.setFlags(&s.slots.all[index], blockedFor > 0, places > 0)
 	return at.Now + cmp.Or(blockedFor, keep), true
 }
 

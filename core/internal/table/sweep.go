@@ -5,8 +5,8 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clock"
-	"github.com/weir/weir/core/internal/quota"
 )
 
 const (
@@ -42,7 +42,7 @@ func (t *Table) sweep() {
 	}
 	t.shrinkToCap()
 
-	if t.keys.Load() == 0 && due > t.clock.Read().Now+quota.MaxSpan/2 { // or holders, who start it again
+	if t.keys.Load() == 0 && due > t.clock.Read().Now+driver.MaxSpan/2 { // or holders, who start it again
 		if t.sweeping.Store(false); t.keys.Load() > 0 { // one came meanwhile
 			t.keepSweeping()
 		}

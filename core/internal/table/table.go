@@ -24,6 +24,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/quota"
 )
@@ -62,7 +63,7 @@ func New(c *clock.Clock, maxKeys int, onEvict func()) *Table {
 // TakeAlone is Apply for the usual decision, in half the time: a Take under one window
 // or bucket, by a known client that has that counter and no other. It starts no
 // block. In any other case it reports false, and has done nothing.
-func (t *Table) TakeAlone(hash uint64, terms *quota.Terms, cost int64) (v quota.Verdict, full, now int64, done bool) {
+func (t *Table) TakeAlone(hash uint64, terms *driver.Terms, cost int64) (v driver.Verdict, full, now int64, done bool) {
 	t.clock.Poll()
 	key := hash | 1
 	s := t.shards[shardOf(key)].Load()
@@ -92,8 +93,8 @@ func (t *Table) TakeAlone(hash uint64, terms *quota.Terms, cost int64) (v quota.
 }
 
 // Apply performs op on the client with the given hash, and fills result, which
-// must be zero.
-func (t *Table) Apply(hash uint64, op *quota.Op, result *quota.Result) {
+// must be zero. If op took a place, it returns what to release that by.
+func (t *Table) Apply(hash uint64, op *driver.Op, result *driver.Result) (handle uint64) {
 	t.clock.Poll()
 	key := hash | 1 // 0 marks a free slot
 	s := t.shards[shardOf(key)].Load()
@@ -108,25 +109,28 @@ func (t *Table) Apply(hash uint64, op *quota.Op, result *quota.Result) {
 		at.Wall = t.clock.Wall(at.Now)
 	}
 	state := s.unpack(index, known)
-	places := state.Places()
-	state.Apply(op, at, result)
-	if !result.Changed || !known && len(state.Counters) == 0 {
+	before, _ := state.Places()
+	if !state.Apply(op, at, result) || !known && len(state.Counters) == 0 {
 		s.unlock()
-		return
+		return 0
 	}
 	if !known {
 		index = s.slots.add(key, index)
 	}
-	s.places += state.Places() - places
+	after, handle := state.Places()
+	if s.places += after - before; after <= before {
+		handle = 0
+	}
 	counted := known && s.slots.all[index].flags&isHolding == 0
 	switch counts := s.pack(index, at) && s.slots.all[index].flags&isHolding == 0; {
 	case counts && !counted:
 		t.admit(s, index) // and unlock
-		return
+		return handle
 	case counted && !counts:
 		t.keys.Add(-1)
 	}
 	s.unlock()
+	return handle
 }
 
 // admit counts a client of s, which it unlocks, against the cap, and makes room for it.

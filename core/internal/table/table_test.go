@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/quota"
 )
@@ -27,30 +28,30 @@ func newFixture(t *testing.T, maxKeys int) *fixture {
 	return f
 }
 
-func windows(limitsAndLengths ...int64) *quota.Plan {
-	var rules []quota.Rule
+func windows(limitsAndLengths ...int64) *driver.Plan {
+	var rules []driver.Rule
 	for i := 0; i < len(limitsAndLengths); i += 2 {
-		rules = append(rules, quota.Rule{Terms: quota.Terms{Kind: quota.Window, Limit: limitsAndLengths[i], Per: limitsAndLengths[i+1]}})
+		rules = append(rules, driver.Rule{Terms: driver.Terms{Kind: driver.Window, Limit: limitsAndLengths[i], Per: limitsAndLengths[i+1]}})
 	}
-	return quota.NewPlan(rules)
+	return driver.NewPlan(rules...)
 }
 
-var oneAtATime = quota.NewPlan([]quota.Rule{windows(9, hour).Rules[0], {Terms: quota.Terms{Kind: quota.Places, Limit: 1}}})
+var oneAtATime = driver.NewPlan(windows(9, hour).Rules[0], driver.Rule{Terms: driver.Terms{Kind: driver.InFlight, Limit: 1}})
 
-func (f *fixture) do(key uint64, op quota.Op) (result quota.Result) {
-	if op.Verb == quota.Take && op.Plan.Sole != nil {
+func (f *fixture) do(key uint64, op driver.Op) (result driver.Result) {
+	if op.Verb == driver.Take && op.Plan.Sole != nil {
 		var done bool
 		if result.Verdict, result.Full, result.At, done = f.TakeAlone(key, op.Plan.Sole, op.Cost); done {
 			return result
 		}
-		result = quota.Result{}
+		result = driver.Result{}
 	}
 	f.Apply(key, &op, &result)
 	return result
 }
 
 // arrive does op for n new clients.
-func (f *fixture) arrive(n int, op quota.Op) (keys []uint64) {
+func (f *fixture) arrive(n int, op driver.Op) (keys []uint64) {
 	for range n {
 		keys = append(keys, f.random.Uint64())
 		f.do(keys[len(keys)-1], op)
@@ -59,9 +60,9 @@ func (f *fixture) arrive(n int, op quota.Op) (keys []uint64) {
 }
 
 // refused counts the clients that a cost of 1 would not pass for.
-func (f *fixture) refused(keys []uint64, plan *quota.Plan) (n int) {
+func (f *fixture) refused(keys []uint64, plan *driver.Plan) (n int) {
 	for _, key := range keys {
-		if f.do(key, quota.Op{Verb: quota.Peek, Plan: plan, Cost: 1}).Wait > 0 {
+		if f.do(key, driver.Op{Verb: driver.Peek, Plan: plan, Cost: 1}).Wait > 0 {
 			n++
 		}
 	}
@@ -114,7 +115,7 @@ func (f *fixture) checkInvariants() (bytes int) {
 // Few shards and home slots make keys collide, wrap around and move.
 func TestItKeepsWhatAMapWould(t *testing.T) {
 	f := newFixture(t, 1<<20)
-	plans := []*quota.Plan{windows(100, 60*second), windows(3, second), windows(1000, 20*second, 50, 90*second), oneAtATime}
+	plans := []*driver.Plan{windows(100, 60*second), windows(3, second), windows(1000, 20*second, 50, 90*second), oneAtATime}
 	for limit := range int64(80) { // more than the dictionary holds
 		plans = append(plans, windows(1+limit, 5*second))
 	}
@@ -122,18 +123,18 @@ func TestItKeepsWhatAMapWould(t *testing.T) {
 	for step := range 60_000 {
 		number := f.random.Uint64N(uint64(20 + step/10_000%2*400))
 		key := number%2<<56 | number<<32 | uint64(^uint32(0)-uint32(number%7)*1e8) | 1
-		op := quota.Op{Verb: quota.Take, Plan: plans[number%3], Cost: 1, Place: 0}
+		op := driver.Op{Verb: driver.Take, Plan: plans[number%3], Cost: 1, Place: 0}
 		switch n := f.random.IntN(1000); {
 		case n < 5:
-			op.Verb = quota.Reset
+			op.Verb = driver.Reset
 		case n < 10:
-			op.Verb, op.Span = quota.Ban, second
+			op.Verb, op.Span = driver.Block, second
 		case n < 100:
 			op.Plan = plans[f.random.IntN(len(plans))]
 		case n < 130:
 			op.Plan, op.Place = oneAtATime, 7
 		case n < 200:
-			op.Verb, op.Plan, op.Actual, op.Place = quota.Settle, oneAtATime, 1, 7
+			op.Verb, op.Plan, op.Actual, op.Place = driver.Settle, oneAtATime, 1, 7
 		case n == 200:
 			f.elapsed.Add(f.random.Int64N(60 * second))
 			f.sweep()
@@ -144,10 +145,10 @@ func TestItKeepsWhatAMapWould(t *testing.T) {
 		if states[key] == nil {
 			states[key] = new(quota.State)
 		}
-		var want quota.Result
+		var want driver.Result
 		states[key].Apply(&op, f.clock.Now(), &want)
 		got := f.do(key, op)
-		if got.Changed, want.Changed = false, false; !reflect.DeepEqual(got, want) {
+		if !reflect.DeepEqual(got, want) {
 			t.Fatalf("step %d, %+v: got %+v, want %+v", step, op, got, want)
 		}
 	}
@@ -161,7 +162,7 @@ func TestAFloodOfTwoRequestsFreesNobodyWhoSpentTheHour(t *testing.T) {
 		maxKeys = 1000
 	}
 	f, plan := newFixture(t, maxKeys), windows(2, second, 20, hour)
-	two := quota.Op{Plan: plan, Cost: 2}
+	two := driver.Op{Plan: plan, Cost: 2}
 	spenders := f.arrive(100, two)
 	for range 9 {
 		f.elapsed.Add(second)
@@ -178,9 +179,9 @@ func TestAFloodOfTwoRequestsFreesNobodyWhoSpentTheHour(t *testing.T) {
 
 func TestHeavyNewcomersEvictTheLight(t *testing.T) {
 	f, plan := newFixture(t, 2000), windows(5, hour)
-	throttled := f.arrive(1000, quota.Op{Plan: plan, Cost: 5})
-	f.arrive(1000, quota.Op{Plan: plan, Cost: 1})
-	throttled = append(throttled, f.arrive(600, quota.Op{Plan: plan, Cost: 5})...)
+	throttled := f.arrive(1000, driver.Op{Plan: plan, Cost: 5})
+	f.arrive(1000, driver.Op{Plan: plan, Cost: 1})
+	throttled = append(throttled, f.arrive(600, driver.Op{Plan: plan, Cost: 5})...)
 	f.want("still refused", f.refused(throttled, plan), 1600)
 }
 
@@ -189,13 +190,13 @@ func TestABlockGoesOnlyWhenNothingElseCan(t *testing.T) {
 		f, plan := newFixture(t, maxKeys), windows(1, 1000*hour)
 		var blocked []uint64
 		for range maxKeys - 1 {
-			blocked = append(blocked, f.arrive(1, quota.Op{Verb: quota.Ban, Span: second})...)
-			f.arrive(2, quota.Op{Plan: plan, Cost: 1})
+			blocked = append(blocked, f.arrive(1, driver.Op{Verb: driver.Block, Span: second})...)
+			f.arrive(2, driver.Op{Plan: plan, Cost: 1})
 		}
 		f.want("blocks", f.refused(blocked, plan), maxKeys-1)
 
-		blocked = append(blocked, f.arrive(1, quota.Op{Verb: quota.Ban, Span: second})...)
-		f.want("a newcomer among none but blocks", f.refused(f.arrive(1, quota.Op{Plan: plan, Cost: 1}), plan), 1)
+		blocked = append(blocked, f.arrive(1, driver.Op{Verb: driver.Block, Span: second})...)
+		f.want("a newcomer among none but blocks", f.refused(f.arrive(1, driver.Op{Plan: plan, Cost: 1}), plan), 1)
 		f.want("blocks after that", f.refused(blocked, plan), maxKeys-1)
 		f.checkInvariants()
 	}
@@ -203,16 +204,16 @@ func TestABlockGoesOnlyWhenNothingElseCan(t *testing.T) {
 
 func TestHoldersAreOutsideTheCap(t *testing.T) {
 	f := newFixture(t, 10)
-	throttled := f.arrive(9, quota.Op{Plan: windows(9, hour), Cost: 9})
-	holders := f.arrive(100, quota.Op{Plan: oneAtATime, Cost: 1, Place: 7})
-	f.arrive(1000, quota.Op{Plan: windows(9, hour), Cost: 2})
+	throttled := f.arrive(9, driver.Op{Plan: windows(9, hour), Cost: 9})
+	holders := f.arrive(100, driver.Op{Plan: oneAtATime, Cost: 1, Place: 7})
+	f.arrive(1000, driver.Op{Plan: windows(9, hour), Cost: 2})
 	f.want("without a place to spare", f.refused(holders, oneAtATime), 100)
 	f.want("throttled", f.refused(throttled, windows(9, hour)), 9)
 	if keys, places := f.Size(); keys != 110 || places != 100 {
 		t.Errorf("%d keys and %d places", keys, places)
 	}
 	for _, key := range holders {
-		f.do(key, quota.Op{Verb: quota.Settle, Plan: oneAtATime, Place: 7})
+		f.do(key, driver.Op{Verb: driver.Settle, Plan: oneAtATime, Place: 7})
 	}
 	if keys, places := f.Size(); keys != 10 || places != 0 {
 		t.Errorf("after the releases, %d keys and %d places", keys, places)
@@ -222,8 +223,8 @@ func TestHoldersAreOutsideTheCap(t *testing.T) {
 
 func TestMemoryFollowsTheClientsThatRemain(t *testing.T) {
 	f := newFixture(t, 1<<20)
-	f.arrive(100_000, quota.Op{Plan: windows(5, second, 5, 2*second), Cost: 1})
-	lasting := f.arrive(2000, quota.Op{Plan: windows(1, hour, 1, 2*hour), Cost: 1})
+	f.arrive(100_000, driver.Op{Plan: windows(5, second, 5, 2*second), Cost: 1})
+	lasting := f.arrive(2000, driver.Op{Plan: windows(1, hour, 1, 2*hour), Cost: 1})
 	f.elapsed.Add(2 * second)
 	f.sweep()
 	f.want("keys", f.keyCount(), 2000)
@@ -237,11 +238,11 @@ func TestMemoryFollowsTheClientsThatRemain(t *testing.T) {
 }
 
 func TestFreedBlocksServeAgain(t *testing.T) {
-	f, joined := newFixture(t, 1<<20), quota.Op{Plan: windows(5, hour, 5, 2*hour), Cost: 1}
+	f, joined := newFixture(t, 1<<20), driver.Op{Plan: windows(5, hour, 5, 2*hour), Cost: 1}
 	keys := f.arrive(5000, joined)
 	churn := func() {
 		for _, key := range keys {
-			f.do(key, quota.Op{Verb: quota.Reset})
+			f.do(key, driver.Op{Verb: driver.Reset})
 			f.do(key, joined)
 		}
 	}
@@ -253,8 +254,8 @@ func TestFreedBlocksServeAgain(t *testing.T) {
 func TestASweepNotesThatABlockHasEnded(t *testing.T) {
 	f := newFixture(t, 100)
 	key := f.random.Uint64()
-	f.do(key, quota.Op{Plan: windows(5, hour), Cost: 1})
-	f.do(key, quota.Op{Verb: quota.Ban, Span: second})
+	f.do(key, driver.Op{Plan: windows(5, hour), Cost: 1})
+	f.do(key, driver.Op{Verb: driver.Block, Span: second})
 	f.elapsed.Add(second)
 	f.sweep()
 	f.want("blocked", f.shards[shardOf(key)].Load().blocked, 0)
@@ -262,8 +263,8 @@ func TestASweepNotesThatABlockHasEnded(t *testing.T) {
 
 func TestAVictimThatHasSpentMoreMeanwhileStays(t *testing.T) {
 	f, plan := newFixture(t, 100), windows(5, hour)
-	others := f.arrive(3, quota.Op{Plan: plan, Cost: 3})
-	victim := f.arrive(1, quota.Op{Plan: plan, Cost: 5})
+	others := f.arrive(3, driver.Op{Plan: plan, Cost: 3})
+	victim := f.arrive(1, driver.Op{Plan: plan, Cost: 5})
 	f.maxKeys.Store(3)
 	f.evict(candidate{victim[0] | 1, quota.Weight{Class: quota.Passing}}, others[0]|1)
 	f.want("still refused", f.refused(victim, plan), 1)
@@ -272,13 +273,13 @@ func TestAVictimThatHasSpentMoreMeanwhileStays(t *testing.T) {
 
 func TestATableBelowItsCapSparesNobody(t *testing.T) {
 	f, plan := newFixture(t, 100), windows(5, hour)
-	f.arrive(90, quota.Op{Plan: windows(5, second), Cost: 1})
-	early := f.arrive(10, quota.Op{Plan: plan, Cost: 1})
+	f.arrive(90, driver.Op{Plan: windows(5, second), Cost: 1})
+	early := f.arrive(10, driver.Op{Plan: plan, Cost: 1})
 	f.elapsed.Add(second)
 	f.sweep()
-	f.arrive(100, quota.Op{Plan: plan, Cost: 5})
+	f.arrive(100, driver.Op{Plan: plan, Cost: 5})
 	f.want("evictions", int(f.Evictions()), 10)
 	for _, key := range early {
-		f.want("left to one of the early and light", int(f.do(key, quota.Op{Verb: quota.Peek, Plan: plan, Cost: 1}).Left), 5)
+		f.want("left to one of the early and light", int(f.do(key, driver.Op{Verb: driver.Peek, Plan: plan, Cost: 1}).Left), 5)
 	}
 }

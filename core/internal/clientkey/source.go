@@ -1,0 +1,89 @@
+package clientkey
+
+import (
+	"cmp"
+
+	"github.com/weir/weir/core/internal/bodyfield"
+	"github.com/weir/weir/core/internal/headervalue"
+)
+
+// A Reading says how a key's text is made of what a request holds. An id goes
+// through the same one, so that a request and an Actor agree on the client.
+type Reading uint8
+
+// The readings.
+const (
+	Verbatim       Reading = iota
+	CanonicalValue         // only of a Header key
+	BearerToken            // only of a Header key
+	BodyField              // only of a Custom key
+)
+
+// A Source is where a limiter finds its keys. The zero Source is the address.
+type Source struct {
+	Kind    Kind
+	Reading Reading
+	Header  string // canonical
+	Field   string
+}
+
+// HeaderKey returns the key in a header's value, or "".
+func (s *Source) HeaderKey(value string) string {
+	switch s.Reading {
+	case BearerToken:
+		return headervalue.Bearer(value)
+	case CanonicalValue:
+		return headervalue.Canonical(s.Header, value)
+	}
+	return value
+}
+
+// Knows asks known, unless it is nil, about the key that was read from value. A program's
+// list may have another spelling than the canonical one, such as "token x".
+func (s *Source) Knows(known func(string) bool, key, value string) bool {
+	return known == nil || known(key) || s.Reading == CanonicalValue && key != value && known(value)
+}
+
+// KeyOfID returns the key for an id of the Source's own kind.
+func (s *Source) KeyOfID(id string) string {
+	if s.Reading == BodyField {
+		return bodyfield.Fold(id)
+	}
+	return cmp.Or(s.HeaderKey(id), id) // a bearer's id is usually the bare token
+}
+
+// Kinds has a bit for each Kind.
+type Kinds uint8
+
+// Has reports whether kind is in the set.
+func (s Kinds) Has(kind Kind) bool { return s&(1<<(kind&7)) != 0 }
+
+// PlainKinds returns the kinds whose ids need neither a reading nor a finding.
+// Address, which has no text, is never among them.
+func (s *Source) PlainKinds() Kinds {
+	switch {
+	case s.Kind == Everyone || s.Reading == BodyField:
+		return 0
+	case s.Kind == Address: // it may have no requests at all
+		return 1<<User | 1<<Header | 1<<Custom
+	case s.Reading != Verbatim:
+		return 1 << Custom // for jobs
+	}
+	return 1<<Custom | 1<<s.Kind
+}
+
+// Finder names the method of weir.Limiter that finds a client of the kind by id.
+func (k Kind) Finder() string {
+	return [...]string{Address: "IP", User: "User", Header: "Header", Custom: "Key", Everyone: "Key"}[k]
+}
+
+// String is weir.Status.Key.
+func (s *Source) String() string {
+	switch s.Reading {
+	case BearerToken:
+		return "bearer"
+	case BodyField:
+		return "field:" + s.Field
+	}
+	return [...]string{Address: "ip", User: "user", Header: "header:" + s.Header, Custom: "custom", Everyone: "global"}[s.Kind]
+}

@@ -1,0 +1,315 @@
+// Package line keeps those who wait for a limiter in order of arrival, and tells early
+// of those who cannot make their deadlines.
+package line
+
+import (
+	"container/list"
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/core/internal/quota"
+)
+
+const (
+	// sweepEvery, times the length of a line, is the least time between two looks at all
+	// of its deadlines. A look then takes about a hundredth of that.
+	sweepEvery = 5 * time.Microsecond
+	// A line that has waited maxLag for its store since the last refusal is held up by
+	// the store and not by the rate. Up to maxAbreast of those that fit then ask together.
+	maxLag, maxAbreast = 250 * time.Millisecond, 64
+)
+
+// Lines has a line for each of a limiter's clients that has waiters. It is safe for
+// concurrent use, and the zero Lines has none.
+type Lines struct {
+	shards atomic.Pointer[[shardCount]shard] // nil until somebody has had to wait
+}
+
+const shardCount = 64
+
+type shard struct {
+	count atomic.Int32 // of byKey, so that a change to a client with no waiters seldom locks
+	mu    sync.Mutex   // guards the lines and their seats too
+	byKey map[uint64]*line
+}
+
+// A line is waiters in order of arrival, and is never empty. Only the first asks the
+// limiter and sleeps on a timer. The others sleep until they are called.
+type line struct {
+	shard *shard
+	key   uint64
+	seats list.List // of *Seat
+
+	heldUp bool          // someone has been refused
+	holdup *Holdup       // the latest, or nil
+	lag    time.Duration // spent on the store since then
+
+	cohort    *cohort // that of the latest to arrive
+	deadlines int     // the seats that have one
+	swept     time.Time
+}
+
+// A cohort is those in a line who arrived one after another under the same rates.
+type cohort struct {
+	demands []Demand     // the first one's
+	loads   []quota.Load // of those who are still there
+}
+
+// A Seat is one waiter's position in one line.
+type Seat struct {
+	line     *line
+	element  *list.Element // nil once it has left
+	cohort   *cohort
+	demands  []Demand
+	deadline time.Time     // zero for none
+	called   chan struct{} // holds a token when it is to ask, or is late
+	early    bool          // it has been called out of turn
+	late     *Setback      // why it was put out of the line
+}
+
+// with calls do, under its lock, with the line for key if there is one.
+func (ls *Lines) with(key uint64, do func(*line)) {
+	shards := ls.shards.Load()
+	if shards == nil {
+		return
+	}
+	if shard := &shards[key%shardCount]; shard.count.Load() > 0 {
+		shard.mu.Lock()
+		defer shard.mu.Unlock()
+		if l := shard.byKey[key]; l != nil {
+			do(l)
+		}
+	}
+}
+
+// IsHeldUp reports whether a newcomer would pass someone who has to wait.
+func (ls *Lines) IsHeldUp(key uint64) (heldUp bool) {
+	ls.with(key, func(l *line) { heldUp = l.heldUp })
+	return heldUp
+}
+
+// Wake has the first waiter of a client that has changed ask again.
+func (ls *Lines) Wake(key uint64) { ls.with(key, (*line).callFirst) }
+
+// WakeAll is Wake for every client.
+func (ls *Lines) WakeAll() {
+	shards := ls.shards.Load()
+	for i := 0; shards != nil && i < shardCount; i++ {
+		shard := &shards[i]
+		shard.mu.Lock()
+		for _, l := range shard.byKey {
+			l.callFirst()
+		}
+		shard.mu.Unlock()
+	}
+}
+
+func (l *line) callFirst() {
+	if l.holdup != nil {
+		l.holdup.outdated.Store(true)
+	}
+	l.seats.Front().Value.(*Seat).call()
+}
+
+// Join returns the last seat in the line for key. Until a line is held up, all who
+// join it are called at once, so that they do not wait for each other's round trips.
+func (ls *Lines) Join(key uint64, demands []Demand, deadline time.Time, heldUp bool) *Seat {
+	if ls.shards.Load() == nil {
+		ls.shards.CompareAndSwap(nil, new([shardCount]shard))
+	}
+	shard := &ls.shards.Load()[key%shardCount]
+	shard.mu.Lock()
+	defer shard.mu.Unlock()
+	l := shard.byKey[key]
+	if l == nil {
+		if shard.count.Add(1) == 1 {
+			shard.byKey = map[uint64]*line{}
+		}
+		l = &line{shard: shard, key: key}
+		shard.byKey[key] = l
+	}
+	if l.cohort == nil || !sameRates(l.cohort.demands, demands) {
+		l.cohort = &cohort{demands, make([]quota.Load, len(demands))}
+	}
+	s := &Seat{line: l, cohort: l.cohort, demands: demands, deadline: deadline, called: make(chan struct{}, 1)}
+	s.element = l.seats.PushBack(s)
+	s.addTo(l.cohort.loads)
+	if l.heldUp = l.heldUp || heldUp; !l.heldUp || s.isFirst() {
+		s.call()
+	}
+	if !deadline.IsZero() {
+		l.deadlines++
+		if h := l.holdup; h != nil && !h.outdated.Load() {
+			var loads []quota.Load
+			if sameRates(h.demands, demands) {
+				loads = l.cohort.loads
+			}
+			s.expelIfLate(loads)
+		}
+	}
+	return s
+}
+
+func (s *Seat) isFirst() bool { return s.element != nil && s.element.Prev() == nil }
+
+func (s *Seat) call() {
+	select {
+	case s.called <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Seat) addTo(loads []quota.Load) {
+	for i, d := range s.demands {
+		if d.Rate != nil {
+			loads[i].Add(d.Cost)
+		}
+	}
+}
+
+// Sleep returns when s is called, ctx is done or any pause above 0 has passed. It
+// returns a refusal if s has been put out of the line.
+func (s *Seat) Sleep(ctx context.Context, pause time.Duration) *Setback {
+	var passed <-chan time.Time
+	if pause > 0 {
+		passed = time.After(pause)
+	}
+	select {
+	case <-s.called:
+	case <-passed:
+	case <-ctx.Done():
+	}
+	s.line.shard.mu.Lock()
+	defer s.line.shard.mu.Unlock()
+	if h := s.line.holdup; s.late == nil && h != nil && ctx.Err() != nil {
+		return &h.Setback
+	}
+	return s.late
+}
+
+// MustWait notes that s cannot go yet, and reports whether it is the first.
+func (s *Seat) MustWait() bool {
+	s.line.shard.mu.Lock()
+	defer s.line.shard.mu.Unlock()
+	s.line.heldUp, s.line.lag = true, 0
+	return s.isFirst()
+}
+
+// Asks takes any call to s, which is about to ask without having slept on it.
+func (s *Seat) Asks() {
+	select {
+	case <-s.called:
+	default:
+	}
+}
+
+// HoldUp records the refusal of s if it is the first, and reports whether it is. A call
+// that came since it asked outdates the refusal.
+func (s *Seat) HoldUp(h *Holdup) bool {
+	l := s.line
+	l.shard.mu.Lock()
+	defer l.shard.mu.Unlock()
+	if l.heldUp, l.lag = true, 0; !s.isFirst() {
+		return false
+	}
+	if l.holdup = h; len(s.called) > 0 {
+		h.outdated.Store(true)
+	}
+	if l.deadlines > 0 && !h.outdated.Load() && h.ready.Sub(l.swept) >= time.Duration(l.seats.Len())*sweepEvery {
+		l.swept = time.Now()
+		l.sweep()
+	}
+	return true
+}
+
+// sweep puts out of the line all who cannot make their deadlines.
+func (l *line) sweep() {
+	ahead, with := make([]quota.Load, len(l.holdup.demands)), make([]quota.Load, len(l.holdup.demands))
+	for e := l.seats.Front(); e != nil; {
+		s := e.Value.(*Seat)
+		if e = e.Next(); !sameRates(l.holdup.demands, s.demands) {
+			s.expelIfLate(nil)
+			continue
+		}
+		copy(with, ahead)
+		if s.addTo(with); !s.expelIfLate(with) {
+			ahead, with = with, ahead
+		}
+	}
+}
+
+// expelIfLate spares the first, who has an answer of its own to go by.
+func (s *Seat) expelIfLate(loads []quota.Load) bool {
+	if s.deadline.IsZero() || s.isFirst() {
+		return false
+	}
+	if s.late = s.line.holdup.misses(s.deadline, loads); s.late != nil {
+		s.remove()
+		s.call()
+	}
+	return s.late != nil
+}
+
+// Leave gives up s, if it is not nil and has not left.
+func (s *Seat) Leave() { s.Admitted(nil, 0) }
+
+// Admitted is Leave for a waiter that waited storeTime for its last answer, and
+// left so much under each of its demands.
+func (s *Seat) Admitted(left []int64, storeTime time.Duration) {
+	if s == nil {
+		return
+	}
+	l := s.line
+	l.shard.mu.Lock()
+	defer l.shard.mu.Unlock()
+	if s.element != nil {
+		s.remove()
+	}
+	if l.lag += storeTime; left != nil && l.lag >= maxLag {
+		l.callAbreast(slices.Clone(left))
+	}
+}
+
+func (s *Seat) remove() {
+	l, wasFirst := s.line, s.isFirst()
+	l.seats.Remove(s.element)
+	if s.element = nil; !s.deadline.IsZero() {
+		l.deadlines--
+	}
+	for i, d := range s.demands {
+		if d.Rate != nil {
+			s.cohort.loads[i].Remove(d.Cost)
+		}
+	}
+	switch shard := l.shard; {
+	case l.seats.Len() == 0:
+		if delete(shard.byKey, l.key); shard.count.Add(-1) == 0 {
+			shard.byKey = nil // a map never shrinks
+		}
+		if l.holdup != nil {
+			l.holdup.outdated.Store(true)
+		}
+	case wasFirst:
+		l.callFirst()
+	}
+}
+
+// callAbreast calls those at the front who fit in what an admission has left. Nobody
+// is called so twice, which keeps the calls to the store for each waiter constant.
+func (l *line) callAbreast(left []int64) {
+	for e, n := l.seats.Front(), 0; e != nil && n < maxAbreast; e, n = e.Next(), n+1 {
+		s := e.Value.(*Seat)
+		for i, d := range s.demands {
+			if left[i] -= d.Cost; left[i] < 0 {
+				return
+			}
+		}
+		if !s.early && !s.isFirst() {
+			s.early = true
+			s.call()
+		}
+	}
+}
