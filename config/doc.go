@@ -21,6 +21,6 @@
 // Load also reads the rate-limit node of an API gateway. [NewNode] builds one from
 // values that are already decoded.
 //
-// The command "weir doctor" checks a file without running it, and [Schema] gives
+// [Examine] checks a file without running it, as "weir doctor" does, and [Schema] gives
 // editors completion. Every setting is listed in docs/configuration.md.
 package weirconfig

@@ -17,9 +17,12 @@ import (
 	"os"
 	_ "time/tzdata" // a calendar's zone must work in an empty container too
 
+	"github.com/weir/weir/cmd/internal/cli"
+	"github.com/weir/weir/cmd/internal/doctor"
 	"github.com/weir/weir/cmd/internal/replay"
 	"github.com/weir/weir/cmd/internal/serve"
-	weircli "github.com/weir/weir/config/cli"
 )
 
-func main() { os.Exit(weircli.Main(os.Args[1:], os.Stdout, os.Stderr, replay.Command, serve.Command)) }
+func main() {
+	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, replay.Command, serve.Command, doctor.Command, doctor.Schema))
+}

@@ -11,8 +11,6 @@ import (
 const (
 	version = "v0.1.0"
 	command = "cmd/weir"
-	// doctorOnly is the smaller command, which has neither serve nor replay.
-	doctorOnly = "config/cmd/weir"
 )
 
 // A module is a published library, with a program in testdata under its name.
@@ -76,10 +74,6 @@ func TestInstall(t *testing.T) {
 				m.try(t, repo, at("main", append(slices.Clone(m.siblings), m.name)...))
 			})
 		}
-		t.Run("command", func(t *testing.T) {
-			// `go install path@main` refuses a module that has replace directives.
-			tryDoctor(t, install(t, repo.with("GOWORK=auto"), "./"+doctorOnly))
-		})
 	})
 
 	t.Run("proxy at a version", func(t *testing.T) {
@@ -96,7 +90,6 @@ func TestInstall(t *testing.T) {
 		}
 		t.Run("commands", func(t *testing.T) {
 			t.Parallel()
-			tryDoctor(t, install(t, user, at(version, doctorOnly)[0]))
 			weir := install(t, user, at(version, command)[0])
 			tryDoctor(t, weir)
 			tryServe(t, weir)

@@ -13,11 +13,11 @@ import (
 	"io"
 
 	"github.com/weir/weir/cmd/internal/accesslog"
-	weircli "github.com/weir/weir/config/cli"
+	"github.com/weir/weir/cmd/internal/cli"
 )
 
 // Command is "weir replay".
-var Command = weircli.Command{
+var Command = cli.Command{
 	Name: "replay",
 	Usage: `weir replay [-limits FILE | -rate RATE] [-trusted-proxies N] [-json] LOG...
         Show how fast the clients in access logs went, suggest a rate, and say whom

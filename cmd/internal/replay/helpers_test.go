@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/cmd/internal/cli"
 	"github.com/weir/weir/cmd/internal/replay"
-	weircli "github.com/weir/weir/config/cli"
 )
 
 var noon = time.Date(2026, time.March, 1, 12, 0, 0, 0, time.UTC)
@@ -44,7 +44,7 @@ func save(t *testing.T, content string) string {
 
 func weir(args ...string) (stdout, stderr string, status int) {
 	var out, errs strings.Builder
-	status = weircli.Main(append([]string{"replay"}, args...), &out, &errs, replay.Command)
+	status = cli.Main(append([]string{"replay"}, args...), &out, &errs, replay.Command)
 	return out.String(), errs.String(), status
 }
 

@@ -19,13 +19,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weir/weir/cmd/internal/cli"
 	"github.com/weir/weir/cmd/internal/proxy"
 	"github.com/weir/weir/cmd/internal/safeurl"
-	weircli "github.com/weir/weir/config/cli"
 )
 
 // Command is "weir serve".
-var Command = weircli.Command{
+var Command = cli.Command{
 	Name: "serve",
 	Usage: `weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] FILE
         Pass requests on to an application, within the limits in FILE.

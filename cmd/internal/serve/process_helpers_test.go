@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	weircli "github.com/weir/weir/config/cli"
+	"github.com/weir/weir/cmd/internal/cli"
 )
 
 // password is in every URL that can have one, and must be in no log.
@@ -26,7 +26,7 @@ const password = "sesame"
 // TestMain lets the test binary stand in for the command, which saves building it.
 func TestMain(m *testing.M) {
 	if os.Getenv("WEIR_TEST_AS_COMMAND") != "" {
-		os.Exit(weircli.Main(os.Args[1:], os.Stdout, os.Stderr, Command))
+		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, Command))
 	}
 	os.Exit(m.Run())
 }

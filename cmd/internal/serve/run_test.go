@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	weircli "github.com/weir/weir/config/cli"
+	"github.com/weir/weir/cmd/internal/cli"
 )
 
 func TestMistakesAreNamedAndPasswordsAreNot(t *testing.T) {
@@ -65,7 +65,7 @@ func TestMistakesAreNamedAndPasswordsAreNot(t *testing.T) {
 			args = append(args, names.Replace(word))
 		}
 		var out strings.Builder
-		status := weircli.Main(args, &out, &out, Command)
+		status := cli.Main(args, &out, &out, Command)
 		if got := out.String(); status != 2 || !strings.Contains(got, want) || strings.Contains(got, "sesame") {
 			t.Errorf("%s: status %d, want an error with %q and no password:\n%s", line, status, want, got)
 		}
@@ -74,7 +74,7 @@ func TestMistakesAreNamedAndPasswordsAreNot(t *testing.T) {
 
 func TestAFlagBeforeTheCommandDoesNotShowItsPassword(t *testing.T) {
 	var out strings.Builder
-	weircli.Main([]string{"-store=redis://:sesame@127.0.0.1", "serve"}, &out, &out, Command)
+	cli.Main([]string{"-store=redis://:sesame@127.0.0.1", "serve"}, &out, &out, Command)
 	line, _, _ := strings.Cut(out.String(), "\n")
 	equal(t, "the error", line, `weir: unknown command "-store"`)
 }

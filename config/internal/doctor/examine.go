@@ -1,3 +1,4 @@
+// Package doctor checks a file of limits without running it.
 package doctor
 
 import (
@@ -23,8 +24,9 @@ const checkKeys = "add known_keys: true and have the program supply Code.KnownKe
 
 const needsStore = "weir.WithStore"
 
-func examine(path string, production bool) *report {
-	r := &report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}}
+// Examine is weirconfig.Examine.
+func Examine(path string, production bool) *Report {
+	r := &Report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}}
 	content, err := yamltree.ReadFile(path)
 	if err != nil {
 		return r.fail(err)
@@ -122,7 +124,7 @@ func describe(def *spec.Limiter, needs []string) limiter {
 	return l
 }
 
-func (r *report) fail(err error) *report {
+func (r *Report) fail(err error) *Report {
 	var problems spec.Problems
 	if !errors.As(err, &problems) {
 		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -13,8 +12,8 @@ import (
 	"github.com/weir/weir/config/internal/spec"
 )
 
-// A report is what -json prints. Scripts read it, so fields may only be added.
-type report struct {
+// A Report is what -json prints. Scripts read it, so fields may only be added.
+type Report struct {
 	File     string    `json:"file"`
 	Limiters []limiter `json:"limiters"`
 	Routes   []route   `json:"routes,omitempty"`
@@ -55,30 +54,22 @@ type problem struct {
 	Message string `json:"message"`
 }
 
-func (r *report) status() ExitStatus {
-	switch {
-	case len(r.Errors) > 0:
-		return exitUnusable
-	case len(r.Findings) > 0:
-		return exitFindings
+// JSON returns the report for scripts.
+func (r *Report) JSON() string {
+	text, _ := json.MarshalIndent(r, "", "  ") // it holds only text and integers
+	return string(text) + "\n"
+}
+
+// Text returns the report for people.
+func (r *Report) Text() string {
+	var text strings.Builder
+	for _, p := range r.Errors {
+		fmt.Fprintln(&text, spec.Problem{File: cmp.Or(p.File, r.File), Line: p.Line, Message: p.Message})
 	}
-	return exitClean
-}
-
-func (r *report) writeJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
-}
-
-func (r *report) writeText(stdout, stderr io.Writer) error {
 	if len(r.Errors) > 0 {
-		for _, p := range r.Errors {
-			fmt.Fprintln(stderr, spec.Problem{File: cmp.Or(p.File, r.File), Line: p.Line, Message: p.Message})
-		}
-		return nil
+		return text.String()
 	}
-	w := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
+	w := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	for _, l := range r.Limiters {
 		fmt.Fprintf(w, "%s\n  rate\t%s\n", l.Name, explain(l.Rate))
 		for _, name := range slices.Sorted(maps.Keys(l.Plans)) {
@@ -116,7 +107,8 @@ func (r *report) writeText(stdout, stderr io.Writer) error {
 	default:
 		fmt.Fprintf(w, "%d findings.\n", len(r.Findings))
 	}
-	return w.Flush()
+	_ = w.Flush() // a Builder never fails
+	return text.String()
 }
 
 func (r route) charges() string {

@@ -1,7 +1,5 @@
-// Package weircli is the part of the weir command that needs no store and no
-// server: doctor and schema. It is exported so that the command's two builds can
-// share it. To load a file in your own program, use package weirconfig.
-package weircli
+// Package cli reads the command line of weir, and runs the command that it names.
+package cli
 
 import (
 	"errors"
@@ -10,9 +8,6 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	weirconfig "github.com/weir/weir/config"
-	"github.com/weir/weir/config/internal/doctor"
 )
 
 // A Command is one of weir's subcommands.
@@ -24,14 +19,18 @@ type Command struct {
 	// Setup declares the flags, and returns what runs once they are parsed. Flags
 	// may also follow the operands. An error is printed, and the exit status is 2.
 	Setup func(*flag.FlagSet) (run func(operands []string, stdout, stderr io.Writer) error)
-
-	_ struct{}
 }
 
-// Main runs the command that args name, which is doctor, schema or one of more,
-// and returns the exit status.
-func Main(args []string, stdout, stderr io.Writer, more ...Command) int {
-	commands := slices.Concat(more, []Command{{Name: "doctor", Usage: doctor.Usage, Setup: doctor.Setup}, schema})
+// An ExitStatus is the error of a command that has printed all that it has to say.
+type ExitStatus int
+
+// ExitFailure is the status of a command that could not do its job.
+const ExitFailure ExitStatus = 2
+
+func (s ExitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// Main runs the command that args name, and returns the exit status.
+func Main(args []string, stdout, stderr io.Writer, commands ...Command) int {
 	switch {
 	case len(args) == 0:
 		return misused(stderr, errors.New("no command is given"), commands...)
@@ -47,8 +46,6 @@ func Main(args []string, stdout, stderr io.Writer, more ...Command) int {
 	return commands[i].run(args[1:], stdout, stderr)
 }
 
-const exitFailure = 2
-
 func (c Command) run(args []string, stdout, stderr io.Writer) int {
 	flags := flag.NewFlagSet(c.Name, flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
@@ -60,10 +57,10 @@ func (c Command) run(args []string, stdout, stderr io.Writer) int {
 	} else if err != nil {
 		return misused(stderr, err, c)
 	}
-	var status doctor.ExitStatus
+	var status ExitStatus
 	if err := run(operands, stdout, stderr); err != nil && !errors.As(err, &status) {
 		fmt.Fprintf(stderr, "weir: %s\n", strings.TrimPrefix(err.Error(), "weir: "))
-		return exitFailure
+		return int(ExitFailure)
 	}
 	return int(status)
 }
@@ -79,7 +76,7 @@ func parse(flags *flag.FlagSet, args []string) (operands []string, err error) {
 
 func misused(stderr io.Writer, err error, commands ...Command) int {
 	fmt.Fprintf(stderr, "weir: %v\n%s", err, usage(commands...))
-	return exitFailure
+	return int(ExitFailure)
 }
 
 func usage(commands ...Command) string {
@@ -88,19 +85,4 @@ func usage(commands ...Command) string {
 		text += "  " + strings.TrimSpace(c.Usage) + "\n"
 	}
 	return text
-}
-
-var schema = Command{
-	Name: "schema",
-	Usage: `weir schema
-        Print the JSON Schema of the file, for editors.`,
-	Setup: func(*flag.FlagSet) func([]string, io.Writer, io.Writer) error {
-		return func(operands []string, stdout, _ io.Writer) error {
-			if len(operands) > 0 {
-				return errors.New("schema takes no arguments")
-			}
-			_, err := stdout.Write(weirconfig.Schema())
-			return err
-		}
-	},
 }

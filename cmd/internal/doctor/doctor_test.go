@@ -1,4 +1,4 @@
-package weircli_test
+package doctor_test
 
 import (
 	"encoding/json"
@@ -7,7 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	weircli "github.com/weir/weir/config/cli"
+	"github.com/weir/weir/cmd/internal/cli"
+	"github.com/weir/weir/cmd/internal/doctor"
 )
 
 // weirCommand runs the command with FILE standing for a file of that content.
@@ -20,7 +21,7 @@ func weirCommand(t *testing.T, args, content string) (status int, stdout, stderr
 		t.Fatal(err)
 	}
 	var out, errOut strings.Builder
-	return weircli.Main(strings.Fields(args), &out, &errOut), out.String(), errOut.String()
+	return cli.Main(strings.Fields(args), &out, &errOut, doctor.Command, doctor.Schema), out.String(), errOut.String()
 }
 
 const needy = `limiters:
