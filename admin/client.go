@@ -33,8 +33,6 @@ type Client struct {
 	// Rate is the client's plan. The zero Rate means the one from
 	// [weir.WithRateLookup], else the limiter's own.
 	Rate weir.Rate
-
-	_ struct{}
 }
 
 // global is the key of a limiter whose clients all share one budget.

@@ -42,8 +42,6 @@ type Code struct {
 	// file loads all the same: a custom key is the address, keys go unchecked, plans get
 	// the limiter's own rate, and counts stay in memory.
 	DoWithout func(limiter, setting string)
-
-	_ struct{}
 }
 
 func (c *Code) log() *slog.Logger {

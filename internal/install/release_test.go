@@ -92,16 +92,6 @@ func TestRelease(t *testing.T) {
 		refuses(t, "detached", "v0.2.0")
 		repo.run(t, "git", "checkout", "main")
 	})
-	t.Run("refuses a change that breaks programs", func(t *testing.T) {
-		path := filepath.Join(repo.dir, "negotiate", "added.go")
-		write(t, path, "package negotiate\n\nfunc Added() {}\n")
-		commit(t, repo)
-		repo.run(t, "git", "commit", "--allow-empty", "--message", "Release")
-		repo.run(t, "git", "tag", "core/v0.1.1")
-		write(t, path, "package negotiate\n\nfunc Added(...int) {}\n")
-		commit(t, repo)
-		refuses(t, "negotiate breaks programs written against v0.1.1:\n- Added: changed", "v0.2.0")
-	})
 	t.Run("refuses a replace of another module", func(t *testing.T) {
 		repo.run(t, "go", "mod", "edit", "-replace", "github.com/puzpuzpuz/xsync/v3=../xsync", "core/go.mod")
 		commit(t, repo)

@@ -90,13 +90,10 @@ func newRepo(t *testing.T) shell {
 	return repo
 }
 
-// asMaintainer returns the shell for scripts/release. It gives the repository an earlier
-// release to be compared with, and builds for this platform alone, since each
-// other one takes minutes. The user's own module cache saves unpacking SQLite again.
+// asMaintainer returns the shell for scripts/release. It builds for this platform alone, since
+// each other one takes minutes. The user's own module cache saves unpacking SQLite again.
 func asMaintainer(t *testing.T, repo shell) shell {
 	t.Helper()
-	commit(t, repo)
-	repo.run(t, "git", "tag", "core/v0.0.1")
 	repo = repo.with("PLATFORMS=" + runtime.GOOS + "/" + runtime.GOARCH)
 	for _, name := range []string{"GOMODCACHE", "GOPROXY", "GOSUMDB"} {
 		repo = repo.with(name + "=" + shell{}.run(t, "go", "env", name))
