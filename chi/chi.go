@@ -6,8 +6,8 @@
 // per-route limiter after it in the root router, or with With or Group.
 //
 // A router that is wrapped in other middleware before Mount is one route to
-// those outside it. To tell its routes apart, make the limiter the last in that
-// router's Use, or mount it there with With or Group.
+// limiters outside it, and to those in its Use, which log a warning. To tell its
+// routes apart, mount the limiter there with With or Group.
 //
 // Do not put chi's RealIP in front: it believes headers that any client can
 // forge. Use [weir.WithTrustedProxies] instead.
@@ -44,7 +44,9 @@ func Guard(gate *weir.Gate) func(http.Handler) http.Handler {
 	if gate == nil {
 		panic("weirchi: Guard: the gate is nil")
 	}
-	return func(next http.Handler) http.Handler { return routeBefore(next).Guard(gate)(next) }
+	return func(next http.Handler) http.Handler {
+		return weirhttp.RouteFunc(placeBefore(next).route).Guard(gate)(next)
+	}
 }
 
 // Request returns r as a limiter or registry takes it, for use in a handler.

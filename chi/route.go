@@ -4,32 +4,10 @@ import (
 	"cmp"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/go-chi/chi/v5"
-
-	weirhttp "github.com/weir/weir/nethttp"
 )
-
-// routeBefore returns the way to find routes for middleware in front of next.
-func routeBefore(next http.Handler) weirhttp.RouteFunc {
-	router := routerBehind(next)
-	if router == nil {
-		return route
-	}
-	return func(r *http.Request) string {
-		rctx := chi.RouteContext(r.Context())
-		if rctx == nil {
-			return ""
-		}
-		pattern := find(router, cmp.Or(rctx.RouteMethod, r.Method), cmp.Or(rctx.RoutePath, wholePath(r)))
-		if pattern == "" {
-			return ""
-		}
-		return join(append(slices.Clip(rctx.RoutePatterns), pattern)...)
-	}
-}
 
 // route returns the pattern that r matches, even before chi has routed it.
 func route(r *http.Request) string {

@@ -17,7 +17,7 @@ func copyRequest(r *http.Request, c fiber.Ctx) {
 	var text copier
 	text.Grow(len(source.Header.RawHeaders()) + 2*len(source.Header.RequestURI()) + spareText)
 	r.RemoteAddr = c.RequestCtx().RemoteAddr().String()
-	r.Host, r.RequestURI = text.copy(lend(c.Host())), text.copy(source.Header.RequestURI())
+	r.Host, r.RequestURI = text.copy([]byte(c.Host())), text.copy(source.Header.RequestURI())
 	r.URL = &url.URL{RawQuery: text.copy(source.URI().QueryString())}
 	r.URL.Path, r.URL.RawPath = readPath(text.copy(source.URI().PathOriginal()))
 	r.Proto = text.copy(source.Header.Protocol())

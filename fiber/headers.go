@@ -1,10 +1,10 @@
 package weirfiber
 
 import (
+	"bytes"
 	"net/http"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"github.com/gofiber/fiber/v3"
 	"github.com/valyala/fasthttp"
@@ -29,16 +29,16 @@ func markOf(values []string) string {
 // then compare with its own.
 func hasQuota(response *fasthttp.ResponseHeader) bool {
 	for name := range response.All() {
-		if isQuotaHeader(borrow(name)) {
+		if isQuotaHeader(name) {
 			return true
 		}
 	}
 	return false
 }
 
-func isQuotaHeader(name string) bool {
+func isQuotaHeader(name []byte) bool {
 	hasPrefix := func(prefix string) bool {
-		return len(name) >= len(prefix) && name[0]|' ' == prefix[0] && strings.EqualFold(name[:len(prefix)], prefix)
+		return len(name) >= len(prefix) && name[0]|' ' == prefix[0] && bytes.EqualFold(name[:len(prefix)], []byte(prefix))
 	}
 	return hasPrefix("x-ratelimit-") || hasPrefix("ratelimit")
 }
@@ -64,7 +64,7 @@ func (x *exchange) send(name string, values []string) {
 	response := &x.server.Response.Header
 	for i, value := range values {
 		if i == 0 {
-			response.SetCanonical(lend(name), lend(value))
+			response.SetCanonical([]byte(name), []byte(value))
 		} else {
 			response.Add(name, value)
 		}
@@ -77,17 +77,13 @@ func (x *exchange) send(name string, values []string) {
 	}
 }
 
-// lend returns s as bytes that must not be changed.
-func lend(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
-
 // readResponseHeaders adds to x.header what the response has so far. Until x is loaded
 // and the program's own functions may see it, that is only what the core would look at.
 func (x *exchange) readResponseHeaders() {
 	found := http.Header{}
 	for key, value := range x.server.Response.Header.All() {
-		name := borrow(key)
 		// fasthttp makes up a type for a response that has none.
-		if x.loaded && name != fiber.HeaderContentType || isQuotaHeader(name) || strings.EqualFold(name, fiber.HeaderVary) {
+		if x.loaded && string(key) != fiber.HeaderContentType || isQuotaHeader(key) || bytes.EqualFold(key, []byte(fiber.HeaderVary)) {
 			found.Add(string(key), string(value))
 		}
 	}

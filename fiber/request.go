@@ -65,7 +65,8 @@ func (x *exchange) spellAddress(peer net.Addr) string {
 	return borrow(x.address[:n+1])
 }
 
-// borrow returns b as a string that is valid only while b is unchanged.
+// borrow returns b as a string that is valid only while b is unchanged, as Fiber's own
+// accessors do. A copy would be the only allocation of an allowed request.
 func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 func (x *exchange) LoadHeader(r *http.Request, name string) {

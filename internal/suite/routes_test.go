@@ -158,13 +158,16 @@ func TestChiRoutes(t *testing.T) {
 			})
 		}
 	}
-	for _, place := range []string{"the root", "a group"} {
+	for _, place := range []string{"the root", "a subrouter", "a group"} {
 		ruleFor(t, "chi", "after URLFormat, a limiter on "+place+" sees the route", func(a *app) {
 			root, limit := a.router.(chiRouter), weirchi.Limit(a.perRoute())
 			if root.Use(middleware.URLFormat); place == "the root" {
 				root.Use(limit)
 			}
 			root.Route("/api", func(r chi.Router) {
+				if place == "a subrouter" {
+					r.Use(limit, middleware.NoCache)
+				}
 				r.Group(func(r chi.Router) {
 					if place == "a group" {
 						r.Use(limit)
@@ -177,13 +180,11 @@ func TestChiRoutes(t *testing.T) {
 		})
 	}
 	hide := func(next http.Handler) http.Handler { return http.HandlerFunc(next.ServeHTTP) }
-	for _, place := range []string{"in Use", "in a group", "around it"} {
+	for _, place := range []string{"in a group", "around it"} {
 		ruleFor(t, "chi", "a wrapped router has a budget for each route, with the limiter "+place, func(a *app) {
 			limit, api, root := weirchi.Limit(a.perRoute()), chi.NewRouter(), a.router.(chiRouter).Mux
 			routes, mounted := chi.Router(api), hide(api)
 			switch place {
-			case "in Use":
-				api.Use(middleware.NoCache, limit)
 			case "in a group":
 				routes = api.With(limit)
 			case "around it":
