@@ -1,6 +1,6 @@
 module github.com/weir/weir/chi
 
-go 1.24
+go 1.25
 
 require (
 	github.com/go-chi/chi/v5 v5.5.0
@@ -9,7 +9,7 @@ require (
 )
 
 require (
-	github.com/felixge/httpsnoop v1.0.4 // indirect
+	github.com/felixge/httpsnoop v1.1.0 // indirect
 	github.com/puzpuzpuz/xsync/v3 v3.5.1 // indirect
 	github.com/weir/weir/negotiate v0.0.0-00010101000000-000000000000 // indirect
 )

@@ -1,9 +1,9 @@
 module github.com/weir/weir/nethttp
 
-go 1.24
+go 1.25
 
 require (
-	github.com/felixge/httpsnoop v1.0.4
+	github.com/felixge/httpsnoop v1.1.0
 	github.com/weir/weir/core v0.0.0-00010101000000-000000000000
 )
 

@@ -50,13 +50,10 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 				return n, err
 			}
 		},
-		Flush: func(flush httpsnoop.FlushFunc) httpsnoop.FlushFunc {
+		Flush: func(flush httpsnoop.FlushFunc) httpsnoop.FlushFunc { // and FlushError
 			return func() { send(http.StatusOK); flush() }
 		},
 	})
-	if original, ok := w.(errorFlusher); ok {
-		watched = (&flusher{watched, original, func() { send(http.StatusOK) }}).withOptionalMethods()
-	}
 	next.ServeHTTP(watched, r)
 	final = status
 }
