@@ -10,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	weiradmin "github.com/weir/weir/admin"
 	weir "github.com/weir/weir/core"
 )
 
@@ -125,22 +124,5 @@ func TestRecordingAnAllowedRequestDoesNotAllocate(t *testing.T) {
 	a := newSite(anyone).limits.For("wide").Rate(weir.Bucket(1e9, time.Second, 0)).MustRegister().User("ann")
 	if n := testing.AllocsPerRun(100, func() { take(t, a, 1) }); n != 0 {
 		t.Errorf("%v allocations", n)
-	}
-}
-
-func BenchmarkTake(b *testing.B) {
-	for outcome, rate := range map[string]weir.Rate{"allowed": weir.Bucket(1e9, time.Second, 0), "refused": weir.Window(1, time.Hour)} {
-		for _, watched := range []bool{false, true} {
-			b.Run(fmt.Sprintf("%s/admin=%v", outcome, watched), func(b *testing.B) {
-				limits := weir.NewRegistry()
-				if watched {
-					weiradmin.New(limits, anyone)
-				}
-				a := limits.For("api").Rate(rate).MustRegister().User("ann")
-				b.ReportAllocs()
-				b.ResetTimer()
-				take(b, a, b.N)
-			})
-		}
 	}
 }

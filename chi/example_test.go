@@ -24,34 +24,6 @@ func ExampleThrottle() {
 	// / 429
 }
 
-// Two routes share one budget, and an export costs more of it.
-func ExampleLimit() {
-	api := weir.MustNew(weir.Window(10, time.Minute))
-
-	r := chi.NewRouter()
-	r.With(weirchi.Limit(api)).Get("/search", hello)
-	r.With(weirchi.Limit(api.Costing(10))).Get("/export", hello)
-
-	show(r, "/search", "/export", "/search")
-	// Output:
-	// /search 200
-	// /export 429
-	// /search 200
-}
-
-func ExampleNamed() {
-	limits := weir.NewRegistry()
-	limits.For("search").Limit(1).Every(time.Minute).MustRegister()
-
-	r := chi.NewRouter()
-	r.With(weirchi.Named(limits, "search")).Get("/search", hello)
-
-	show(r, "/search", "/search")
-	// Output:
-	// /search 200
-	// /search 429
-}
-
 func ExampleSetUser() {
 	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
 	authenticate := func(next http.Handler) http.Handler {
@@ -68,24 +40,6 @@ func ExampleSetUser() {
 	// /?session=k3x 200
 	// /?session=k3x 429
 	// /?session=p9q 200
-}
-
-// A handler can ask a limiter by itself.
-func ExampleRequest() {
-	limits := weir.NewRegistry()
-	limits.For("resend").Limit(1).Every(time.Hour).MustRegister()
-
-	r := chi.NewRouter()
-	r.Get("/resend", func(w http.ResponseWriter, r *http.Request) {
-		if tooMany, _ := limits.TooManyAttempts("resend", weirchi.Request(r)); tooMany {
-			http.Error(w, "We have sent it already.", http.StatusTooManyRequests)
-		}
-	})
-
-	show(r, "/resend", "/resend")
-	// Output:
-	// /resend 200
-	// /resend 429
 }
 
 func hello(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello") }

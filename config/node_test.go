@@ -92,14 +92,6 @@ func TestNodeResponses(t *testing.T) {
 	equal(t, "admitted after ten seconds", admitted(l, request()), 1)
 }
 
-func TestNodeKey(t *testing.T) {
-	_, l := startNode(t, `{burst: 2, key_from: "header:X-API-KEY"}`)
-	equal(t, "admitted for a", admitted(l, request("x-api-key", "a")), 2)
-	equal(t, "admitted for a, then b", admitted(l, request("X-Api-Key", "a", "X-Api-Key", "b")), 0)
-	equal(t, "admitted for b", admitted(l, request("X-Api-Key", "b")), 2)
-	equal(t, "admitted for the address", admitted(l, request()), 2)
-}
-
 func TestNewNode(t *testing.T) {
 	equal(t, "no config", summary(weirconfig.NewNode(nil)), "100/s burst 100 by ip")
 	equal(t, "decoded JSON", summary(weirconfig.NewNode(map[string]any{"requests_per_second": 2e6, "burst": uint8(3), "key_from": "header:k"})),

@@ -25,34 +25,6 @@ func ExampleThrottle() {
 	// / 429
 }
 
-// Two routes share one budget, and an export costs more of it.
-func ExampleLimit() {
-	api := weir.MustNew(weir.Window(10, time.Minute))
-
-	e := echo.New()
-	e.GET("/search", hello, weirecho.Limit(api))
-	e.GET("/export", hello, weirecho.Limit(api.Costing(10)))
-
-	show(e, "/search", "/export", "/search")
-	// Output:
-	// /search 200
-	// /export 429
-	// /search 200
-}
-
-func ExampleNamed() {
-	limits := weir.NewRegistry()
-	limits.For("search").Limit(1).Every(time.Minute).MustRegister()
-
-	e := echo.New()
-	e.GET("/search", hello, weirecho.Named(limits, "search"))
-
-	show(e, "/search", "/search")
-	// Output:
-	// /search 200
-	// /search 429
-}
-
 func ExampleSetUser() {
 	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
 	authenticate := func(next echo.HandlerFunc) echo.HandlerFunc {
@@ -70,25 +42,6 @@ func ExampleSetUser() {
 	// /?session=k3x 200
 	// /?session=k3x 429
 	// /?session=p9q 200
-}
-
-// A handler can ask a limiter by itself.
-func ExampleRequest() {
-	limits := weir.NewRegistry()
-	limits.For("resend").Limit(1).Every(time.Hour).MustRegister()
-
-	e := echo.New()
-	e.GET("/resend", func(c echo.Context) error {
-		if tooMany, _ := limits.TooManyAttempts("resend", weirecho.Request(c)); tooMany {
-			return c.String(http.StatusTooManyRequests, "We have sent it already.")
-		}
-		return c.NoContent(http.StatusOK)
-	})
-
-	show(e, "/resend", "/resend")
-	// Output:
-	// /resend 200
-	// /resend 429
 }
 
 func ExampleThrottle_errorHandler() {

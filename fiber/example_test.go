@@ -27,21 +27,6 @@ func ExampleThrottle() {
 	// / 429
 }
 
-// Two routes share one budget, and an export costs more of it.
-func ExampleLimit() {
-	api := weir.MustNew(weir.Window(10, time.Minute))
-
-	app := fiber.New()
-	app.Get("/search", weirfiber.Limit(api), hello)
-	app.Get("/export", weirfiber.Limit(api.Costing(10)), hello)
-
-	show(app, "/search", "/export", "/search")
-	// Output:
-	// /search 200
-	// /export 429
-	// /search 200
-}
-
 // A streamed answer reports its cost through a context taken beforehand.
 func ExampleLimit_stream() {
 	tokens := weir.MustNew(weir.Window(1000, time.Hour), weir.WithMeter("tokens"))
@@ -61,19 +46,6 @@ func ExampleLimit_stream() {
 	// /chat 429
 }
 
-func ExampleNamed() {
-	limits := weir.NewRegistry()
-	limits.For("search").Limit(1).Every(time.Minute).MustRegister()
-
-	app := fiber.New()
-	app.Get("/search", weirfiber.Named(limits, "search"), hello)
-
-	show(app, "/search", "/search")
-	// Output:
-	// /search 200
-	// /search 429
-}
-
 func ExampleSetUser() {
 	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
 	authenticate := func(c fiber.Ctx) error {
@@ -89,25 +61,6 @@ func ExampleSetUser() {
 	// /?session=k3x 200
 	// /?session=k3x 429
 	// /?session=p9q 200
-}
-
-// A handler can ask a limiter by itself.
-func ExampleRequest() {
-	limits := weir.NewRegistry()
-	limits.For("resend").Limit(1).Every(time.Hour).MustRegister()
-
-	app := fiber.New()
-	app.Get("/resend", func(c fiber.Ctx) error {
-		if tooMany, _ := limits.TooManyAttempts("resend", weirfiber.Request(c)); tooMany {
-			return c.Status(http.StatusTooManyRequests).SendString("We have sent it already.")
-		}
-		return c.SendString("Sent.")
-	})
-
-	show(app, "/resend", "/resend")
-	// Output:
-	// /resend 200
-	// /resend 429
 }
 
 func ExampleThrottle_errorHandler() {

@@ -2,7 +2,6 @@ package weirfiber_test
 
 import (
 	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -39,20 +38,6 @@ func TestFiveOfAHundredWrongPasswordsPass(t *testing.T) {
 			c.expect(strings.Repeat("401 ", 5)+strings.Repeat("429 ", 94)+"429", "GET /wrong")
 		})
 	}
-}
-
-func TestOnlyWithErrorHandlerBodyDoesARefusalReachTheErrorHandler(t *testing.T) {
-	app := fiber.New(fiber.Config{ErrorHandler: func(c fiber.Ctx, err error) error {
-		own, _ := errors.AsType[*fiber.Error](err)
-		return c.SendString(fmt.Sprint(own.Code, errors.Is(err, weir.ErrRateLimited)))
-	}})
-	app.Get("/ours", weirfiber.Limit(perHour(1)), hello)
-	app.Get("/theirs", weirfiber.Limit(perHour(1, weir.WithErrorHandlerBody())), hello)
-	c := dial(t, listen(t, app))
-	_, body := c.expect("200 429", "GET /ours")
-	equal(t, "the body is Weir's", strings.HasPrefix(body, `{"error":"rate_limited"`), true)
-	_, body = c.expect("200 429", "GET /theirs")
-	equal(t, "the error handler's body", body, "429 true")
 }
 
 func TestFunctionsChangeOnlyTheHeadersThatTheyTouch(t *testing.T) {

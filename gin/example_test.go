@@ -25,34 +25,6 @@ func ExampleThrottle() {
 	// / 429
 }
 
-// Two routes share one budget, and an export costs more of it.
-func ExampleLimit() {
-	api := weir.MustNew(weir.Window(10, time.Minute))
-
-	r := gin.New()
-	r.GET("/search", weirgin.Limit(api), hello)
-	r.GET("/export", weirgin.Limit(api.Costing(10)), hello)
-
-	show(r, "/search", "/export", "/search")
-	// Output:
-	// /search 200
-	// /export 429
-	// /search 200
-}
-
-func ExampleNamed() {
-	limits := weir.NewRegistry()
-	limits.For("search").Limit(1).Every(time.Minute).MustRegister()
-
-	r := gin.New()
-	r.GET("/search", weirgin.Named(limits, "search"), hello)
-
-	show(r, "/search", "/search")
-	// Output:
-	// /search 200
-	// /search 429
-}
-
 func ExampleSetUser() {
 	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
 	authenticate := func(c *gin.Context) { weirgin.SetUser(c, sessions[c.Query("session")]) }
@@ -65,24 +37,6 @@ func ExampleSetUser() {
 	// /?session=k3x 200
 	// /?session=k3x 429
 	// /?session=p9q 200
-}
-
-// A handler can ask a limiter by itself.
-func ExampleRequest() {
-	limits := weir.NewRegistry()
-	limits.For("resend").Limit(1).Every(time.Hour).MustRegister()
-
-	r := gin.New()
-	r.GET("/resend", func(c *gin.Context) {
-		if tooMany, _ := limits.TooManyAttempts("resend", weirgin.Request(c)); tooMany {
-			c.String(http.StatusTooManyRequests, "We have sent it already.")
-		}
-	})
-
-	show(r, "/resend", "/resend")
-	// Output:
-	// /resend 200
-	// /resend 429
 }
 
 func ExampleThrottle_errorHandler() {

@@ -14,7 +14,6 @@ import (
 
 	"google.golang.org/genproto/googleapis/rpc/errdetails"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
@@ -238,11 +237,4 @@ func (r reply) wait() string {
 // quota is what md says is left and of how much, as in "1/2".
 func quota(md metadata.MD) string {
 	return strings.Join(append(md.Get("x-ratelimit-remaining"), md.Get("x-ratelimit-limit")...), "/")
-}
-
-func login(_ context.Context, password string) error {
-	if password != "right" {
-		return status.Error(codes.Unauthenticated, "wrong password")
-	}
-	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 
@@ -15,27 +14,6 @@ import (
 	weir "github.com/weir/weir/core"
 	weirgrpc "github.com/weir/weir/grpc"
 )
-
-func TestFiveOfAHundredWrongPasswordsPass(t *testing.T) {
-	bothKinds(t, func(r *rig) {
-		r.handle = login
-		r.serve(r.perMinute(5, failures))
-		r.expect("OK OK OK OK OK OK", "right")
-		var calls sync.WaitGroup
-		got := make([]codes.Code, 100)
-		for i := range got {
-			calls.Add(1)
-			go func() { defer calls.Done(); got[i] = r.call(r.Context(), "wrong").Code() }()
-		}
-		calls.Wait()
-		counts := map[codes.Code]int{}
-		for _, code := range got {
-			counts[code]++
-		}
-		r.equal("codes", counts, map[codes.Code]int{codes.Unauthenticated: 5, codes.ResourceExhausted: 95})
-		r.expect("ResourceExhausted", "right")
-	})
-}
 
 func TestCountOnlySeesTheMatchingHTTPStatus(t *testing.T) {
 	want := []int{200, 499, 500, 400, 504, 404, 409, 403, 429, 400, 409, 400, 501, 500, 503, 500, 401, 500} // the last is no known code

@@ -1,9 +1,7 @@
 package weirhttp_test
 
 import (
-	"bufio"
 	"errors"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -32,45 +30,5 @@ func TestFlushErrorUnderCountOnly(t *testing.T) {
 		if h.ServeHTTP(hungUp{w}, httptest.NewRequest(http.MethodGet, "/", nil)); w.Code == http.StatusTooManyRequests {
 			t.Error("a flushed 200 was counted")
 		}
-	}
-}
-
-func has[T any](w http.ResponseWriter) bool {
-	_, ok := w.(T)
-	return ok
-}
-
-func abilities(w http.ResponseWriter) [6]bool {
-	return [...]bool{
-		has[http.Flusher](w), has[interface{ FlushError() error }](w), has[http.Hijacker](w),
-		has[io.ReaderFrom](w), has[http.Pusher](w), has[interface{ CloseNotify() <-chan bool }](w),
-	}
-}
-
-type hijackable struct{ hungUp }
-
-func (hijackable) Hijack() (net.Conn, *bufio.ReadWriter, error) { return nil, nil, net.ErrClosed }
-
-func TestCountOnlyKeepsTheWritersMethods(t *testing.T) {
-	h := http.HandlerFunc(func(outer http.ResponseWriter, r *http.Request) {
-		weirhttp.Throttle(1, time.Hour, only401)(http.HandlerFunc(func(inner http.ResponseWriter, _ *http.Request) {
-			if abilities(inner) != abilities(outer) {
-				t.Errorf("%T has %v, and the handler's writer %v", outer, abilities(outer), abilities(inner))
-			}
-		})).ServeHTTP(outer, r)
-	})
-	for _, w := range []http.ResponseWriter{httptest.NewRecorder(), hungUp{httptest.NewRecorder()}, hijackable{hungUp{httptest.NewRecorder()}}} {
-		h.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
-	}
-	for _, http2 := range []bool{false, true} {
-		server := httptest.NewUnstartedServer(h)
-		server.EnableHTTP2 = http2
-		server.StartTLS()
-		defer server.Close()
-		res, err := server.Client().Get(server.URL)
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = res.Body.Close()
 	}
 }

@@ -211,12 +211,3 @@ func TestObserveDoesNotAllocate(t *testing.T) {
 		t.Errorf("%v allocations an event", n)
 	}
 }
-
-func BenchmarkObserve(b *testing.B) {
-	c := weirprom.New()
-	e := weir.Event{Limiter: "api", Outcome: weir.Allowed}
-	b.ReportAllocs()
-	for b.Loop() {
-		c.Observe(e)
-	}
-}

@@ -5,12 +5,13 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/weir/weir/internal/testenv"
 )
 
 // quickly runs the command at a size that checks answers but measures nothing.
@@ -23,17 +24,6 @@ func quickly(t *testing.T, args ...string) string {
 	return out.String()
 }
 
-func need(t *testing.T, program string) {
-	t.Helper()
-	if _, err := exec.LookPath(program); err != nil {
-		stop := t.Skipf
-		if os.Getenv("CI") == "true" {
-			stop = t.Fatalf
-		}
-		stop("%[1]s is not on PATH; install it with: apt install %[1]s", program)
-	}
-}
-
 func TestEverySectionPrintsATable(t *testing.T) {
 	for _, s := range sections {
 		t.Run(s.name, func(t *testing.T) {
@@ -43,9 +33,9 @@ func TestEverySectionPrintsATable(t *testing.T) {
 			args := []string{"-run", "^" + s.name + "$"}
 			switch s.name {
 			case "redis", "redis-distant", "redis-metered":
-				need(t, "redis-server")
+				testenv.Program(t, "redis-server")
 			case "wrk":
-				need(t, "wrk")
+				testenv.Program(t, "wrk")
 				args = append(args, "-only", weirWindow)
 			}
 			out := quickly(t, args...)

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +17,8 @@ import (
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/chromedp"
+
+	"github.com/weir/weir/internal/testenv"
 )
 
 var screenshots = flag.String("screenshots", "", "a `folder` to save screenshots in")
@@ -33,17 +34,7 @@ type tab struct {
 
 func newTab(t *testing.T) *tab {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("-short starts no browser")
-	}
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		stop := t.Skip
-		if os.Getenv("CI") == "true" {
-			stop = t.Fatal
-		}
-		stop("chromium is not on PATH; on Debian: apt-get install chromium")
-	}
+	path := testenv.Program(t, "chromium")
 	// With no UserDataDir, chromedp makes a fresh one and removes it afterwards.
 	opts := []chromedp.ExecAllocatorOption{chromedp.ExecPath(path), chromedp.Flag("no-sandbox", os.Geteuid() == 0)}
 	for _, name := range []string{

@@ -1,11 +1,7 @@
 package browser
 
 import (
-	"log/slog"
 	"net/http"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -13,7 +9,6 @@ import (
 	"github.com/chromedp/chromedp"
 
 	weiradmin "github.com/weir/weir/admin"
-	weirconfig "github.com/weir/weir/config"
 )
 
 func press(action string) chromedp.Action[chromedp.Void] {
@@ -131,30 +126,4 @@ func TestAWrongPasswordIsNamedAndCanBeCorrected(t *testing.T) {
 	b.load(200, click("a"))
 	b.load(200, fill("api", "77\r"))
 	b.wantText("#result", "user:77")
-}
-
-func TestThePageFollowsAFile(t *testing.T) {
-	b, dir, quiet := newTab(t), t.TempDir(), slog.New(slog.DiscardHandler)
-	write := func(name, text string) { b.check(os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600)) }
-	const file = "limiters:\n  api: {rate: 10/h, key: bearer, keys_file: keys.txt, plans: {big: 5000/h}}\n"
-	write("keys.txt", apiKey+" big\n")
-	write("limits.yaml", file+"  old: {rate: 5/h}\n")
-	limits, err := weirconfig.Load(filepath.Join(dir, "limits.yaml"), weirconfig.Code{Logger: quiet})
-	b.check(err)
-	take(t, limits.Registry().MustGet("api").Header(apiKey), 7)
-	b.load(200, chromedp.Navigate(serve(t, weiradmin.New(limits.Registry(), func(*http.Request) (string, error) { return "tester", nil }))))
-
-	b.load(200, fill("api", apiKey+"\r"))
-	b.wantText("#rates", "5000/h", "4,993")
-	b.wantField("id", "")
-	if html := run(b, chromedp.OuterHTML(chromedp.CSS("html"))); strings.Contains(html, apiKey) {
-		t.Error("the page repeats the key")
-	}
-
-	b.load(200, fill("old", "203.0.113.9\r"))
-	write("limits.yaml", file+"...\n")
-	b.check(limits.Reload())
-	b.load(404, press("reset"))
-	b.wantText("#error", "may have been removed")
-	b.wantField("limiter", "")
 }

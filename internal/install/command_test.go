@@ -14,21 +14,6 @@ import (
 	"time"
 )
 
-// install returns the path of the weir command that it has installed.
-func install(t *testing.T, sh shell, target string) string {
-	t.Helper()
-	bin := t.TempDir()
-	sh.with("GOBIN="+bin).run(t, "go", "install", target)
-	return filepath.Join(bin, "weir")
-}
-
-func tryDoctor(t *testing.T, weir string) {
-	t.Helper()
-	if got := (shell{dir: filepath.Join("testdata", "config")}).run(t, weir, "doctor", "weir.yaml"); !strings.Contains(got, "login") {
-		t.Errorf("weir doctor does not name the file's limiter:\n%s", got)
-	}
-}
-
 // tryServe has weir apply a quota in a time zone, on SQLite, with no environment.
 func tryServe(t *testing.T, weir string) {
 	t.Helper()

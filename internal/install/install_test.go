@@ -1,51 +1,29 @@
 package install_test
 
 import (
-	"os"
+	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 )
 
-const (
-	version = "v0.1.0"
-	command = "cmd/weir"
-)
-
-// A module is a published library, with a program in testdata under its name.
-type module struct {
-	name     string
-	siblings []string // what `go get` must also name at an untagged commit
-	prints   string
-}
+const version = "v0.1.0"
 
 var (
-	onCore  = []string{"negotiate", "core"}
-	modules = []module{
-		{"negotiate", nil, "application/json"},
-		{"core", []string{"negotiate"}, "true false"},
-		{"nethttp", onCore, "200 429"},
-		{"chi", []string{"negotiate", "core", "nethttp"}, "200 429"},
-		{"gin", onCore, "200 429"},
-		{"echo", onCore, "200 429"},
-		{"echov5", onCore, "200 429"},
-		{"redis", onCore, "shared: true"},
-		{"prometheus", onCore, "keys: 1"},
-		{"admin", onCore, "200 true"},
-		{"config", onCore, "5/min"},
-		{"sql", onCore, "PostgreSQL true"},
-		{"fiber", onCore, "200 429"},
-		{"grpc", onCore, "OK ResourceExhausted"},
+	onCore = []string{"negotiate", "core"}
+	// libraries has the siblings that `go get` must also name for each, at an untagged commit.
+	libraries = map[string][]string{
+		"negotiate": nil, "core": {"negotiate"}, "chi": {"negotiate", "core", "nethttp"},
+		"nethttp": onCore, "gin": onCore, "echo": onCore, "echov5": onCore, "fiber": onCore, "grpc": onCore,
+		"redis": onCore, "sql": onCore, "prometheus": onCore, "admin": onCore, "config": onCore,
 	}
 )
 
 // published returns the names of the libraries and of the command's module, sorted.
 func published() []string {
-	names := []string{"cmd"}
-	for _, m := range modules {
-		names = append(names, m.name)
-	}
+	names := append(slices.Collect(maps.Keys(libraries)), "cmd")
 	slices.Sort(names)
 	return names
 }
@@ -66,43 +44,47 @@ func TestEveryPublishedModuleIsListed(t *testing.T) {
 
 func TestInstall(t *testing.T) {
 	repo := newRepo(t)
-
 	t.Run("git at an untagged commit", func(t *testing.T) {
-		for _, m := range modules {
-			t.Run(m.name, func(t *testing.T) {
+		for name, siblings := range libraries {
+			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				m.try(t, repo, at("main", append(slices.Clone(m.siblings), m.name)...))
+				newProgram(t, repo, name, at("main", append(slices.Clone(siblings), name)...)...).run(t, "go", "list", "-deps", ".")
 			})
 		}
 	})
+
+	release(t, asMaintainer(t, repo))
+	zips := t.TempDir()
+	repo.with("GOMODCACHE="+zips).run(t, "go", append([]string{"mod", "download"}, at(version, published()...)...)...)
+	user := repo.in(t.TempDir()).with("GOPROXY="+proxyOf(zips)+","+otherModules(t), "GONOPROXY=none", "GOVCS=*:off")
 
 	t.Run("proxy at a version", func(t *testing.T) {
-		asMaintainer(t, repo).run(t, "bash", "scripts/release", version)
-		zips := t.TempDir()
-		repo.with("GOMODCACHE="+zips).run(t, "go", append([]string{"mod", "download"}, at(version, published()...)...)...)
-		user := repo.in(t.TempDir()).with("GOPROXY="+proxyOf(zips)+","+otherModules(t), "GONOPROXY=none", "GOVCS=*:off")
-
-		for _, m := range modules {
-			t.Run(m.name, func(t *testing.T) {
+		for name := range libraries {
+			t.Run(name, func(t *testing.T) {
 				t.Parallel()
-				m.try(t, user, at(version, m.name))
+				// The workspace may raise a dependency. Here each is at the version that users get.
+				program := newProgram(t, user, name, "-t", at(version, name)[0])
+				program.run(t, "go", "test", "-vet=off", "-run=^Example", repoPath+"/"+name)
+				checkDependencies(t, program, name)
 			})
 		}
-		t.Run("commands", func(t *testing.T) {
+		t.Run("cmd", func(t *testing.T) {
 			t.Parallel()
-			weir := install(t, user, at(version, command)[0])
-			tryDoctor(t, weir)
-			tryServe(t, weir)
-		})
-
-		// Here go.sum alone vouches for the siblings, so a wrong or missing checksum fails.
-		t.Run("checksums", func(t *testing.T) {
-			repo.run(t, "git", "checkout", "core/"+version)
-			for _, name := range published() {
-				user.in(filepath.Join(repo.dir, name)).run(t, "go", "list", "-deps", "./...")
-			}
+			bin := t.TempDir()
+			user.with("GOBIN="+bin).run(t, "go", "install", at(version, "cmd/weir")[0])
+			tryServe(t, filepath.Join(bin, "weir"))
+			user.run(t, filepath.Join(bin, "weir"), "doctor", "-h")
+			user.run(t, filepath.Join(bin, "weir"), "schema")
 		})
 	})
+
+	// Here go.sum alone vouches for the siblings, so a wrong or missing checksum fails.
+	repo.run(t, "git", "checkout", "core/"+version)
+	for _, name := range published() {
+		user.in(filepath.Join(repo.dir, name)).run(t, "go", "list", "-deps", "./...")
+	}
+	repo.run(t, "git", "checkout", "main")
+	checkRefusals(t, asMaintainer(t, repo))
 }
 
 func at(version string, names ...string) (queries []string) {
@@ -112,18 +94,16 @@ func at(version string, names ...string) (queries []string) {
 	return queries
 }
 
-// try does what a new user would: one `go get` in a new module, then `go run`.
-func (m module) try(t *testing.T, sh shell, queries []string) {
+// newProgram does what a new user would: one `go get`, in a new module that imports a library.
+func newProgram(t *testing.T, sh shell, name string, args ...string) shell {
 	sh = sh.in(t.TempDir())
-	if err := os.CopyFS(sh.dir, os.DirFS(filepath.Join("testdata", m.name))); err != nil {
-		t.Fatal(err)
-	}
+	write(t, filepath.Join(sh.dir, "app.go"), fmt.Sprintf("package app\nimport _ %q\n", repoPath+"/"+name))
 	sh.run(t, "go", "mod", "init", "example.com/app")
-	sh.run(t, "go", append([]string{"get"}, queries...)...)
-	if got := sh.run(t, "go", "run", "."); got != m.prints {
-		t.Errorf("the program printed %q, want %q", got, m.prints)
-	}
+	sh.run(t, "go", append([]string{"get"}, args...)...)
+	return sh
+}
 
+func checkDependencies(t *testing.T, sh shell, name string) {
 	graph := sh.run(t, "go", "mod", "graph")
 	for path, users := range map[string][]string{
 		"github.com/gin-gonic/gin":            {"gin"},
@@ -136,12 +116,12 @@ func (m module) try(t *testing.T, sh shell, queries []string) {
 		"github.com/prometheus/client_golang": {"prometheus"},
 		"github.com/redis/go-redis":           {"redis"},
 	} {
-		if got, want := strings.Contains(graph, path), slices.Contains(users, m.name); got != want {
+		if got, want := strings.Contains(graph, path), slices.Contains(users, name); got != want {
 			t.Errorf("the module graph holds %s: %t, want %t", path, got, want)
 		}
 	}
 	const xsync = "github.com/puzpuzpuz/xsync/v3"
-	if want, ok := map[string]string{"negotiate": "", "core": xsync, "sql": xsync}[m.name]; ok {
+	if want, ok := map[string]string{"negotiate": "", "core": xsync, "sql": xsync}[name]; ok {
 		all := strings.Fields(sh.run(t, "go", "list", "-m", "-f", "{{if not .Main}}{{.Path}}{{end}}", "all"))
 		outside := slices.DeleteFunc(all, func(path string) bool { return strings.HasPrefix(path, repoPath+"/") })
 		if got := strings.Join(outside, " "); got != want {

@@ -11,8 +11,8 @@ import (
 	"testing"
 )
 
-func TestRelease(t *testing.T) {
-	repo := asMaintainer(t, newRepo(t))
+// release runs the script, and checks what it made.
+func release(t *testing.T, repo shell) {
 	remote := repo.in(t.TempDir())
 	remote.run(t, "git", "init", "--bare")
 	repo.run(t, "git", "remote", "add", "origin", remote.dir)
@@ -55,7 +55,9 @@ func TestRelease(t *testing.T) {
 	if got := strings.Fields(remote.run(t, "git", "tag", "--merged", "main")); !slices.Equal(got, tags) {
 		t.Errorf("the printed command pushed the tags %q, want %q", got, tags)
 	}
+}
 
+func checkRefusals(t *testing.T, repo shell) {
 	refuses := func(t *testing.T, cause string, args ...string) {
 		t.Helper()
 		refs := repo.run(t, "git", "for-each-ref")

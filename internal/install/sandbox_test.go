@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/internal/testenv"
 )
 
 const (
@@ -51,16 +53,10 @@ func (s shell) run(t *testing.T, name string, args ...string) string {
 // shell that it returns, that repository stands in for the public one.
 func newRepo(t *testing.T) shell {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("builds programs outside the checkout")
-	}
-	for _, program := range []string{"git", "bash"} {
-		if _, err := exec.LookPath(program); err != nil {
-			unless(t, program+" is not on PATH; install it with: apt install "+program)
-		}
-	}
-	if _, err := os.Stat(filepath.Join(checkout, ".git")); err != nil {
-		unless(t, "needs a git clone of Weir")
+	testenv.Program(t, "git")
+	testenv.Program(t, "bash")
+	if _, err := os.Stat(filepath.Join(checkout, ".git")); err != nil && os.Getenv("CI") != "true" {
+		t.Skip("needs a git clone of Weir")
 	}
 
 	repo := shell{dir: t.TempDir(), env: []string{
@@ -99,15 +95,6 @@ func asMaintainer(t *testing.T, repo shell) shell {
 		repo = repo.with(name + "=" + shell{}.run(t, "go", "env", name))
 	}
 	return repo
-}
-
-// unless skips a test that lacks something, which in CI is a failure.
-func unless(t *testing.T, reason string) {
-	t.Helper()
-	if os.Getenv("CI") == "true" {
-		t.Fatal(reason)
-	}
-	t.Skip(reason)
 }
 
 // otherModules returns a GOPROXY of the user's module cache and then the

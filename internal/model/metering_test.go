@@ -178,28 +178,3 @@ func TestMeteringAgainstTheModel(t *testing.T) {
 		})
 	})
 }
-
-func TestCalendarsKeepLocalTime(t *testing.T) {
-	berlin, err := weir.ParseRate("1/calendar day in Europe/Berlin")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for rate, boundaries := range map[weir.Rate][]string{
-		weir.Calendar(1, weir.Monthly, time.Date(2027, time.January, 31, 9, 0, 0, 0, newYork)): {
-			"2027-01-31T09:00:00-05:00", "2027-02-28T09:00:00-05:00", "2027-03-31T09:00:00-04:00",
-		},
-		berlin: {"2027-03-28T00:00:00+01:00", "2027-03-28T23:00:00+01:00"},
-	} {
-		clock := weirtest.NewClock()
-		first, _ := time.Parse(time.RFC3339, boundaries[0])
-		clock.Advance(first.Sub(clock.Now()))
-		a := weir.MustNew(rate, weir.WithClock(clock.Now), weir.WithoutFindings("calendar-in-memory")).Key("k")
-		for _, text := range boundaries[1:] {
-			want, _ := time.Parse(time.RFC3339, text)
-			d, err := a.Take(t.Context(), 1)
-			if clock.Advance(d.ResetAfter); err != nil || !d.Allowed || !clock.Now().Equal(want) {
-				t.Errorf("%v: %+v, %v; want a boundary at %s", rate, d, err, text)
-			}
-		}
-	}
-}

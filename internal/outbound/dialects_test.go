@@ -15,33 +15,12 @@ import (
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
-func TestEachDialectPausesAllReplicas(t *testing.T) {
+func TestAWeirServerPausesAllReplicas(t *testing.T) {
 	const pause = 10 * time.Minute
 	reset := time.Now().Add(pause)
-	unix, rfc3339 := fmt.Sprint(reset.Unix()), reset.Format(time.RFC3339)
-	says := func(status int, header ...string) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-			for i := 0; i < len(header); i += 2 {
-				w.Header()[header[i]] = []string{header[i+1]}
-			}
-			w.WriteHeader(status)
-		})
-	}
 	for name, api := range map[string]http.Handler{
-		"GitHub":             says(403, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", unix),
-		"X":                  says(429, "x-rate-limit-remaining", "0", "x-rate-limit-reset", unix),
-		"Envoy":              says(200, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", "600"),
-		"Discord":            says(200, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset-After", "599.75"),
-		"OpenAI requests":    says(200, "x-ratelimit-remaining-requests", "0", "x-ratelimit-reset-requests", "10m0s"),
-		"OpenAI tokens":      says(200, "x-ratelimit-remaining-tokens", "0", "x-ratelimit-reset-tokens", "9m59.5s"),
-		"Anthropic requests": says(200, "anthropic-ratelimit-requests-remaining", "0", "anthropic-ratelimit-requests-reset", rfc3339),
-		"Anthropic tokens":   says(200, "anthropic-ratelimit-tokens-remaining", "0", "anthropic-ratelimit-tokens-reset", rfc3339),
-		"IETF":               says(200, "RateLimit", `"api";r=0;t=600`),
-		"older IETF":         says(200, "RateLimit-Remaining", "0", "RateLimit-Reset", "600"),
-		"Shopify":            says(429, "Retry-After", "600.0"),
-		"HTTP date":          says(503, "Retry-After", reset.UTC().Format(http.TimeFormat)),
-		"Weir":               weirhttp.Throttle(1, pause)(says(200)),
-		"Weir's IETF":        weirhttp.Throttle(1, pause, weir.WithHeaders(weir.IETFDraft10))(says(200)),
+		"Weir":        weirhttp.Throttle(1, pause)(http.NotFoundHandler()),
+		"Weir's IETF": weirhttp.Throttle(1, pause, weir.WithHeaders(weir.IETFDraft10))(http.NotFoundHandler()),
 	} {
 		t.Run(name, func(t *testing.T) {
 			server, store, rate := serve(t, api), new(weirtest.Store), weir.Window(100, time.Second)

@@ -3,7 +3,6 @@ package redisserver
 
 import (
 	"net"
-	"os"
 	"os/exec"
 	"strconv"
 	"sync"
@@ -12,25 +11,17 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/weir/weir/internal/testenv"
 )
 
 // Tests cut connections on purpose, and go-redis would log each one.
 func init() { logging.Disable() }
 
-// Start runs a server until t ends or kill is called. It skips t under -short, and
-// if redis-server is missing, which in CI is a failure.
+// Start runs a server until t ends or kill is called. See [testenv.Program] for when it skips t.
 func Start(t *testing.T) (addr string, kill func()) {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("-short starts no redis-server")
-	}
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		const help = "redis-server is not on PATH; install it with `apt-get install redis-server` or `brew install redis`"
-		if os.Getenv("CI") == "true" {
-			t.Fatal(help)
-		}
-		t.Skip(help)
-	}
+	program := testenv.Program(t, "redis-server")
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -39,7 +30,7 @@ func Start(t *testing.T) (addr string, kill func()) {
 	_, port, _ := net.SplitHostPort(addr)
 	_ = free.Close()
 
-	cmd := exec.Command("redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())
+	cmd := exec.Command(program, "--bind", "127.0.0.1", "--port", port, "--save", "", "--dir", t.TempDir())
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -3,30 +3,15 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/internal/testenv"
 )
 
-func need(t *testing.T, programs ...string) {
-	t.Helper()
-	if testing.Short() {
-		t.Skip("starts other programs")
-	}
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil {
-			stop := t.Skipf
-			if os.Getenv("CI") == "true" {
-				stop = t.Fatalf
-			}
-			stop("%[1]s is not on PATH; install it with: apt-get install %[1]s", program)
-		}
-	}
-}
-
 func TestEveryProxyAnswers(t *testing.T) {
-	need(t, "nginx", "wrk")
+	testenv.Program(t, "nginx")
+	testenv.Program(t, "wrk")
 	var out strings.Builder
 	if err := run(t.Context(), settings{seconds: 1, rounds: 1, post: true}, &out); err != nil {
 		t.Fatal(err)
@@ -37,7 +22,7 @@ func TestEveryProxyAnswers(t *testing.T) {
 }
 
 func TestARefusalEndsTheRun(t *testing.T) {
-	need(t, "wrk")
+	testenv.Program(t, "wrk")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTooManyRequests) }))
 	defer server.Close()
 	if rate, err := wrk(t.Context(), []string{"-t1", "-c1", "-d1s", server.URL}); err == nil {

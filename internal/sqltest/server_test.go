@@ -20,6 +20,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/testenv"
 	weirsql "github.com/weir/weir/sql"
 )
 
@@ -39,30 +40,15 @@ var shared struct {
 	err    error
 }
 
-var errNoPostgres = errors.New("PostgreSQL's initdb is not on PATH; install it with `apt-get install postgresql` or `brew install postgresql`")
-
 func postgresServer(t testing.TB) *server {
 	t.Helper()
-	if testing.Short() {
-		t.Skip("-short starts no PostgreSQL")
-	}
-	shared.once.Do(func() { shared.err = shared.server.create() })
-	if errors.Is(shared.err, errNoPostgres) && os.Getenv("CI") != "true" {
-		t.Skip(shared.err)
-	}
+	initdb := testenv.Program(t, "initdb")
+	shared.once.Do(func() { shared.err = shared.server.create(initdb) })
 	must(t, shared.err)
 	return &shared.server
 }
 
-func (s *server) create() (err error) {
-	initdb, err := exec.LookPath("initdb")
-	if err != nil {
-		debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-		if len(debian) == 0 {
-			return errNoPostgres
-		}
-		initdb = debian[len(debian)-1]
-	}
+func (s *server) create(initdb string) (err error) {
 	s.programs = filepath.Dir(initdb)
 	if s.dir, err = os.MkdirTemp("", "weir-postgres-"); err != nil {
 		return err

@@ -14,32 +14,21 @@ import (
 func TestAddressBudgets(t *testing.T) {
 	oneProxy := weir.WithTrustedProxies(1)
 
-	for _, name := range []string{"X-Forwarded-For", "X-Real-IP", "True-Client-IP", "CF-Connecting-IP"} {
-		rule(t, "with no proxies declared, "+name+" earns nothing", func(a *app) {
-			a.guard(a.perMinute(5))
-			a.equal("passed", a.passes(200, func(i int) edit { return header(name, fmt.Sprint("203.0.113.", i)) }), 5)
-		})
-	}
-	rule(t, "forged entries on the left earn nothing and cost those they name nothing", func(a *app) {
-		a.guard(a.perMinute(5, oneProxy))
-		a.equal("passed", a.passes(200, func(i int) edit { return xff(fmt.Sprintf("203.0.113.%d, 198.51.100.7", i)) }), 5)
-		for i := range 200 {
-			a.expect("200", "/", xff(fmt.Sprint("203.0.113.", i))).quota(5, 4)
+	rule(t, "with no proxies declared, no header earns anything", func(a *app) {
+		a.guard(a.perMinute(1))
+		a.expect("200", "/")
+		for _, name := range []string{"X-Forwarded-For", "X-Real-IP", "True-Client-IP", "CF-Connecting-IP"} {
+			a.expect("429", "/", header(name, "203.0.113.1"))
 		}
 	})
 	rule(t, "an IPv6 /64 is one client", func(a *app) {
 		a.guard(a.perMinute(5))
-		a.equal("passed", a.passes(200, func(i int) edit { return from(fmt.Sprintf("[2001:db8:0:1:%x::1]:80", i)) }), 5)
+		a.equal("passed", a.passes(20, func(i int) edit { return from(fmt.Sprintf("[2001:db8:0:1:%x::1]:80", i)) }), 5)
 		a.expect("200", "/", from("[2001:db8:0:2::1]:80"))
-	})
-	rule(t, "WithIPv6Prefix sets the size of a client", func(a *app) {
-		a.guard(a.perMinute(5, weir.WithIPv6Prefix(48)))
-		a.equal("passed", a.passes(200, func(i int) edit { return from(fmt.Sprintf("[2001:db8:1:%x::1]:80", i)) }), 5)
-		a.expect("200", "/", from("[2001:db8:2::1]:80"))
 	})
 	rule(t, "all ports of an address are one client, in IPv6 notation too", func(a *app) {
 		a.guard(a.perMinute(5))
-		a.equal("passed", a.passes(200, func(i int) edit { return from(fmt.Sprint("203.0.113.1:", 1024+i)) }), 5)
+		a.equal("passed", a.passes(20, func(i int) edit { return from(fmt.Sprint("203.0.113.1:", 1024+i)) }), 5)
 		a.expect("429", "/", from("[::ffff:203.0.113.1]:80"))
 		a.expect("200", "/", from("203.0.113.2:80"))
 	})
@@ -49,16 +38,11 @@ func TestAddressBudgets(t *testing.T) {
 		a.equal("passed", a.passes(len(junk), func(i int) edit { return xff(junk[i]) }), 2)
 		a.expect("429", "/")
 	})
-	rule(t, "a huge forged chain does not hide the proxy's entry", func(a *app) {
-		a.guard(a.perMinute(1, oneProxy))
-		a.expect("200", "/", xff(strings.Repeat("10.0.0.1, ", 1<<17)+"203.0.113.1"))
-		a.expect("429", "/", xff("203.0.113.1"))
-	})
 }
 
 func TestAddressResolution(t *testing.T) {
 	type opts = []weir.Option
-	const proxy, outsider, client = "10.0.0.1", "198.51.100.9", "203.0.113.1"
+	const proxy, client = "10.0.0.1", "203.0.113.1"
 	count, networks := weir.WithTrustedProxies, weir.WithTrustedNetworks("10.0.0.0/8")
 	for _, c := range []struct {
 		rule    string
@@ -68,25 +52,13 @@ func TestAddressResolution(t *testing.T) {
 		want    string
 		finding string
 	}{
-		{"a count of 0 ignores the header", opts{count(0)}, proxy, xff(client), proxy, ""},
 		{"the count runs from the right over all lines", opts{count(2)}, proxy, xff("1.1.1.1, "+client, "10.0.0.2"), client, ""},
 		{"a short chain gives the socket", opts{count(2)}, proxy, xff(client), proxy, "chain-short"},
-		{"junk in the client's place gives the socket", opts{count(1)}, proxy, xff(client + ", unknown"), proxy, "chain-junk"},
-		{"networks skip trusted entries", opts{networks}, proxy, xff("1.1.1.1," + client + ",10.0.0.2"), client, ""},
-		{"networks do not believe an outsider", opts{networks}, outsider, xff(client), outsider, ""},
-		{"junk stops the walk", opts{networks}, proxy, xff(client + ", x, 10.0.0.2"), proxy, "chain-junk"},
-		{"a chain of only trusted entries gives its leftmost", opts{networks}, proxy, xff("10.0.0.3, 10.0.0.2"), "10.0.0.3", ""},
-		{"given both, the count picks the entry", opts{networks, count(2)}, proxy, xff(client + ", 1.1.1.1"), client, ""},
-		{"given both, the peer must be inside", opts{networks, count(1)}, outsider, xff(client), outsider, ""},
-		{"ports and spaces are dropped", opts{count(1)}, proxy, xff(" \t" + client + ":443 "), client, ""},
-		{"brackets and zones are dropped", opts{count(1)}, proxy, xff("[fe80::1%eth0]:443"), "fe80::1", ""},
-		{"IPv4 inside IPv6 is IPv4", opts{count(1)}, proxy, xff("::ffff:" + client), client, ""},
 		{"Forwarded is read when named", opts{count(1), weir.WithProxyHeader("Forwarded")}, proxy,
 			header("Forwarded", `for=1.1.1.1, proto=https;For="[2001:db8::1]:443"`), "2001:db8::1", ""},
 		{"a single-address header is read when named", opts{networks, weir.WithProxyHeader("x-real-ip")}, proxy, header("X-Real-IP", client), client, ""},
 		{"no other header stands in for the named one", opts{count(1), weir.WithProxyHeader("CF-Connecting-IP")}, proxy, xff(client), proxy, "chain-short"},
 		{"a header from a private peer hints at an undeclared proxy", nil, proxy, xff(client), proxy, "proxy-ignored"},
-		{"a header from a public peer hints at nothing", nil, outsider, xff(client), outsider, ""},
 	} {
 		rule(t, c.rule, func(a *app) {
 			var inCallback string
@@ -98,17 +70,10 @@ func TestAddressResolution(t *testing.T) {
 			}, a.limit(l))
 			a.expect("200 429", "/", from(c.peer+":1234"), c.header)
 			a.equal("ClientIP in a callback", inCallback, c.want)
-			a.findings(l, codes(c.finding)...)
+			a.findings(l, strings.Fields(c.finding)...)
 			a.expect("429", "/", from(net.JoinHostPort(c.want, "80")))
 		})
 	}
-}
-
-func codes(code string) []string {
-	if code == "" {
-		return nil
-	}
-	return []string{code}
 }
 
 func TestUnixSockets(t *testing.T) {

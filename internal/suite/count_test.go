@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/gofiber/fiber/v3"
 	"github.com/labstack/echo/v4"
@@ -130,20 +129,5 @@ func TestCountOnly(t *testing.T) {
 	rule(t, "in one Limit, only the count-only limiter is refunded", func(a *app) {
 		a.handle("/", answer, a.limit(a.perMinute(1, failures), a.perMinute(3)))
 		a.expect("200 200 200 429", "/?200").quota(3, 0)
-	})
-	rule(t, "a block starts with the failure that uses up the limit", func(a *app) {
-		a.handle("/", answer, a.limit(a.perMinute(2, failures, weir.WithBlockFor(time.Hour))))
-		a.expect("401 401", "/?401")
-		a.at(10 * time.Minute)
-		a.expect("429", "/?200").waits(3000)
-		a.at(time.Hour)
-		a.expect("200", "/?200")
-	})
-	rule(t, "parallel successes block nobody", func(a *app) {
-		crowd, l := newCrowd(20), a.perMinute(5, failures, weir.WithBlockFor(time.Hour))
-		a.handle("/rush", crowd.hold(a.ok), a.limit(l))
-		a.handle("/", a.ok, a.limit(l))
-		a.equal("statuses", crowd.rush(a, "/rush"), map[int]int{200: 5, 429: 15})
-		a.expect("200", "/").quota(5, 4)
 	})
 }

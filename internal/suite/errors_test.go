@@ -12,6 +12,7 @@ import (
 	"github.com/labstack/echo/v4"
 	echo5 "github.com/labstack/echo/v5"
 
+	weirconfig "github.com/weir/weir/config"
 	weir "github.com/weir/weir/core"
 )
 
@@ -68,6 +69,14 @@ func TestErrorPath(t *testing.T) {
 		})
 		a.handle("/", func(*call) error { return errBadPassword }, a.limit(a.perMinute(2)))
 		a.expect("418", "/").quota(2, 1)
+	})
+	ruleFor(t, "gin echo echov5", "a gateway's node sends its own body, and its error", func(a *app) {
+		var seen error
+		a.router.(errorRouter).onError(func(err error) (int, string) { seen = err; return alwaysWrites(err) })
+		node, _ := weirconfig.NewNode(map[string]any{"requests_per_second": 0.001})
+		a.guard(node)
+		a.expect("200 429", "/").noQuota().says(`{"error":"rate_limited","message":"Too many requests"}`)
+		a.equal("is ErrRateLimited", errors.Is(seen, weir.ErrRateLimited), true)
 	})
 	ruleFor(t, "echo", "the context still reports the refusal after c.JSON", func(a *app) {
 		a.router.(echoRouter).HTTPErrorHandler = func(_ error, c echo.Context) {

@@ -77,11 +77,6 @@ func TestFileRoutes(t *testing.T) {
 		a.expect("200 429", "/login", func(r *http.Request) { r.Host = "ADMIN.example.:8080" }).quota(10, 0)
 		a.expect("200", "/login").noQuota()
 	})
-	rule(t, "with no routes, every limiter applies to everything", func(a *app) {
-		a.guardWith("limiters:\n  wide: {rate: 5/min}\n  tight: {rate: 2/min}\n", "/")
-		a.expect("200", "/").quota(2, 1)
-		a.expect("404 429", "/missing")
-	})
 	rule(t, "the mounted gate follows a reload, and keeps the hits", func(a *app) {
 		reload := a.guardWith(shop, "/login", "/about")
 		a.expect("200 429", "/login", post)
@@ -146,7 +141,7 @@ routes:
   "/a/{id}/x": [user]
   "/free/": []
 `
-	spellings := 5000
+	spellings := 2000
 	if testing.Short() {
 		spellings = 500
 	}

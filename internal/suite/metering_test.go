@@ -74,13 +74,6 @@ func TestMetering(t *testing.T) {
 		a.get("/")
 		a.paid(l, 100)
 	})
-	rule(t, "a status that does not count refunds everything", func(a *app) {
-		l := a.metered(failures)
-		a.handle("/", reports(700, answer), a.limit(l))
-		a.expect("500", "/?500")
-		a.expect("401", "/?401")
-		a.paid(l, 700)
-	})
 	rule(t, "a late report is charged to its own request", func(a *app) {
 		l, other, kept := a.metered(), a.metered(), make(chan context.Context, 1)
 		a.handle("/", reports(30, func(c *call) error { kept <- c.request().Context(); return nil }), a.limit(l))

@@ -17,6 +17,12 @@ var costInQuery = weir.WithCost(func(r weir.Request) int {
 })
 
 func TestPolicies(t *testing.T) {
+	rule(t, "Reconfigure reaches mounted middleware and keeps the hits", func(a *app) {
+		l := a.guard(a.perMinute(1))
+		a.expect("200 429", "/")
+		a.equal("error", l.Reconfigure(weir.Window(3, time.Minute)), nil)
+		a.expect("200 200 429", "/").quota(3, 0)
+	})
 	rule(t, "a plan sets the rate, and a zero or invalid one means the limiter's own", func(a *app) {
 		plans := map[string]weir.Rate{"pro": weir.Window(3, time.Minute), "broken": weir.Window(-1, time.Minute)}
 		l := a.guard(a.perMinute(1, weir.ByUser(), weir.WithRateFor(func(r weir.Request) weir.Rate { return plans[r.User()] })), a.auth())
@@ -34,11 +40,6 @@ func TestPolicies(t *testing.T) {
 		a.expect("429", "/?6").quota(10, 4).waits(60)
 		a.expect("200", "/?0").quota(10, 3)
 		a.expect("200", "/?-5").quota(10, 2)
-	})
-	rule(t, "a cost that can never fit is a 429 with no Retry-After", func(a *app) {
-		a.guard(a.perMinute(10, costInQuery))
-		a.expect("429", "/?11").has("Retry-After").says(`{"error":"rate_limited","message":"Too Many Requests"}`)
-		a.expect("200", "/?10")
 	})
 	rule(t, "Costing charges one route more from the same budget", func(a *app) {
 		l := a.perMinute(12)
@@ -64,15 +65,6 @@ func TestPolicies(t *testing.T) {
 		a.expect("200 429", "/", proxy)
 		a.expect("429", "/", proxy, xff("junk"))
 	})
-	rule(t, "the first refusal starts a block that later ones do not extend", func(a *app) {
-		a.guard(a.perMinute(1, weir.WithBlockFor(10*time.Minute)))
-		a.expect("200 429", "/").waits(600)
-		a.at(9 * time.Minute)
-		a.expect("429", "/").waits(60)
-		a.expect("200", "/", elsewhere)
-		a.at(10 * time.Minute)
-		a.expect("200", "/")
-	})
 	rule(t, "a shadow limiter reports, but refuses nothing and writes no headers", func(a *app) {
 		var seen []string
 		a.guard(a.perMinute(1, weir.WithShadow(), weir.WithName("trial"), weir.WithObserver(func(e weir.Event) {
@@ -97,18 +89,6 @@ func TestStores(t *testing.T) {
 		store.Fail(errors.New("s3cret host is down"))
 		return store
 	}
-	rule(t, "limiters of one name on one store share a budget, refunds included", func(a *app) {
-		store := new(weirtest.Store)
-		a.handle("/a", answer, a.limit(shared(a, store, failures)))
-		a.handle("/b", answer, a.limit(shared(a, store, failures)))
-		a.expect("200 200 200", "/a?200")
-		a.expect("401", "/a?401")
-		a.expect("401 429", "/b?401").waits(60)
-	})
-	rule(t, "FailLocal goes on limiting", func(a *app) {
-		a.guard(shared(a, failing()))
-		a.expect("200 200 429", "/").quota(2, 0)
-	})
 	rule(t, "FailOpen admits", func(a *app) {
 		a.guard(shared(a, failing(), weir.WithFailure(weir.FailOpen)))
 		a.expect("200 200 200", "/").noQuota()

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
+	"github.com/weir/weir/internal/testenv"
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
@@ -55,9 +56,6 @@ type proxy struct {
 }
 
 func TestBehindRealProxies(t *testing.T) {
-	if testing.Short() {
-		t.Skip("starts nginx and HAProxy")
-	}
 	for _, p := range proxies {
 		t.Run(p.program, func(t *testing.T) {
 			const limit = 3
@@ -99,7 +97,7 @@ func TestBehindRealProxies(t *testing.T) {
 // start runs the proxy in front of backend, and returns its address.
 func (p proxy) start(t *testing.T, backend string) (addr string) {
 	t.Helper()
-	path := find(t, p.program)
+	path := testenv.Program(t, p.program)
 	addr = freeAddr(t)
 	block := pageBlock(t, p.program)
 	block = replaceOne(t, block, "127.0.0.1:8080", backend)
@@ -142,21 +140,6 @@ func (p proxy) start(t *testing.T, backend string) (addr string) {
 		case <-time.After(10 * time.Millisecond):
 		}
 	}
-}
-
-func find(t *testing.T, program string) string {
-	t.Helper()
-	for _, name := range []string{program, "/usr/sbin/" + program} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	stop := t.Skipf
-	if os.Getenv("CI") == "true" {
-		stop = t.Fatalf
-	}
-	stop("%s is not on PATH or in /usr/sbin; install it with: apt-get install %[1]s", program)
-	return ""
 }
 
 // pageBlock returns the page's one code block in a language.

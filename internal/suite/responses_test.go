@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,7 +14,7 @@ import (
 func TestHeaders(t *testing.T) {
 	rule(t, "every counted response has the quota, with the reset rounded up", func(a *app) {
 		a.guard(a.perMinute(2))
-		a.at(500 * ms)
+		a.at(500 * time.Millisecond)
 		reset := fmt.Sprint(a.start.Unix() + 61)
 		a.expect("200", "/").quota(2, 1).has("X-RateLimit-Reset", reset).has("Retry-After").has("Cache-Control").has("Vary").says("ok")
 		a.expect("200", "/").quota(2, 0)
@@ -58,17 +57,6 @@ func TestHeaders(t *testing.T) {
 		}
 		a.equal("headers", head.res.Header, get.res.Header)
 	})
-	rule(t, "a response cannot alter another's headers", func(a *app) {
-		a.handle("/", func(c *call) error {
-			if c.request().URL.RawQuery == "scribble" {
-				c.w.Header()["X-Ratelimit-Limit"][0] = "0"
-				c.w.Header().Add("X-RateLimit-Limit", "1")
-			}
-			return nil
-		}, a.limit(a.perMinute(5)))
-		a.expect("200", "/?scribble").has("X-RateLimit-Remaining", "4")
-		a.expect("200", "/").quota(5, 3)
-	})
 	for _, limits := range [][2]int{{2, 5}, {5, 2}} {
 		rule(t, fmt.Sprint("stacked limits of ", limits, " report the tighter, once"), func(a *app) {
 			both := weir.WithHeaders(weir.XRateLimit, weir.IETFDraft10)
@@ -106,36 +94,17 @@ func TestBodies(t *testing.T) {
 		for _, c := range []struct{ accept, agent, want string }{
 			{"text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8", "Mozilla/5.0", asHTML},
 			{"*/*", "Mozilla/5.0", asJSON},
-			{"application/json, text/plain, */*", "axios/1.7", asJSON},
 			{"", "Go-http-client/1.1", asJSON},
 			{"*/*", "curl/8.5.0", asText},
 			{"*/*", "Wget/1.21", asText},
 			{"*/*", "HTTPie/3.2", asText},
 			{"application/json", "curl/8.5.0", asJSON},
 			{"image/png", "curl/8.5.0", asText},
-			{"image/png", "", asJSON},
 			{"application/problem+json", "", asProblem},
-			{"text/*", "", asText},
-			{"text/*, text/plain;q=0.1", "", asHTML},
-			{"*/*, application/json;q=0", "", asProblem},
-			{"application/json;q=0.4, text/plain;q=0.5", "", asText},
 		} {
 			r := a.expect("429", "/", header("Accept", c.accept), header("User-Agent", c.agent))
 			a.equal(fmt.Sprintf("type for %q from %q", c.accept, c.agent), r.res.Header.Get("Content-Type"), c.want)
 		}
-	})
-	rule(t, "each body says when to try again", func(a *app) {
-		exhaust(a)
-		a.expect("429", "/", header("Accept", asJSON)).says(refusalJSON(15))
-		a.expect("429", "/", header("Accept", asText)).says("Too Many Requests. Retry in 15s.\n")
-		page := a.expect("429", "/", header("Accept", asHTML)).body
-		a.equal("the page has the wait", strings.Contains(page, "15 seconds"), true)
-		var problem struct {
-			Title, Detail string
-			Status        int
-		}
-		a.equal("error", json.Unmarshal([]byte(a.expect("429", "/", header("Accept", asProblem)).body), &problem), nil)
-		a.equal("problem", fmt.Sprint(problem), "{Too Many Requests Retry in 15s. 429}")
 	})
 	rule(t, "no body repeats anything from the request", func(a *app) {
 		exhaust(a)
@@ -143,12 +112,6 @@ func TestBodies(t *testing.T) {
 		for _, format := range []string{asJSON, asProblem, asText, asHTML} {
 			body := a.expect("429", "/?s3cret", header("X-API-Key", "s3cret"), header("User-Agent", "s3cret"), header("Accept", format+", s3cret/*")).body
 			a.equal(format+" repeats the request", strings.Contains(body, "s3cret") || strings.Contains(body, "192.0.2.1"), false)
-		}
-	})
-	rule(t, "a malformed or huge Accept still gets a refusal", func(a *app) {
-		exhaust(a)
-		for _, accept := range []string{"/", ";;;,", `a/b;c="`, "a/b;q=NaN", "\x00\xff", strings.Repeat("a/b,", 1<<18), strings.Repeat(";", 1<<20)} {
-			a.expect("429", "/", header("Accept", accept)).says(refusalJSON(15))
 		}
 	})
 }

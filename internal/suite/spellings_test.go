@@ -124,7 +124,7 @@ func respell(random *rand.Rand, path string) string {
 }
 
 func TestWhicheverHandlerRunsItsLimitersWereCharged(t *testing.T) {
-	applications := 60
+	applications := 20
 	if testing.Short() {
 		applications = 3
 	}

@@ -1,2 +1,0 @@
-limiters:
-  login: {rate: 5/min, key: ip, trusted_proxies: 0}
