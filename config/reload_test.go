@@ -3,7 +3,6 @@ package weirconfig_test
 import (
 	"fmt"
 	"strings"
-	"sync"
 	"testing"
 
 	weirconfig "github.com/weir/weir/config"
@@ -91,26 +90,4 @@ func TestReloadOfANode(t *testing.T) {
 	check(t, s.reload(strings.Replace(wholeNode, "100", "50", 1)+"  key_from: cookie\n"))
 	equal(t, "the rate", s.rate(weirconfig.NodeName), "50/s burst 200")
 	equal(t, "times the old finding was logged", s.log.count("unusable-value"), 1)
-}
-
-func TestReloadUnderTraffic(t *testing.T) {
-	s := start(t, "limiters: {a: {rate: 90/min}}\n", weirconfig.Code{Plan: everything().Plan})
-	var wg sync.WaitGroup
-	var counts [4]int
-	for i := range counts {
-		wg.Add(1)
-		go func() {
-			defer wg.Done()
-			for range 50 {
-				counts[i] += admitted(s.limiter("a"), request("Plan", "pro"))
-				_, _ = s.Rate("a", "pro")
-				s.Doctor()
-			}
-		}()
-	}
-	for i := range 30 {
-		check(t, s.reload(fmt.Sprintf("limiters: {a: {rate: 90/min, plans: {p%d: 1/s}}}\n", i)))
-	}
-	wg.Wait()
-	equal(t, "admitted in all", counts[0]+counts[1]+counts[2]+counts[3], 90)
 }

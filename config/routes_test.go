@@ -190,9 +190,9 @@ func TestReloadDropsOnlyFromAFileMarkedAsComplete(t *testing.T) {
 
 func TestRoutesChangeUnderTraffic(t *testing.T) {
 	file := func(i int) string {
-		return fmt.Sprintf("limiters: {a: {rate: 90/min}, b%d: {rate: 1000/s}}\nroutes: {/: [a, b%[1]d]}\n...\n", i)
+		return fmt.Sprintf("limiters: {a: {rate: 90/min, plans: {p%d: 1/s}}, b%[1]d: {rate: 1000/s}}\nroutes: {/: [a, b%[1]d]}\n...\n", i)
 	}
-	s := start(t, file(0), weirconfig.Code{})
+	s := start(t, file(0), weirconfig.Code{Plan: everything().Plan})
 	var wg sync.WaitGroup
 	var counts [2]int
 	for i := range counts {
@@ -203,6 +203,8 @@ func TestRoutesChangeUnderTraffic(t *testing.T) {
 				if _, refusal := s.Gate().Check(http.Header{}, weir.NewRequest(request(), nil)); refusal == nil {
 					counts[i]++
 				}
+				_, _ = s.Rate("a", "pro")
+				s.Doctor()
 			}
 		}()
 	}

@@ -14,6 +14,9 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
+// Warming up the usual crowd takes half a minute under the race detector.
+func init() { manyClients = 32 }
+
 // quickly runs the command at a size that checks answers but measures nothing.
 func quickly(t *testing.T, args ...string) string {
 	t.Helper()

@@ -6,9 +6,10 @@ import (
 	"strings"
 )
 
+// manyClients is the crowd in the tables that fit in cache.
+var manyClients = 1024
+
 const (
-	// manyClients is the crowd in the tables that fit in cache.
-	manyClients = 1024
 
 	// Octets of three digits give every address the same length.
 	addressLen   = len("240.100.100.100")

@@ -76,7 +76,7 @@ func (b *bench) redisMetered() error {
 				return fmt.Errorf("%s gave the wrong answer", j.name)
 			}
 		}
-		each := float64(trips.Load()-before) / manyClients
+		each := float64(trips.Load()-before) / float64(manyClients)
 		rows = append(rows, []string{j.name, fmt.Sprintf("%.2f", each)})
 		b.check(title, j.name, fmt.Sprintf("%.2f", each), fmt.Sprint("at most ", 1+i%2), each < float64(1+i%2)+0.01)
 	}

@@ -48,7 +48,7 @@ func TestEachRoutersExampleRefusesTheSixthRequest(t *testing.T) {
 func startExample(t *testing.T, name string) (url string) {
 	t.Helper()
 	bin := t.TempDir()
-	shell{dir: checkout}.run(t, "go", "build", "-o", bin, "./examples/"+name)
+	shell{dir: checkout}.run(t, "go", "build", "-ldflags=-s", "-o", bin, "./examples/"+name)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, filepath.Join(bin, name), "-addr", "127.0.0.1:0")

@@ -284,7 +284,7 @@ func (a *app) findings(l *weir.Limiter, want ...string) {
 	for _, f := range l.Doctor() {
 		got = append(got, f.Code)
 	}
-	a.equal("findings", got, want)
+	a.equal("findings", fmt.Sprint(got), fmt.Sprint(want))
 }
 
 // panics wants wire to panic with a message that holds text.
