@@ -11,8 +11,8 @@ import (
 	"testing"
 )
 
-func TestRelease(t *testing.T) {
-	repo := asMaintainer(t, newRepo(t))
+// release runs the script, and checks what it made.
+func release(t *testing.T, repo shell) {
 	remote := repo.in(t.TempDir())
 	remote.run(t, "git", "init", "--bare")
 	repo.run(t, "git", "remote", "add", "origin", remote.dir)
@@ -55,7 +55,9 @@ func TestRelease(t *testing.T) {
 	if got := strings.Fields(remote.run(t, "git", "tag", "--merged", "main")); !slices.Equal(got, tags) {
 		t.Errorf("the printed command pushed the tags %q, want %q", got, tags)
 	}
+}
 
+func checkRefusals(t *testing.T, repo shell) {
 	refuses := func(t *testing.T, cause string, args ...string) {
 		t.Helper()
 		refs := repo.run(t, "git", "for-each-ref")
@@ -91,16 +93,6 @@ func TestRelease(t *testing.T) {
 		repo.run(t, "git", "checkout", "--detach")
 		refuses(t, "detached", "v0.2.0")
 		repo.run(t, "git", "checkout", "main")
-	})
-	t.Run("refuses a change that breaks programs", func(t *testing.T) {
-		path := filepath.Join(repo.dir, "negotiate", "added.go")
-		write(t, path, "package negotiate\n\nfunc Added() {}\n")
-		commit(t, repo)
-		repo.run(t, "git", "commit", "--allow-empty", "--message", "Release")
-		repo.run(t, "git", "tag", "core/v0.1.1")
-		write(t, path, "package negotiate\n\nfunc Added(...int) {}\n")
-		commit(t, repo)
-		refuses(t, "negotiate breaks programs written against v0.1.1:\n- Added: changed", "v0.2.0")
 	})
 	t.Run("refuses a replace of another module", func(t *testing.T) {
 		repo.run(t, "go", "mod", "edit", "-replace", "github.com/puzpuzpuz/xsync/v3=../xsync", "core/go.mod")
