@@ -1,4 +1,5 @@
-// Package outgoing reads from an API's response how long it wants to be left alone.
+// Package outgoing follows the response to a call to another API: how long that wants
+// to be left alone, and when the body is closed.
 package outgoing
 
 import (
