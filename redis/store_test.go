@@ -204,7 +204,7 @@ func TestServerClockStepsBack(t *testing.T) {
 		if must(t, err); res.Wait != 0 || res.At-first.At < 200e6 {
 			t.Errorf("burst %d: after that wait, first at %v: %+v", burst, first.At, res)
 		}
-		args.Rules = args.Rules[:1]
+		args.Plan = hourly.Plan
 		if res, err = store.Apply(t.Context(), keyOf(i), args); err != nil || int(res.Left) != 997 {
 			t.Errorf("burst %d: the client started afresh: %+v, %v", burst, res, err)
 		}

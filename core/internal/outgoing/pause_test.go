@@ -37,7 +37,7 @@ var cases = []struct {
 	{403, "Retry-After: 2.0", 2 * second},
 	{503, "Retry-After: Tue, 01 Jan 2030 00:01:00 GMT", time.Minute - early},
 	{429, "Retry-After: Tuesday, 01-Jan-30 00:01:00 GMT", time.Minute - early},
-	{429, "Retry-After: 999999999", pause.Max},
+	{429, "Retry-After: 999999999", outgoing.Max},
 	{200, "Retry-After: 7", 0},
 	{301, "Retry-After: 7", 0},
 	{429, "Server: silent", 0},
@@ -65,7 +65,7 @@ var cases = []struct {
 	{200, `RateLimit: "a,;\"";r=0;t=30`, 30 * second},
 	{200, `RateLimit: "a";r=0`, 0},
 	{200, `RateLimit: "a";r=0;t=-3`, 0},
-	{200, `RateLimit: "a";r=0;t=999999999999999`, pause.Max},
+	{200, `RateLimit: "a";r=0;t=999999999999999`, outgoing.Max},
 	{200, `RateLimit: "a";r=0;t=9, "b";r=0;t=2|RateLimit-Policy: "b";q=1;w=2, "a";q=4;qu="concurrent-requests"`, 2 * second},
 
 	// A server's clock that agrees, is an hour behind and an hour ahead; and a cached response.
@@ -87,8 +87,8 @@ func TestOddResets(t *testing.T) {
 	for value, want := range map[string]time.Duration{
 		"": 0, "0": 0, "-5": 0, "-1h": 0, ".": 0, "1.2.3": 0, "NaN": 0, "Inf": 0, "0x10": 0, "1e9": 0, "soon": 0, "\xff": 0,
 		"0001-01-01T00:00:00Z": 0, "Thu, 01 Jan 1970 00:00:00 GMT": 0, "99999999999h": 0,
-		"86400": pause.Max, "9223372036854775808": pause.Max, strings.Repeat("9", 400): pause.Max, "2000h": pause.Max,
-		"9999-12-31T23:59:59Z": pause.Max,
+		"86400": outgoing.Max, "9223372036854775808": pause.Max, strings.Repeat("9", 400): pause.Max, "2000h": pause.Max,
+		"9999-12-31T23:59:59Z": outgoing.Max,
 	} {
 		for _, name := range []string{"Retry-After", "X-RateLimit-Reset"} {
 			if got := outgoing.Pause(http.StatusTooManyRequests, headers(spent+name+": "+value), now); got != want {
@@ -105,11 +105,11 @@ func FuzzOf(f *testing.F) {
 	f.Fuzz(func(t *testing.T, status int, text string, seconds uint16) {
 		h := headers(text)
 		before := outgoing.Pause(status, h, now)
-		if before < 0 || before > pause.Max {
+		if before < 0 || before > outgoing.Max {
 			t.Fatalf("a pause of %v", before)
 		}
 		// Nothing in the other headers hides a budget that is spent, or a Retry-After.
-		told := min(time.Duration(seconds)*second, pause.Max)
+		told := min(time.Duration(seconds)*second, outgoing.Max)
 		h.Del("RateLimit-Policy")
 		h.Add("RateLimit", fmt.Sprintf(`"api";r=0;t=%d`, seconds))
 		if got := outgoing.Pause(http.StatusOK, h, now); got < told {
