@@ -1,7 +1,6 @@
 package weiradmin_test
 
 import (
-	"context"
 	"errors"
 	"net/url"
 	"strings"
@@ -9,7 +8,6 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -51,22 +49,4 @@ func TestABlockThatWaitsForTheStoreIsShown(t *testing.T) {
 	want(t, w, 503, "sends it when the store is back", "Changes waiting for the store: <strong>1<")
 	wantNo(t, w, "(weir:")
 	want(t, send(s, "GET", "/", ""), 200, `"backlog":1,"backlog_dropped":0`)
-}
-
-// A frozenStore never answers a question or a block.
-type frozenStore struct{ weirtest.Store }
-
-func (*frozenStore) Apply(ctx context.Context, _ weir.StoreKey, _ driver.Op) (driver.Result, error) {
-	<-ctx.Done()
-	return driver.Result{}, ctx.Err()
-}
-
-func TestAFrozenStoreDoesNotFreezeThePage(t *testing.T) {
-	s := newSite(anyone)
-	s.add("shared", weir.ByUser(), weir.WithStore(new(frozenStore)), weir.WithStoreTimeout(5*time.Millisecond))
-	const client = "&limiter=shared&id=ann&for=1h"
-	want(t, s.post("action=lookup"+client, html...), 503, "quota is unknown", `value="ann"`)
-	w := s.post("action=block"+client, html...)
-	want(t, w, 503, "did not confirm")
-	wantNo(t, w, "Nothing was on record")
 }

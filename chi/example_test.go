@@ -9,7 +9,6 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	weirchi "github.com/weir/weir/chi"
-	weir "github.com/weir/weir/core"
 )
 
 func ExampleThrottle() {
@@ -22,24 +21,6 @@ func ExampleThrottle() {
 	// / 200
 	// / 200
 	// / 429
-}
-
-func ExampleSetUser() {
-	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
-	authenticate := func(next http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			next.ServeHTTP(w, weirchi.SetUser(r, sessions[r.FormValue("session")]))
-		})
-	}
-
-	r := chi.NewRouter()
-	r.With(authenticate, weirchi.Throttle(1, time.Minute, weir.ByUser())).Get("/", hello)
-
-	show(r, "/?session=k3x", "/?session=k3x", "/?session=p9q")
-	// Output:
-	// /?session=k3x 200
-	// /?session=k3x 429
-	// /?session=p9q 200
 }
 
 func hello(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "hello") }

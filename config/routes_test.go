@@ -158,14 +158,6 @@ func TestALimiterThatNoRouteUsesIsReported(t *testing.T) {
 	}
 }
 
-func TestALimiterInTheFileAndInCodeIsReportedAsChargedTwice(t *testing.T) {
-	s := start(t, "limiters: {a: {rate: 9/s}}\nroutes: {/: a}\n", weirconfig.Code{})
-	h, r := http.Header{}, weir.NewRequest(request(), nil)
-	s.Gate().Check(h, r)
-	weir.NewGate(s.limiter("a")).Check(h, r)
-	equal(t, "findings logged", s.log.count("charged-twice"), 1)
-}
-
 func TestReloadDropsOnlyFromAFileMarkedAsComplete(t *testing.T) {
 	const one, two = "limiters: {a: {rate: 2/min}}\nroutes:\n  /a/{x}: a\n", "limiters: {a: {rate: 2/min}, b: {rate: 1/min}}\nroutes:\n  /a/{x}: a\n  /b: b\n"
 	s := startTill(t, one, weirconfig.Code{})

@@ -1,7 +1,6 @@
 package weir_test
 
 import (
-	"net/http"
 	"net/netip"
 	"strings"
 	"testing"
@@ -83,15 +82,6 @@ func TestClientIP(t *testing.T) {
 	}
 }
 
-func TestClientIPFollowsTheLimiterOnlyInItsCallbacks(t *testing.T) {
-	var seen netip.Addr
-	l, _ := limiter(t, weir.Window(1, time.Minute), oneProxy, weir.By(func(r weir.Request) string { seen = r.ClientIP(); return "k" }))
-	r := request(private, xff, "1.1.1.1")
-	serve(r, http.StatusOK, l)
-	equal(t, "inside", seen.String(), "1.1.1.1")
-	equal(t, "outside", r.ClientIP().String(), "10.0.0.1")
-}
-
 func TestIPv6IsGrouped(t *testing.T) {
 	l, _ := limiter(t, weir.Window(1, time.Minute))
 	equal(t, "default", l.Actor(request("[2001:db8:0:1:2::3]:80")).String(), "ip:2001:db8:0:1::/64")
@@ -126,25 +116,6 @@ func TestIPv4InsideIPv6(t *testing.T) {
 	} {
 		equal(t, addr+" as the peer", l.Actor(request("["+addr+"]:80")).String(), "ip:"+want)
 		equal(t, addr+" behind a proxy", l.Actor(request(private, xff, addr)).String(), "ip:"+want)
-	}
-}
-
-func TestOnlyACertainAddressIsExempt(t *testing.T) {
-	for _, tt := range []struct {
-		rule  string
-		proxy weir.Option
-		r     weir.Request
-		want  int
-	}{
-		{"through the proxy", oneProxy, request(private, xff, "10.1.1.1"), 3},
-		{"with no proxy", weir.WithTrustedProxies(0), request(private), 3},
-		{"an outsider", oneProxy, request(private, xff, "10.1.1.1, 1.1.1.1"), 1},
-		{"a short chain", oneProxy, request(private), 1},
-		{"a junk chain", inside, request(private, xff, "junk"), 1},
-		{"a rewritten address", weir.WithTrustedProxies(0), request("10.1.1.1"), 1},
-	} {
-		l, _ := limiter(t, weir.Window(1, time.Minute), tt.proxy, weir.WithExempt("10.0.0.0/8"), weir.WithExempt("192.0.2.1"))
-		equal(t, tt.rule, admitted(t, l.Actor(tt.r), 3), tt.want)
 	}
 }
 

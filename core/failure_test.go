@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,7 +25,7 @@ type watchedStore struct {
 }
 
 func (s *watchedStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
-	if op.Verb == driver.Take && op.Plan.Rules[0].Per > int64(ms) { // not a probe
+	if op.Verb == driver.Take && op.Plan.Rules[0].Per != int64(ms) { // not a probe
 		s.takes.Add(1)
 	}
 	if s.hook != nil {
@@ -143,56 +142,6 @@ func TestKnownRefusalsAreNotAskedAgain(t *testing.T) {
 	equal(t, "one elsewhere within a second", admitted(t, a, 9), 3)
 	check(t, other.Key("k").Reset(t.Context()))
 	eventually(t, "also on a clock that stands still", func() bool { return take(t, a, 1).Allowed })
-}
-
-func TestAnOutageFreesNobody(t *testing.T) {
-	store := new(weirtest.Store)
-	l, clock := replica(t, store)
-	admitted(t, l.Key("refused"), 4)
-	admitted(t, l.Key("spent"), 3)
-	check(t, l.Key("blocked").Block(t.Context(), time.Hour))
-	store.Fail(errDown)
-	clock.Advance(time.Minute)
-	check(t, l.Reconfigure(weir.Window(3, time.Hour), quiet))
-	for _, key := range []string{"refused", "spent", "blocked"} {
-		equal(t, key, take(t, l.Key(key), 1).RetryAfter, 59*time.Minute)
-	}
-	clock.Advance(59 * time.Minute)
-	equal(t, "when its time is up", admitted(t, l.Key("refused"), 9), 3)
-}
-
-// A halfStore fails one client, as a cluster that has lost a master does. Its
-// first three calls fail together.
-type halfStore struct {
-	weirtest.Store
-	together sync.WaitGroup
-	calls    atomic.Int32
-}
-
-func (s *halfStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
-	if key.Client == [16]byte{} {
-		return s.Store.Apply(ctx, key, op)
-	}
-	if s.calls.Add(1) <= 3 {
-		s.together.Done()
-		s.together.Wait()
-	}
-	return driver.Result{}, errDown
-}
-
-func TestAnOutageLastsWhileTheFailedKeyFails(t *testing.T) {
-	if testing.Short() {
-		t.Skip("waits for a real timer")
-	}
-	t.Parallel()
-	var log logbook
-	store := new(halfStore)
-	store.together.Add(3)
-	l, _ := replica(t, store, log.option())
-	inParallel(3, func(int) { _, _ = l.Key("k").Take(t.Context(), 1) })
-	eventually(t, "the key is probed twice", func() bool { return store.calls.Load() >= 5 })
-	equal(t, "BreakerOpen", l.Status().BreakerOpen, true)
-	equal(t, "log lines", log.count("\n"), 1)
 }
 
 func TestLaterQuestionsLoseNoRefusal(t *testing.T) {

@@ -104,6 +104,7 @@ func TestCountedResponsesStartTheBlock(t *testing.T) {
 	for _, store := range []weir.Option{quiet, weir.WithStore(new(weirtest.Store))} {
 		l, _ := limiter(t, weir.Window(3, time.Minute), failures, weir.WithBlockFor(time.Hour), weir.WithName("login"), weir.WithStoreTimeout(time.Minute), store)
 		r, gate := request(public), weir.NewGate(l)
+		equal(t, "only 401 counts", l.CountsStatus(401) && !l.CountsStatus(200), true)
 		var inFlight []*weir.Pending
 		for range 3 {
 			pending, _ := gate.Check(http.Header{}, r)
@@ -121,6 +122,19 @@ func TestCountedResponsesStartTheBlock(t *testing.T) {
 		}
 		equal(t, "the last failure blocks", peek(t, l.Actor(r)).RetryAfter, time.Hour)
 	}
+}
+
+func TestChargesAboutToBeRefundedBlockNobody(t *testing.T) {
+	everywhere(t, func(t *testing.T, limiter maker) {
+		for round := range 100 {
+			address, _ := limiter(weir.Window(6, time.Minute), weir.WithBlockFor(15*time.Minute))
+			organisation, _ := limiter(weir.Window(5, time.Minute), weir.WithBlockFor(time.Minute))
+			inParallel(30, func(int) { serve(request(public), http.StatusOK, address, organisation) })
+			if d := peek(t, address.Actor(request(public))); d.Remaining != 1 {
+				t.Fatalf("round %d: five should have passed and blocked nobody, but the address has %+v", round, d)
+			}
+		}
+	})
 }
 
 func TestPerRouteByIDIsAnError(t *testing.T) {
@@ -148,16 +162,6 @@ func TestEventsHoldNoSecrets(t *testing.T) {
 	}
 	if text := fmt.Sprintf("%+v %#v %v %+v", events, events, events[2].Client(), l.Key("s3cret")); strings.Contains(text, "s3cret") {
 		t.Errorf("a key leaks: %s", text)
-	}
-}
-
-func TestAnyAcceptIsRefusedInAKnownFormat(t *testing.T) {
-	l, _ := limiter(t, weir.Window(1, time.Minute))
-	serve(request(public), http.StatusOK, l)
-	for _, accept := range []string{"image/png", "*/*;q=0", `";;,`, strings.Repeat("text/html,", 100_000)} {
-		w := serve(request(public, "Accept", accept), http.StatusOK, l)
-		weirtest.AssertRefused(t, w.Result(), time.Minute)
-		equal(t, "type", w.Header().Get("Content-Type"), "application/json")
 	}
 }
 

@@ -95,19 +95,9 @@ func request(remoteAddr string, header ...string) weir.Request {
 	return weir.NewRequest(r, nil)
 }
 
-// serve is the smallest adapter, around a handler that answers with status.
+// serve is handle for a handler that only answers with status.
 func serve(r weir.Request, status int, limiters ...*weir.Limiter) *httptest.ResponseRecorder {
-	w := httptest.NewRecorder()
-	pending, refusal := weir.NewGate(limiters...).Check(w.Header(), r)
-	if refusal != nil {
-		refusal.Write(w)
-		return w
-	}
-	w.WriteHeader(status)
-	if pending != nil {
-		pending.Settle(status)
-	}
-	return w
+	return handle(r, func(context.Context) int { return status }, limiters...)
 }
 
 // eventually waits for what only real time brings: a sweep, a probe, a collection.
@@ -174,6 +164,7 @@ func handle(r weir.Request, handler func(context.Context) int, limiters ...*weir
 		ctx = cmp.Or(pending.Context(), ctx)
 	}
 	status = handler(ctx)
+	w.Code = status
 	return w
 }
 
@@ -207,13 +198,7 @@ func acquire(t testing.TB, a weir.Actor, cost int) weir.Decision {
 	return d
 }
 
-func findingCodes(l *weir.Limiter) string {
-	var each []string
-	for _, f := range l.Doctor() {
-		each = append(each, f.Code)
-	}
-	return strings.Join(each, " ")
-}
+func findingCodes(l *weir.Limiter) string { return codes(l.Doctor()) }
 
 // onStore puts a limiter on a store that is never too slow.
 func onStore(store weir.Store, opts ...weir.Option) []weir.Option {

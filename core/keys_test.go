@@ -12,7 +12,6 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 )
 
@@ -123,7 +122,7 @@ func TestEveryActorOfAGlobalLimiterIsItsBudget(t *testing.T) {
 func TestGlobalIsChargedLast(t *testing.T) {
 	global, _ := limiter(t, tenAMinute, weir.Global())
 	var during int
-	store := &hookedStore{Store: new(weirtest.Store), onTake: func() { during += spent(t, global.Key("")) }}
+	store := &watchedStore{hook: func(context.Context) { during += spent(t, global.Key("")) }}
 	own, _ := limiter(t, tenAMinute, weir.WithName("own"), weir.WithStore(store), weir.WithStoreTimeout(time.Minute), weir.WithBlockFor(time.Hour))
 	equal(t, "status", serve(request(someone), 200, global, own).Code, 200)
 	equal(t, "spent while the other decides", during, 0)
@@ -160,14 +159,4 @@ func TestUnavailableResponder(t *testing.T) {
 	equal(t, "a 503 leaves its body", refusal.LeavesBody(), false)
 	_, err := weir.New(tenAMinute, weir.WithUnavailableResponder(nil))
 	mentions(t, err, "WithUnavailableResponder")
-}
-
-type hookedStore struct {
-	weir.Store
-	onTake func()
-}
-
-func (s *hookedStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
-	s.onTake()
-	return s.Store.Apply(ctx, key, op)
 }

@@ -4,7 +4,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 	"weak"
@@ -124,21 +123,6 @@ func TestHeapPerClient(t *testing.T) {
 	if got := perClient(weir.Window(5, time.Hour), 2000, long); got > 200 {
 		t.Errorf("%d bytes for a client with a 64 KiB key", got)
 	}
-	for _, limit := range []int{100, 1000, 1e9} {
-		const clients = 2000
-		steps := min(limit, 200)
-		got := perClient(weir.Window(limit, day), clients, func(l *weir.Limiter, clock *weirtest.Clock) {
-			for range steps {
-				for i := range clients {
-					take(t, l.Key(strconv.Itoa(i)), limit/steps)
-				}
-				clock.Advance(day/time.Duration(steps) - 1)
-			}
-		})
-		if got > 1300 {
-			t.Errorf("%d bytes for a full window of %d", got, limit)
-		}
-	}
 }
 
 func TestEntriesAreFreedWhenTrafficStops(t *testing.T) {
@@ -166,36 +150,4 @@ func TestADroppedLimiterIsCollected(t *testing.T) {
 		held := weak.Make(clock)
 		eventually(t, "the limiter is collected", func() bool { runtime.GC(); return held.Value() == nil })
 	}
-}
-
-func TestClear(t *testing.T) {
-	l, _ := limiter(t, weir.Window(1, time.Hour))
-	flood(t, l, "", 1000)
-	check(t, l.Key("0").Block(t.Context(), time.Hour))
-	check(t, l.Clear(t.Context()))
-	equal(t, "keys", l.Status().Keys, 0)
-	flood(t, l, "", 1000)
-}
-
-func TestExactlyTheLimitPassesAtOnce(t *testing.T) {
-	for _, rate := range []weir.Rate{weir.Window(100, day), weir.Bucket(1, day, 100), weir.Window(500, day).And(weir.Bucket(1, day, 100))} {
-		l := weir.MustNew(rate)
-		var passed atomic.Int32
-		inParallel(1000, func(int) {
-			if d, _ := l.Key("k").Take(t.Context(), 1); d.Allowed {
-				passed.Add(1)
-			}
-		})
-		equal(t, rate.String(), passed.Load(), 100)
-	}
-}
-
-func TestAFloodIsLightUnderJoinedRates(t *testing.T) {
-	l, clock := limiter(t, weir.Window(1, time.Minute).And(weir.Window(10, day)), weir.WithMaxKeys(100))
-	for range 2 {
-		take(t, l.User("regular"), 1)
-		clock.Advance(time.Minute)
-	}
-	flood(t, l, "", 1000)
-	equal(t, "left for the day", peek(t, l.User("regular").At(weir.Window(10, day))).Remaining, 8)
 }

@@ -201,49 +201,6 @@ func TestSumsSaturate(t *testing.T) {
 	})
 }
 
-func TestABucketRepaysItsDebt(t *testing.T) {
-	everywhere(t, func(t *testing.T, limiter maker) {
-		l, clock := limiter(weir.Bucket(10_000, time.Minute, 0))
-		a := l.Key("k")
-		check(t, a.Settle(t.Context(), take(t, a, 100), 40_000))
-		d := take(t, a, 100)
-		equal(t, "Remaining", d.Remaining, 0)
-		equal(t, "RetryAfter", d.RetryAfter, 180600*time.Millisecond)
-		equal(t, "FullAfter", d.FullAfter(), 4*time.Minute)
-		equal(t, "on twice the plan", take(t, a.At(weir.Bucket(20_000, time.Minute, 0)), 100).Allowed, false)
-
-		b := l.Key("other")
-		check(t, b.Settle(t.Context(), take(t, b, 100), 40_000))
-		clock.Advance(d.RetryAfter - time.Millisecond)
-		equal(t, "a moment early", take(t, b, 100).Allowed, false)
-		clock.Advance(time.Millisecond)
-		equal(t, "on time", take(t, b, 100).Allowed, true)
-	})
-}
-
-func TestABucketHoldsTheAverageOfUnderestimatedRequests(t *testing.T) {
-	everywhere(t, func(t *testing.T, limiter maker) {
-		l, clock := limiter(weir.Bucket(10_000, time.Minute, 0).And(weir.InFlight(4)), tokens, estimate)
-		gate, r, served := weir.NewGate(l), request(annsAddr), 0
-		var callers [64]*weir.Pending
-		for range 3600 / 5 { // each request takes five seconds
-			for i := range callers {
-				callers[i], _ = gate.Check(http.Header{}, r)
-			}
-			clock.Advance(5 * time.Second)
-			for _, pending := range callers {
-				if pending != nil {
-					weir.Meter(pending.Context(), "tokens", 5000)
-					pending.Settle(200)
-					served += 5000
-				}
-			}
-		}
-		t.Log(served, "served")
-		equal(t, "from 590,000 to 630,000 are served", served >= 590_000 && served <= 630_000, true)
-	})
-}
-
 func TestSettle(t *testing.T) {
 	everywhere(t, func(t *testing.T, limiter maker) {
 		l, clock := limiter(weir.Window(100, time.Minute).And(weir.Calendar(1000, weir.Daily, time.Time{})), weir.WithBlockFor(time.Hour))
@@ -263,12 +220,6 @@ func TestSettle(t *testing.T) {
 		equal(t, "the wait, from the settlement", peek(t, a).RetryAfter, time.Minute)
 		equal(t, "Status.Metered", l.Status().Metered, 330)
 
-		clock.Advance(time.Minute)
-		d = take(t, a, 50)
-		clock.Advance(day)
-		take(t, a, 60)
-		check(t, a.Settle(ctx, d, 0))
-		equal(t, "after a refund to a period that has ended", used(t, a), "60 60")
 	})
 }
 

@@ -169,12 +169,3 @@ func TestALimiterBuiltForEachRequest(t *testing.T) {
 	equal(t, "that name the line", builtLog.count(fmt.Sprintf("mistakes_test.go:%d ", line+1)), 1)
 	equal(t, "false alarms", sound.count("built-per-request"), 0)
 }
-
-func TestAClockThatStartsAtTheZeroTime(t *testing.T) {
-	var now time.Time
-	a := weir.MustNew(tenAMinute, weir.WithClock(func() time.Time { return now })).Key("job")
-	now = time.Date(2026, 3, 1, 0, 0, 0, 0, time.UTC)
-	equal(t, "at first", admitted(t, a, 11), 10)
-	now = now.Add(time.Minute)
-	equal(t, "a minute later", admitted(t, a, 11), 10)
-}

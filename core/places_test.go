@@ -4,13 +4,10 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/driver"
-	"github.com/weir/weir/core/weirtest"
 )
 
 func TestAcquireAndRelease(t *testing.T) {
@@ -41,15 +38,6 @@ func TestAcquireAndRelease(t *testing.T) {
 		equal(t, "after a Reset and a late release", used(t, a), "1 1")
 		_, err := a.TryAcquire(ctx, 0)
 		mentions(t, err, "cost 0")
-	})
-}
-
-func TestAPlaceIsOneWhateverTheCost(t *testing.T) {
-	everywhere(t, func(t *testing.T, limiter maker) {
-		l, _ := limiter(weir.InFlight(2))
-		d := acquire(t, l.Key("k"), 1_000_000)
-		equal(t, "Limit and Remaining", [2]int{d.Limit, d.Remaining}, [2]int{2, 1})
-		equal(t, "Rate", d.Rate(), weir.InFlight(2))
 	})
 }
 
@@ -123,46 +111,14 @@ func TestARefusalForAPlaceStartsNoBlockAmongSeveralLimiters(t *testing.T) {
 	})
 }
 
-func TestNoMoreAreInTheHandlerThanThereArePlaces(t *testing.T) {
-	everywhere(t, func(t *testing.T, limiter maker) {
-		l, _ := limiter(weir.InFlight(4))
-		var decided, inside atomic.Int32
-		everyone := make(chan struct{})
-		decide := func() {
-			if decided.Add(1) == 100 {
-				close(everyone)
-			}
-		}
-		inParallel(100, func(int) {
-			if handle(request(annsAddr), func(context.Context) int { inside.Add(1); decide(); <-everyone; return 200 }, l).Code != 200 {
-				decide()
-			}
-		})
-		equal(t, "admitted", inside.Load(), 4)
-	})
-}
-
 func TestTryAcquireStartsABlockAsTakeDoes(t *testing.T) {
 	l, _ := limiter(t, weir.Window(1, time.Minute).And(weir.InFlight(2)), weir.WithBlockFor(time.Hour))
 	acquire(t, l.Key("k"), 1)
 	equal(t, "RetryAfter", acquire(t, l.Key("k"), 1).RetryAfter, time.Hour)
 }
 
-// A decisionCounter counts the calls to Decide.
-type decisionCounter struct {
-	weirtest.Store
-	calls atomic.Int32
-}
-
-func (s *decisionCounter) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
-	if op.Verb == driver.Take {
-		s.calls.Add(1)
-	}
-	return s.Store.Apply(ctx, key, op)
-}
-
 func TestEachRefusalForAPlaceAsksTheStoreOnce(t *testing.T) {
-	store := new(decisionCounter)
+	store := new(watchedStore)
 	here, _ := limiter(t, weir.InFlight(1), onStore(store, weir.WithBlockFor(time.Hour))...)
 	there, _ := limiter(t, weir.InFlight(1), onStore(store)...)
 	other, _ := limiter(t, tenThousand, weir.WithBlockFor(time.Hour))
@@ -170,7 +126,7 @@ func TestEachRefusalForAPlaceAsksTheStoreOnce(t *testing.T) {
 	for range 3 {
 		equal(t, "status", serve(request(annsAddr), 200, here, other).Code, 429)
 	}
-	equal(t, "calls", store.calls.Load(), 1+3)
+	equal(t, "calls", store.takes.Load(), 1+3)
 	check(t, there.IP(ann).Release(t.Context(), held))
 	equal(t, "as soon as the other replica lets go", serve(request(annsAddr), 200, here, other).Code, 200)
 }

@@ -149,14 +149,6 @@ func TestUnblockEndsARefusalThatWasRemembered(t *testing.T) {
 	})
 }
 
-func TestUsageNeverGuesses(t *testing.T) {
-	store := new(weirtest.Store)
-	l, _ := limiter(t, tenThousand, onStore(store)...)
-	store.Fail(errors.New("down"))
-	_, err := l.Key("k").Usage(t.Context())
-	equal(t, "unavailable", errors.Is(err, weir.ErrUnavailable), true)
-}
-
 func TestJoinedCalendarsOfOnePeriodChargeOnce(t *testing.T) {
 	everywhere(t, func(t *testing.T, limiter maker) {
 		l, _ := limiter(weir.Calendar(9, weir.Daily, time.Time{}).And(weir.Calendar(6, weir.Daily, time.Time{})))

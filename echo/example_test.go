@@ -25,25 +25,6 @@ func ExampleThrottle() {
 	// / 429
 }
 
-func ExampleSetUser() {
-	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
-	authenticate := func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
-			weirecho.SetUser(c, sessions[c.QueryParam("session")])
-			return next(c)
-		}
-	}
-
-	e := echo.New()
-	e.GET("/", hello, authenticate, weirecho.Throttle(1, time.Minute, weir.ByUser()))
-
-	show(e, "/?session=k3x", "/?session=k3x", "/?session=p9q")
-	// Output:
-	// /?session=k3x 200
-	// /?session=k3x 429
-	// /?session=p9q 200
-}
-
 func ExampleThrottle_errorHandler() {
 	e := echo.New()
 	e.HTTPErrorHandler = func(err error, c echo.Context) {

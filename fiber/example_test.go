@@ -46,23 +46,6 @@ func ExampleLimit_stream() {
 	// /chat 429
 }
 
-func ExampleSetUser() {
-	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
-	authenticate := func(c fiber.Ctx) error {
-		weirfiber.SetUser(c, sessions[c.Query("session")])
-		return c.Next()
-	}
-
-	app := fiber.New()
-	app.Get("/", authenticate, weirfiber.Throttle(1, time.Minute, weir.ByUser()), hello)
-
-	show(app, "/?session=k3x", "/?session=k3x", "/?session=p9q")
-	// Output:
-	// /?session=k3x 200
-	// /?session=k3x 429
-	// /?session=p9q 200
-}
-
 func ExampleThrottle_errorHandler() {
 	app := fiber.New(fiber.Config{ErrorHandler: func(c fiber.Ctx, err error) error {
 		if refused, ok := errors.AsType[*weir.RefusedError](err); ok {

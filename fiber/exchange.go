@@ -25,7 +25,6 @@ type exchange struct {
 	mapped  bool        // the response's headers go by way of header, since someone reads them there
 	header  http.Header // of the response
 	earlier http.Header // what header held when it was read from the response; may be nil
-	mark    *string     // the last one left, kept to save an allocation; its target never changes
 }
 
 var exchanges = sync.Pool{New: func() any {

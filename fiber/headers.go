@@ -4,26 +4,10 @@ import (
 	"bytes"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/gofiber/fiber/v3"
 	"github.com/valyala/fasthttp"
 )
-
-// A gate leaves a mark for later ones in the spare capacity of resetHeader's values.
-// Fiber's headers have no such room, so the mark travels in the local markKey.
-const resetHeader = "X-Ratelimit-Reset"
-
-type markKey struct{}
-
-func withMark(value, mark string) []string { return []string{value, mark}[:1] }
-
-func markOf(values []string) string {
-	if len(values) == 1 && cap(values) == 2 {
-		return values[:2][1]
-	}
-	return ""
-}
 
 // hasQuota reports whether earlier middleware has described a quota, which the core must
 // then compare with its own.
@@ -45,13 +29,8 @@ func isQuotaHeader(name []byte) bool {
 
 func (x *exchange) SetHeader(name string, values []string) {
 	switch {
-	case x.mapped && name == resetHeader:
-		x.header[name] = withMark(strings.Clone(values[0]), markOf(values))
 	case x.mapped:
 		x.header[name] = slices.Clone(values)
-		for i, value := range values {
-			x.header[name][i] = strings.Clone(value)
-		}
 	case name == fiber.HeaderVary: // the core has not seen what the response varies by
 		x.server.Response.Header.Add(name, values[0])
 	default:
@@ -68,12 +47,6 @@ func (x *exchange) send(name string, values []string) {
 		} else {
 			response.Add(name, value)
 		}
-	}
-	if name == resetHeader {
-		if mark := markOf(values); x.mark == nil || *x.mark != mark {
-			x.mark = new(mark)
-		}
-		x.server.SetUserValue(markKey{}, x.mark)
 	}
 }
 
@@ -96,9 +69,6 @@ func (x *exchange) readResponseHeaders() {
 			x.earlier = http.Header{}
 		}
 		x.earlier[name], x.header[name] = values, slices.Clone(values)
-		if mark, ok := x.server.UserValue(markKey{}).(*string); ok && name == resetHeader && len(values) == 1 {
-			x.header[name] = withMark(values[0], *mark)
-		}
 	}
 }
 
@@ -107,7 +77,7 @@ func (x *exchange) writeResponseHeaders() {
 	for name, values := range x.earlier {
 		if !slices.Equal(values, x.header[name]) {
 			x.server.Response.Header.Del(name)
-		} else if name != resetHeader { // whose mark may be new
+		} else {
 			delete(x.header, name)
 		}
 	}

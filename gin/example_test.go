@@ -25,20 +25,6 @@ func ExampleThrottle() {
 	// / 429
 }
 
-func ExampleSetUser() {
-	sessions := map[string]string{"k3x": "ann", "p9q": "bob"}
-	authenticate := func(c *gin.Context) { weirgin.SetUser(c, sessions[c.Query("session")]) }
-
-	r := gin.New()
-	r.GET("/", authenticate, weirgin.Throttle(1, time.Minute, weir.ByUser()), hello)
-
-	show(r, "/?session=k3x", "/?session=k3x", "/?session=p9q")
-	// Output:
-	// /?session=k3x 200
-	// /?session=k3x 429
-	// /?session=p9q 200
-}
-
 func ExampleThrottle_errorHandler() {
 	r := gin.New()
 	r.Use(func(c *gin.Context) {

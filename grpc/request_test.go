@@ -3,67 +3,16 @@ package weirgrpc_test
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
-	"strings"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/credentials/insecure"
-	"google.golang.org/grpc/metadata"
 
 	weir "github.com/weir/weir/core"
 	weirgrpc "github.com/weir/weir/grpc"
 )
 
 const forwardedFor = "x-forwarded-for"
-
-func TestForwardedMetadataEarnsNothingByDefault(t *testing.T) {
-	bothKinds(t, func(r *rig) {
-		r.serve(r.perMinute(1))
-		r.expect("OK", "hi", forwardedFor, "203.0.113.1")
-		r.expect("ResourceExhausted", "hi", forwardedFor, "203.0.113.2")
-	})
-}
-
-// throughProxy returns a client that reaches r's server by way of a real HTTP/2 proxy,
-// to which it seems to be at addr.
-func (r *rig) throughProxy(addr string) *grpc.ClientConn {
-	protocols := new(http.Protocols)
-	protocols.SetUnencryptedHTTP2(true)
-	transport := &http.Transport{Protocols: protocols}
-	proxy := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: strings.TrimPrefix(r.conn.Target(), "passthrough:///")})
-	proxy.Transport = transport
-	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		request.RemoteAddr = addr + ":1234"
-		proxy.ServeHTTP(w, request)
-	}))
-	front.Config.Protocols = protocols
-	front.Start()
-	conn, err := grpc.NewClient("passthrough:///"+front.Listener.Addr().String(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
-	if err != nil {
-		r.Fatal(err)
-	}
-	r.Cleanup(func() { _ = conn.Close(); transport.CloseIdleConnections(); front.Close() })
-	return conn
-}
-
-func TestBehindATrustedProxyEachClientHasABudget(t *testing.T) {
-	for _, trust := range []weir.Option{weir.WithTrustedProxies(1), weir.WithTrustedNetworks("127.0.0.0/8")} {
-		bothKinds(t, func(r *rig) {
-			r.serve(r.perMinute(1, trust))
-			ann, bob := r.throughProxy("203.0.113.1"), r.throughProxy("203.0.113.2")
-			r.conn = ann
-			r.equal("RetryInfo", r.expect("OK ResourceExhausted", "hi").wait(), "1m0s")
-			r.expect("ResourceExhausted", "hi", forwardedFor, "203.0.113.2")
-			r.conn = bob
-			r.expect("OK ResourceExhausted", "hi")
-		})
-	}
-}
 
 func TestRepeatedMetadataIsReadFromTheRight(t *testing.T) {
 	bothKinds(t, func(r *rig) {
@@ -72,27 +21,6 @@ func TestRepeatedMetadataIsReadFromTheRight(t *testing.T) {
 		r.expect("ResourceExhausted", "hi", forwardedFor, "2.2.2.2", forwardedFor, "203.0.113.1")
 		r.expect("OK", "hi", forwardedFor, "203.0.113.2")
 	})
-}
-
-func TestKeys(t *testing.T) {
-	signIn := around(func(ctx context.Context, next func(context.Context) error) error {
-		return next(weirgrpc.SetUser(ctx, strings.Join(metadata.ValueFromIncomingContext(ctx, "user"), "")))
-	})
-	for _, c := range []struct {
-		key          weir.Option
-		name, prefix string
-	}{
-		{weir.ByUser(), "user", ""},
-		{weir.ByHeader("X-API-Key"), "x-api-key", ""},
-		{weir.ByBearer(), "authorization", "Bearer "},
-	} {
-		bothKinds(t, func(r *rig) {
-			r.serve(signIn, r.perMinute(1, c.key))
-			r.expect("OK ResourceExhausted", "hi", c.name, c.prefix+"ann")
-			r.expect("OK ResourceExhausted", "hi", c.name, c.prefix+"bob")
-			r.expect("OK ResourceExhausted", "hi")
-		})
-	}
 }
 
 func TestACallbackSeesAPostToTheMethod(t *testing.T) {

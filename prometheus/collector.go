@@ -1,6 +1,7 @@
 package weirprom
 
 import (
+	"maps"
 	"slices"
 	"sync"
 
@@ -18,7 +19,7 @@ type Collector struct {
 	series     sync.Map // a limiter's name to its *series
 
 	mu      sync.Mutex // guards tracked
-	tracked []*weir.Limiter
+	tracked map[*weir.Limiter]bool
 }
 
 // New returns a Collector for every limiter that is or will be in the
@@ -27,7 +28,7 @@ func New(registries ...*weir.Registry) *Collector {
 	if slices.Contains(registries, nil) {
 		panic("weirprom: New: a registry is nil")
 	}
-	c := &Collector{counters: newCounters()}
+	c := &Collector{counters: newCounters(), tracked: map[*weir.Limiter]bool{}}
 	for _, reg := range registries {
 		if !slices.Contains(c.registries, reg) {
 			c.registries = append(c.registries, reg)
@@ -46,47 +47,45 @@ func (c *Collector) Track(l *weir.Limiter) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.tracked = append(c.tracked, l)
+	c.tracked[l] = true
 }
 
 // limiters returns each limiter once.
 func (c *Collector) limiters() map[*weir.Limiter]bool {
 	c.mu.Lock()
-	all := slices.Clone(c.tracked)
+	all := maps.Clone(c.tracked)
 	c.mu.Unlock()
 	for _, reg := range c.registries {
-		all = append(all, reg.Limiters()...)
+		for _, l := range reg.Limiters() {
+			all[l] = true
+		}
 	}
-	set := make(map[*weir.Limiter]bool, len(all))
-	for _, l := range all {
-		set[l] = true
-	}
-	return set
+	return all
 }
 
 // Describe implements [prometheus.Collector].
 func (c *Collector) Describe(ch chan<- *prometheus.Desc) {
-	c.counters.describe(ch)
-	describeStates(ch)
+	for _, counters := range c.counters.all() {
+		counters.Describe(ch)
+	}
+	for _, f := range figures {
+		ch <- f.desc
+	}
 }
 
 // Collect implements [prometheus.Collector].
 func (c *Collector) Collect(ch chan<- prometheus.Metric) {
-	states := map[string]*state{}
+	read := readings{}
 	for l := range c.limiters() {
 		status := l.Status()
 		// An idle limiter exports zeros, or rate() would miss its first events.
 		if s := c.seriesOf(status.Name); status.Shared {
 			s.storeTime()
 		}
-		name := label(status.Name)
-		if states[name] == nil {
-			states[name] = newState()
-		}
-		states[name].add(status, l.Doctor())
+		read.add(status, l.Doctor())
 	}
-	for name, s := range states {
-		s.collect(ch, name)
+	read.collect(ch)
+	for _, counters := range c.counters.all() {
+		counters.Collect(ch)
 	}
-	c.counters.collect(ch)
 }

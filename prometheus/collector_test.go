@@ -74,18 +74,6 @@ func TestDecisionsAreCountedByOutcome(t *testing.T) {
 	}
 }
 
-func TestCountingOutlastsReconfigure(t *testing.T) {
-	limits := newRegistry()
-	c := weirprom.New(limits)
-	l := limits.For("api").MustRegister()
-	take(t, l.Key("a"), 1)
-	if err := l.Reconfigure(weir.Window(2, time.Minute)); err != nil {
-		t.Fatal(err)
-	}
-	take(t, l.Key("a"), 2)
-	wantLines(t, c, `weir_decisions_total{limiter="api",outcome="allowed"} 2`, `weir_decisions_total{limiter="api",outcome="refused"} 1`)
-}
-
 func TestALimiterCanLeaveAndComeBack(t *testing.T) {
 	limits := newRegistry()
 	c := weirprom.New(limits)

@@ -46,18 +46,8 @@ func newCounters() *counters {
 	}
 }
 
-func (c *counters) describe(ch chan<- *prometheus.Desc) {
-	c.decisions.Describe(ch)
-	c.refusals.Describe(ch)
-	c.degraded.Describe(ch)
-	c.storeTime.Describe(ch)
-}
-
-func (c *counters) collect(ch chan<- prometheus.Metric) {
-	c.decisions.Collect(ch)
-	c.refusals.Collect(ch)
-	c.degraded.Collect(ch)
-	c.storeTime.Collect(ch)
+func (c *counters) all() []prometheus.Collector {
+	return []prometheus.Collector{c.decisions, c.refusals, c.degraded, c.storeTime}
 }
 
 // series are one limiter's counters, looked up once.

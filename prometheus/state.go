@@ -6,80 +6,70 @@ import (
 	weir "github.com/weir/weir/core"
 )
 
-var (
-	keysDesc        = newDesc("weir_tracked_keys", "Clients held in this process's memory.")
-	evictionsDesc   = newDesc("weir_evictions_total", "Clients that the key cap dropped with quota spent.")
-	storeErrorsDesc = newDesc("weir_store_errors_total", "Calls to the shared store that failed or timed out.")
-	breakerDesc     = newDesc("weir_store_breaker_open", "1 while the shared store is failing and is not being asked.")
-	findingsDesc    = newDesc("weir_findings", "Mistakes that the doctor reports, by code.", "code")
+// A figure is a metric that a scrape reads from the limiters themselves.
+type figure struct {
+	desc *prometheus.Desc
+	kind prometheus.ValueType
+}
 
-	meteredDesc      = newDesc("weir_metered_cost_total", "The true costs that charges were settled to, by the unit of WithMeter.", "unit")
-	inFlightDesc     = newDesc("weir_in_flight", "Places that this process holds under InFlight.")
-	lookupErrorsDesc = newDesc("weir_lookup_errors_total", "Calls to the rate lookup that failed or panicked.")
-	backlogDesc      = newDesc("weir_store_backlog", "Changes that wait for the shared store to recover.")
-	droppedDesc      = newDesc("weir_store_backlog_dropped_total", "Changes for which the backlog had no room.")
+const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+
+var (
+	keys         = newFigure(gauge, "weir_tracked_keys", "Clients held in this process's memory.")
+	evictions    = newFigure(counter, "weir_evictions_total", "Clients that the key cap dropped with quota spent.")
+	storeErrors  = newFigure(counter, "weir_store_errors_total", "Calls to the shared store that failed or timed out.")
+	breakerOpen  = newFigure(gauge, "weir_store_breaker_open", "1 while the shared store is failing and is not being asked.")
+	findings     = newFigure(gauge, "weir_findings", "Mistakes that the doctor reports, by code.", "code")
+	metered      = newFigure(counter, "weir_metered_cost_total", "The true costs that charges were settled to, by the unit of WithMeter.", "unit")
+	inFlight     = newFigure(gauge, "weir_in_flight", "Places that this process holds under InFlight.")
+	lookupErrors = newFigure(counter, "weir_lookup_errors_total", "Calls to the rate lookup that failed or panicked.")
+	backlog      = newFigure(gauge, "weir_store_backlog", "Changes that wait for the shared store to recover.")
+	dropped      = newFigure(counter, "weir_store_backlog_dropped_total", "Changes for which the backlog had no room.")
+
+	figures = []figure{keys, evictions, storeErrors, breakerOpen, findings, metered, inFlight, lookupErrors, backlog, dropped}
 )
 
-func newDesc(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, append([]string{"limiter"}, labels...), nil)
+func newFigure(kind prometheus.ValueType, name, help string, labels ...string) figure {
+	return figure{prometheus.NewDesc(name, help, append([]string{"limiter"}, labels...), nil), kind}
 }
 
-func describeStates(ch chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{
-		keysDesc, evictionsDesc, storeErrorsDesc, breakerDesc, findingsDesc,
-		meteredDesc, inFlightDesc, lookupErrorsDesc, backlogDesc, droppedDesc,
-	} {
-		ch <- desc
-	}
+// readings are those of one scrape, in which limiters of one name add up.
+type readings map[reading]float64
+
+type reading struct {
+	figure
+	limiter, detail string // the second label is only for findings and metered
 }
 
-// A state is what a scrape reads from the limiters of one name.
-type state struct {
-	keys, evictions, storeErrors, breakerOpen float64
-	inFlight, lookupErrors, backlog, dropped  float64
-
-	shared   bool
-	findings map[string]int
-	metered  map[string]float64 // by unit
-}
-
-func newState() *state { return &state{findings: map[string]int{}, metered: map[string]float64{}} }
-
-func (s *state) add(status weir.Status, findings []weir.Finding) {
-	s.keys += float64(status.Keys)
-	s.evictions += float64(status.Evictions)
-	s.storeErrors += float64(status.StoreErrors)
-	s.inFlight += float64(status.InFlight)
-	s.lookupErrors += float64(status.LookupErrors)
-	s.backlog += float64(status.Backlog)
-	s.dropped += float64(status.BacklogDropped)
+func (r readings) add(status weir.Status, found []weir.Finding) {
+	name := label(status.Name)
+	r[reading{keys, name, ""}] += float64(status.Keys)
+	r[reading{evictions, name, ""}] += float64(status.Evictions)
+	r[reading{inFlight, name, ""}] += float64(status.InFlight)
+	r[reading{lookupErrors, name, ""}] += float64(status.LookupErrors)
 	if status.Meter != "" || status.Metered > 0 { // Actor.Settle has no unit
-		s.metered[label(status.Meter)] += float64(status.Metered)
+		r[reading{metered, name, label(status.Meter)}] += float64(status.Metered)
 	}
-	s.shared = s.shared || status.Shared
+	if status.Shared {
+		r[reading{storeErrors, name, ""}] += float64(status.StoreErrors)
+		r[reading{backlog, name, ""}] += float64(status.Backlog)
+		r[reading{dropped, name, ""}] += float64(status.BacklogDropped)
+		r[reading{breakerOpen, name, ""}] += 0 // so that it is exported while it is closed
+	}
 	if status.BreakerOpen {
-		s.breakerOpen = 1
+		r[reading{breakerOpen, name, ""}] = 1
 	}
-	for _, f := range findings {
-		s.findings[f.Code]++
+	for _, f := range found {
+		r[reading{findings, name, f.Code}]++
 	}
 }
 
-func (s *state) collect(ch chan<- prometheus.Metric, limiter string) {
-	ch <- prometheus.MustNewConstMetric(keysDesc, prometheus.GaugeValue, s.keys, limiter)
-	ch <- prometheus.MustNewConstMetric(evictionsDesc, prometheus.CounterValue, s.evictions, limiter)
-	ch <- prometheus.MustNewConstMetric(inFlightDesc, prometheus.GaugeValue, s.inFlight, limiter)
-	ch <- prometheus.MustNewConstMetric(lookupErrorsDesc, prometheus.CounterValue, s.lookupErrors, limiter)
-	for unit, cost := range s.metered {
-		ch <- prometheus.MustNewConstMetric(meteredDesc, prometheus.CounterValue, cost, limiter, unit)
-	}
-	if s.shared {
-		ch <- prometheus.MustNewConstMetric(storeErrorsDesc, prometheus.CounterValue, s.storeErrors, limiter)
-		ch <- prometheus.MustNewConstMetric(breakerDesc, prometheus.GaugeValue, s.breakerOpen, limiter)
-		ch <- prometheus.MustNewConstMetric(backlogDesc, prometheus.GaugeValue, s.backlog, limiter)
-		ch <- prometheus.MustNewConstMetric(droppedDesc, prometheus.CounterValue, s.dropped, limiter)
-	}
-	for code, n := range s.findings {
-		ch <- prometheus.MustNewConstMetric(findingsDesc, prometheus.GaugeValue, float64(n), limiter, code)
+func (r readings) collect(ch chan<- prometheus.Metric) {
+	for of, value := range r {
+		labels := []string{of.limiter}
+		if of.figure == findings || of.figure == metered {
+			labels = append(labels, of.detail)
+		}
+		ch <- prometheus.MustNewConstMetric(of.desc, of.kind, value, labels...)
 	}
 }

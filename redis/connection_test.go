@@ -190,21 +190,9 @@ func checkFailover(t *testing.T, client redis.UniversalClient, master, replica *
 	wantLeft(t, a, 7)
 }
 
-type panicHook struct{}
-
-func (panicHook) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (panicHook) ProcessHook(redis.ProcessHook) redis.ProcessHook {
-	return func(context.Context, redis.Cmder) error { panic("in a hook") }
-}
-
-func (panicHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
-
 func TestPanicInHookIsAnError(t *testing.T) {
 	client := startServer(t).client(redis.Options{})
-	client.AddHook(panicHook{})
+	client.AddHook(commandHook(func(redis.Cmder) { panic("in a hook") }))
 	if _, err := weirredis.New(client).Apply(t.Context(), keyOf(0), hourly); err == nil || !strings.Contains(err.Error(), "in a hook") {
 		t.Errorf("the error is %v", err)
 	}

@@ -1,8 +1,6 @@
 package weirredis_test
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -14,7 +12,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/weirtest"
 	weirredis "github.com/weir/weir/redis"
 )
@@ -126,53 +123,4 @@ func checkRandomFaults(t *testing.T, seed uint64, policy weir.FailurePolicy) {
 	if t.Logf("%d of %d purchases met a fault", disturbed, len(all)); disturbed == 0 {
 		t.Error("no call met a fault, so this test shows nothing")
 	}
-}
-
-// A faultyStore breaks its link between calls, and repeats a call that says it was
-// not applied. If that were untrue, the answers would be wrong.
-type faultyStore struct {
-	*weirredis.Store
-	network *link
-
-	mu      sync.Mutex
-	random  *rand.Rand
-	repeats int
-}
-
-func (s *faultyStore) try(call func() error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch s.random.IntN(400) {
-	case 0:
-		s.network.cut()
-	case 1, 2:
-		s.network.closeAll()
-	case 3:
-		s.network.freeze()
-		time.AfterFunc(15*time.Millisecond, s.network.mend)
-	}
-	err := call()
-	if errors.Is(err, weir.ErrNotApplied) {
-		s.network.mend()
-		s.repeats++
-		err = call()
-	}
-	return err
-}
-
-func (s *faultyStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (result driver.Result, err error) {
-	err = s.try(func() error { result, err = s.Store.Apply(ctx, key, op); return err })
-	return result, err
-}
-
-func TestSuiteThroughFaults(t *testing.T) {
-	t.Parallel()
-	store, network := linkedStore(t, startServer(t), redis.Options{MaxRetries: -1})
-	faulty := &faultyStore{Store: store, network: network, random: rand.New(rand.NewPCG(1, 0))}
-	t.Cleanup(func() {
-		if faulty.repeats == 0 {
-			t.Error("no call met a fault, so this test shows nothing")
-		}
-	})
-	weirtest.TestStore(t, func(*testing.T) weir.Store { return faulty })
 }

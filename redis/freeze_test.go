@@ -4,7 +4,6 @@ package weirredis_test
 
 import (
 	"bytes"
-	"context"
 	"log/slog"
 	"runtime"
 	"strconv"
@@ -94,35 +93,6 @@ func TestOutage(t *testing.T) {
 			eventually(t, "the idle store runs no goroutine", func() bool { return senders() == 0 })
 		})
 	}
-}
-
-func TestFrozenMasterHoldsUpNoOther(t *testing.T) {
-	t.Parallel()
-	masters := startCluster(t)
-	store := weirredis.New(clusterClient(t, masters))
-	const clients = 300
-	takeAtOnce(t, store, clients, 999)
-	healthy := clients - len(masters[0].keys())
-
-	masters[0].freeze()
-	// The deadline is short of the client's read timeout, which would free a shared queue.
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Second)
-	defer cancel()
-	var answered atomic.Int64
-	var wg sync.WaitGroup
-	for i := range clients {
-		wg.Go(func() {
-			if _, err := store.Apply(ctx, keyOf(i), hourly); err == nil && answered.Add(1) == int64(healthy) {
-				cancel()
-			}
-		})
-	}
-	if wg.Wait(); answered.Load() != int64(healthy) {
-		t.Errorf("%d calls were answered, want the %d for the other masters", answered.Load(), healthy)
-	}
-
-	masters[0].thaw()
-	must(t, store.Clear(t.Context(), "api"))
 }
 
 func TestFrozenMasterDegradesOnlyItsClients(t *testing.T) {

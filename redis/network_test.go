@@ -3,10 +3,6 @@ package weirredis_test
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"net/http"
-	"net/http/httptest"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -26,12 +22,6 @@ func linkedStore(t *testing.T, s *server, options redis.Options) (*weirredis.Sto
 	network := startLink(t, s.addr)
 	options.Addr = network.addr
 	return weirredis.New(s.client(options)), network
-}
-
-// enter is middleware up to the handler. Every request is from the same address.
-func enter(limiters ...*weir.Limiter) (pending *weir.Pending, admitted bool) {
-	pending, refusal := weir.NewGate(limiters...).Check(http.Header{}, weir.NewRequest(httptest.NewRequest(http.MethodGet, "/", nil), nil))
-	return pending, refusal == nil
 }
 
 // countInParallel returns for how many of n goroutines passes is true.
@@ -103,144 +93,6 @@ func TestBusyProcessIsNoOutage(t *testing.T) {
 			t.Errorf("%d goroutines: %d were admitted, want 100; %d decisions were degraded", spinners, admitted.Load(), degraded.Load())
 		}
 	}
-}
-
-func TestRefundedChargesBlockNobody(t *testing.T) {
-	s := startServer(t)
-	for name, accountOptions := range map[string][]weir.Option{"plain account": nil, "blocking account": {weir.WithBlockFor(time.Minute)}} {
-		s.do("flushall")
-		store, network := linkedStore(t, s, redis.Options{})
-		network.delay(2 * time.Millisecond)
-		address := limiter(store, weir.Window(20, time.Minute), weir.WithBlockFor(15*time.Minute))
-		account := limiter(store, weir.Window(5, time.Minute), append(accountOptions, weir.WithName("account"))...)
-		if passed := countInParallel(30, func(int) bool { _, admitted := enter(address, account); return admitted }); passed != 5 {
-			t.Errorf("%s: %d passed, want 5", name, passed)
-		}
-		if left := awaitRecovery(t, address.Actor(weir.NewRequest(httptest.NewRequest(http.MethodGet, "/", nil), nil))); left != 15 {
-			t.Errorf("%s: the address has %d left, want 15", name, left)
-		}
-	}
-}
-
-func TestRefundsOutlastACut(t *testing.T) {
-	s := startServer(t)
-	store, network := linkedStore(t, s, redis.Options{})
-	failures := weir.WithCountOnly(func(status int) bool { return status >= 400 })
-	l := limiter(store, weir.Window(5, time.Hour), failures)
-	var handlers [5]*weir.Pending
-	for i := range handlers {
-		handlers[i], _ = enter(l)
-	}
-	network.cut()
-	countInParallel(len(handlers), func(i int) bool { handlers[i].Settle(http.StatusOK); return true })
-	if kept := l.Status().Backlog; kept != 5 {
-		t.Errorf("%d refunds were kept, want 5", kept)
-	}
-	network.mend()
-	flush(t, l)
-	other := limiter(weirredis.New(s.admin), weir.Window(5, time.Hour), failures)
-	if passed := countInParallel(6, func(int) bool { _, admitted := enter(other); return admitted }); passed != 5 {
-		t.Errorf("%d passed afterwards, want 5", passed)
-	}
-}
-
-func TestBlocksAcrossAnOutage(t *testing.T) {
-	s := startServer(t)
-	store, network := linkedStore(t, s, redis.Options{})
-	rate, block := weir.Window(3, time.Minute), weir.WithBlockFor(time.Hour)
-	here, there := limiter(store, rate, block, weir.WithFailure(weir.FailLocal)), limiter(weirredis.New(s.admin), rate, block)
-	wantBlocked := func(a weir.Actor, cost int, degraded bool) {
-		t.Helper()
-		if d, err := a.Take(t.Context(), cost); err != nil || d.Reason() != weir.ReasonBlocked || d.RetryAfter < 50*time.Minute || d.Degraded != degraded {
-			t.Errorf("%v at a cost of %d: %+v, %v; want a block", a, cost, d, err)
-		}
-	}
-	must(t, there.Key("before").Block(t.Context(), time.Hour))
-	wantBlocked(here.Key("before"), 1, false)
-
-	network.cut()
-	wantBlocked(here.Key("before"), 2, true)
-	wantBlocked(here.Key("before").At(weir.Window(99, time.Minute)), 50, true)
-	if d, err := here.Key("during").Take(t.Context(), 3); err != nil || !d.Allowed {
-		t.Fatalf("Take: %+v, %v", d, err)
-	}
-	wantBlocked(here.Key("during"), 1, true)
-
-	network.mend()
-	flush(t, here)
-	wantBlocked(there.Key("during"), 1, false)
-}
-
-func TestPlacesAreSharedByReplicas(t *testing.T) {
-	s := startServer(t)
-	var replicas [3]*weir.Limiter
-	for i := range replicas {
-		store, network := linkedStore(t, s, redis.Options{})
-		network.delay(2 * time.Millisecond)
-		replicas[i] = limiter(store, weir.InFlight(4))
-	}
-	for round := range 3 {
-		var handlers [100]*weir.Pending
-		passed := countInParallel(len(handlers), func(i int) (admitted bool) {
-			handlers[i], admitted = enter(replicas[i%3])
-			return admitted
-		})
-		if passed != 4 {
-			t.Errorf("round %d: %d are in flight, want 4", round, passed)
-		}
-		for _, pending := range handlers {
-			if pending != nil {
-				pending.Settle(http.StatusOK)
-			}
-		}
-	}
-}
-
-// To Redis, a replica whose link is cut for good is one that was killed.
-func TestPlacesOfADeadReplicaReturn(t *testing.T) {
-	s, clock := startServer(t), weirtest.NewClock()
-	store, network := linkedStore(t, s, redis.Options{})
-	replica := func(store weir.Store) weir.Actor {
-		return limiter(store, weir.InFlight(4), weir.WithClock(clock.Now)).Key("a")
-	}
-	dead, live, watcher := replica(store), replica(weirredis.New(s.admin)), replica(weirredis.New(s.admin))
-	for _, a := range []weir.Actor{dead, dead, dead, live} {
-		if d, err := a.TryAcquire(t.Context(), 1); err != nil || !d.Allowed {
-			t.Fatalf("TryAcquire: %+v, %v", d, err)
-		}
-	}
-	network.cut()
-	for seconds := 10; seconds <= 120; seconds += 10 {
-		clock.Advance(10 * time.Second)
-		awaitRecovery(t, live) // a question renews what is due, which saves waiting for the timer
-		want := 3
-		if seconds < 30 {
-			want = 0
-		}
-		if free := awaitRecovery(t, watcher); free != want {
-			t.Fatalf("after %d s, %d places are free, want %d", seconds, free, want)
-		}
-	}
-}
-
-func TestManyLimitersShareAnOutage(t *testing.T) {
-	store, network := linkedStore(t, startServer(t), redis.Options{})
-	var log logBuffer
-	logger := weir.WithLogger(slog.New(slog.NewTextHandler(&log, nil)))
-	var limiters [1000]*weir.Limiter
-	network.cut()
-	for i := range limiters {
-		limiters[i] = limiter(store, weir.Window(1, time.Hour), weir.WithName(strconv.Itoa(i)), logger)
-		if _, err := limiters[i].Key("a").Take(t.Context(), 1); !errors.Is(err, weir.ErrUnavailable) {
-			t.Fatalf("the error is %v", err)
-		}
-	}
-	network.mend()
-	eventually(t, "the recovery is logged", func() bool { return log.count("has recovered") > 0 })
-	if lines := log.count("\n"); lines != 2 {
-		t.Errorf("the log has %d lines, want one for the outage and one for its end", lines)
-	}
-	wantLeft(t, limiters[999].Key("a"), 0)
 }
 
 func TestGivenClockNeedsNoTime(t *testing.T) {

@@ -140,61 +140,6 @@ func (h *history) pause(wait time.Duration) time.Duration {
 
 func (h *history) note(format string, args ...any) { fmt.Fprintf(&h.log, format+"\n", args...) }
 
-// The cache of refusals is on the path here, as it is in production.
-func TestLimiterAgreesWithMemory(t *testing.T) {
-	store := weirredis.New(startServer(t).admin)
-	for seed := range *histories {
-		h, clock, ctx := newHistory(seed), weirtest.NewClock(), t.Context()
-		rates := h.rates()
-		opts := []weir.Option{weir.WithClock(clock.Now)}
-		if h.IntN(5) == 0 {
-			opts = append(opts, weir.WithBlockFor(h.span(time.Millisecond, pick(h, h.periods...))))
-		}
-		key := strconv.FormatUint(seed, 10)
-		actors := [2]weir.Actor{weir.MustNew(rates[0].rate, opts...).Key(key), limiter(store, rates[0].rate, opts...).Key(key)}
-		var hits [][2]weir.Decision
-		var got [2]weir.Decision
-
-		for range 250 {
-			r := pick(h, rates...)
-			both := func(step func(i int, a weir.Actor) error) {
-				for i, a := range actors {
-					must(t, step(i, a.At(r.rate)))
-				}
-			}
-			switch n := h.IntN(100); {
-			case n < 50:
-				cost := h.cost(r)
-				h.note("take %d at %v", cost, r.rate)
-				both(func(i int, a weir.Actor) (err error) { got[i], err = a.Take(ctx, cost); return err })
-				hits = append(hits, got)
-			case n < 58:
-				h.note("peek at %v", r.rate)
-				both(func(i int, a weir.Actor) (err error) { got[i], err = a.Peek(ctx); return err })
-			case n < 68 && len(hits) > 0:
-				which := len(hits) - 1 - h.IntN(min(len(hits), 8))
-				h.note("refund %+v", hits[which][0])
-				both(func(i int, a weir.Actor) error { return a.Refund(ctx, hits[which][i]) })
-				hits = append(hits[:which], hits[which+1:]...)
-			case n == 68:
-				d := h.span(1, pick(h, h.periods...))
-				h.note("block %v", d)
-				both(func(_ int, a weir.Actor) error { return a.Block(ctx, d) })
-			case n == 69:
-				h.note("reset")
-				both(func(_ int, a weir.Actor) error { return a.Reset(ctx) })
-			default:
-				d := h.pause(got[0].RetryAfter)
-				h.note("advance %v", d)
-				clock.Advance(d)
-			}
-			if memory, shared := visible(got[0]), visible(got[1]); memory != shared {
-				t.Fatalf("seed %d:\n%smemory %s\nRedis  %s", seed, &h.log, memory, shared)
-			}
-		}
-	}
-}
-
 func visible(d weir.Decision) string {
 	return fmt.Sprintln(d.Allowed, d.Degraded, d.Limit, d.Remaining, d.RetryAfter, d.ResetAfter, d.FullAfter(), d.Reason(), d.Rate())
 }

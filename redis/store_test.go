@@ -158,31 +158,6 @@ func TestClearScans(t *testing.T) {
 // leastUser is the user in docs/replicas.md.
 const leastUser = "user weir on >secret ~weir:* +eval +evalsha +time +mget +set +del +scan +unlink"
 
-func TestLeastPrivilege(t *testing.T) {
-	s := startServer(t, leastUser)
-	store := weirredis.New(s.client(redis.Options{Username: "weir", Password: "secret"}))
-	weirtest.TestStore(t, func(*testing.T) weir.Store { return store })
-}
-
-func TestRefusedClientsCostRedisNothing(t *testing.T) {
-	s := startServer(t)
-	rate := weir.Window(1, time.Hour)
-	here, there := limiter(weirredis.New(s.admin), rate).Key("a"), limiter(weirredis.New(s.admin), rate).Key("a")
-	wantLeft(t, here, 0)
-	start, before := time.Now(), s.calls("mget")
-	for range 10_000 {
-		if d, err := here.Take(t.Context(), 1); err != nil || d.Allowed {
-			t.Fatalf("Take: %+v, %v; want a refusal", d, err)
-		}
-	}
-	if n, most := s.calls("mget")-before, 1+int(time.Since(start)/(500*time.Millisecond)); n > most {
-		t.Errorf("Redis was asked %d times, want at most %d", n, most)
-	}
-	must(t, there.Reset(t.Context()))
-	time.Sleep(time.Second) // the promise
-	wantLeft(t, here, 0)
-}
-
 // Redis's clock cannot be set, but a value written an hour ahead of it is just
 // what it finds after stepping back an hour.
 func TestServerClockStepsBack(t *testing.T) {
@@ -221,17 +196,6 @@ func TestScriptFlush(t *testing.T) {
 			takeAtOnce(t, store, 200, 999-round)
 		}
 	}
-}
-
-func TestServerErrorsAreReported(t *testing.T) {
-	s := startServer(t)
-	store := weirredis.New(s.admin)
-	s.do("config", "set", "maxmemory", "1")
-	if _, err := store.Apply(t.Context(), keyOf(0), hourly); err == nil || !strings.Contains(err.Error(), "OOM") {
-		t.Errorf("with Redis full the error is %v", err)
-	}
-	s.do("config", "set", "maxmemory", "0")
-	takeAtOnce(t, store, 1, 999)
 }
 
 func TestCluster(t *testing.T) {

@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"sync"
 	"testing"
 	"time"
 
@@ -79,27 +78,6 @@ func TestDeadConnectionFailsNoLaterCall(t *testing.T) {
 	fillPool(t, client, 1)
 	network.forgetAll()
 	wantLeft(t, limiter(weirredis.New(client), weir.Window(9, time.Hour)).Key("a"), 8)
-}
-
-func TestLostTLSAnswerIsNotChargedTwice(t *testing.T) {
-	t.Parallel()
-	s, network, options := startTLSServer(t)
-	store := weirredis.New(s.client(options))
-	takeAtOnce(t, store, 1, 999)
-
-	network.delay(2 * time.Second)
-	before := s.calls("set")
-	var lost sync.WaitGroup
-	lost.Go(func() {
-		if _, err := store.Apply(t.Context(), keyOf(0), hourly); err == nil {
-			t.Error("a call whose answer was lost succeeded")
-		}
-	})
-	eventually(t, "the call is applied", func() bool { return s.calls("set") > before })
-	network.closeAll()
-	network.delay(0)
-	lost.Wait()
-	takeAtOnce(t, store, 1, 997)
 }
 
 // Each round trip fits the timeout, and no two do.

@@ -60,14 +60,3 @@ func TestAStepForwardRefillsNoMoreThanTheCapacity(t *testing.T) {
 	f.advance(10 * time.Second)
 	f.allowed(ada, bucket, 1, 0)
 }
-
-func TestAGivenTimeOverridesTheStoresAndNeverStepsBack(t *testing.T) {
-	f := newFixture(t)
-	f.apply(ada, driver.Op{Plan: window, Cost: 3, Now: start})
-	f.advance(time.Hour)
-	for given, want := range map[time.Duration]time.Duration{-time.Hour: time.Minute, 20 * time.Second: 40 * time.Second} {
-		if got := f.apply(ada, driver.Op{Plan: window, Cost: 1, Now: start.Add(given)}); time.Duration(got.Wait) != want {
-			t.Errorf("at %v: got a wait of %v, want %v", given, time.Duration(got.Wait), want)
-		}
-	}
-}

@@ -132,6 +132,23 @@ func (s subject) refused(cost int, wait time.Duration) weir.Decision {
 	return d
 }
 
+// rush has so many callers ask at once, and checks how many are admitted.
+func (s subject) rush(callers, want int) {
+	s.t.Helper()
+	answers, admitted := make(chan weir.Decision), 0
+	for range callers {
+		go func() { d, _ := s.actor().TryAcquire(s.t.Context(), 1); answers <- d }() // the observer reports errors
+	}
+	for range callers {
+		if (<-answers).Allowed {
+			admitted++
+		}
+	}
+	if admitted != want {
+		s.t.Fatalf("%d were admitted, want %d", admitted, want)
+	}
+}
+
 // has checks what Peek says is left.
 func (s subject) has(left int) {
 	s.t.Helper()

@@ -2,8 +2,6 @@ package weirtest
 
 import (
 	"math"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	weir "github.com/weir/weir/core"
@@ -300,21 +298,7 @@ var storeCases = []storeCase{
 	}},
 	{"atomic", "concurrent calls from many replicas admit exactly the limit", func(t *trial) {
 		c := t.client(weir.Window(100, hour).And(weir.Bucket(1, hour, 150)))
-		var admitted atomic.Int64
-		var wg sync.WaitGroup
-		for range 300 {
-			wg.Add(1)
-			go func() {
-				defer wg.Done()
-				if d, _ := c.actor().Take(t.Context(), 1); d.Allowed { // the observer reports errors
-					admitted.Add(1)
-				}
-			}()
-		}
-		wg.Wait()
-		if n := admitted.Load(); n != 100 {
-			t.Fatalf("%d were admitted, want 100", n)
-		}
+		c.rush(300, 100)
 		c.at(weir.Bucket(1, hour, 150)).has(50)
 	}},
 }

@@ -3,8 +3,6 @@ package weirtest
 import (
 	"fmt"
 	"math"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	weir "github.com/weir/weir/core"
@@ -168,21 +166,7 @@ var meteringCases = []storeCase{
 		c.has(1)
 	}},
 	{"places-atomic", "concurrent calls from many replicas get exactly the places", func(t *trial) {
-		c := t.client(weir.InFlight(4))
-		var held atomic.Int64
-		var wg sync.WaitGroup
-		for range 100 {
-			wg.Add(1)
-			go func() {
-				defer wg.Done()
-				if d, _ := c.actor().TryAcquire(t.Context(), 1); d.Allowed { // the observer reports errors
-					held.Add(1)
-				}
-			}()
-		}
-		if wg.Wait(); held.Load() != 4 {
-			t.Fatalf("%d places were given, want 4", held.Load())
-		}
+		t.client(weir.InFlight(4)).rush(100, 4)
 	}},
 	{"leases", "a lease ends 25 s after it was taken or renewed, and only Restore puts back one that is missing", func(t *trial) {
 		if t.store == nil {

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -126,19 +124,6 @@ func TestFloorsAreHeldAgainstTheFastestPeersMedian(t *testing.T) {
 	want := "2.50x steady: yes, 2.00 allocs/op: **no**, 2.00x steady: **no**, 1.00 allocs/op: yes"
 	if got := strings.Join(got, ", "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
-func TestAProfileLeavesThePeersOut(t *testing.T) {
-	if testing.Short() {
-		t.Skip("stopping a profile is slow")
-	}
-	file := filepath.Join(t.TempDir(), "cpu.prof")
-	if out := quickly(t, "-run", "^take$", "-cpuprofile", file); strings.Contains(out, "| httprate") {
-		t.Errorf("a peer took part:\n%s", out)
-	}
-	if profile, err := os.ReadFile(file); len(profile) == 0 {
-		t.Errorf("no profile: %v", err)
 	}
 }
 

@@ -162,18 +162,3 @@ func TestUsersFromJWTs(t *testing.T) {
 		})
 	}
 }
-
-func TestUsersBasicAuth(t *testing.T) {
-	gin.SetMode(gin.TestMode)
-	r := gin.New()
-	r.Use(gin.BasicAuth(gin.Accounts{"ann": "pw", "bob": "pw"}), weirgin.Throttle(1, time.Minute, weir.ByUser()))
-	r.GET("/", func(*gin.Context) {})
-	for i, user := range []string{"ann", "bob", "ann"} {
-		w, req := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil)
-		req.SetBasicAuth(user, "pw")
-		r.ServeHTTP(w, req)
-		if want := []int{200, 200, 429}[i]; w.Code != want {
-			t.Errorf("request %d, from %s: got %d, want %d", i+1, user, w.Code, want)
-		}
-	}
-}

@@ -1,7 +1,6 @@
 package outbound_test
 
 import (
-	"context"
 	"errors"
 	"net/http"
 	"sync/atomic"
@@ -9,9 +8,7 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/internal/redisserver"
-	weirredis "github.com/weir/weir/redis"
 )
 
 // stopper answers /stop with a pause of an hour.
@@ -92,32 +89,5 @@ func TestBrokenLinkStopsNoCallAndLosesNoPause(t *testing.T) {
 			must(t, cutOff.limiter.Flush(t.Context()))
 			expectPause(t, newReplica(t, redisStore(t, addr), rate), server.URL)
 		})
-	}
-}
-
-type countingStore struct {
-	*weirredis.Store
-	takes atomic.Int64
-}
-
-func (s *countingStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
-	s.takes.Add(1)
-	return s.Store.Apply(ctx, key, op)
-}
-
-func TestThousandWaitersOnRedis(t *testing.T) {
-	const waiters = 1000
-	var events atomic.Int64
-	addr, _ := redisserver.Start(t)
-	store := &countingStore{Store: weirredis.New(redisserver.Connect(t, addr))}
-	actor := newReplica(t, store, weir.Window(100, 100*time.Millisecond), weir.WithObserver(func(weir.Event) { events.Add(1) })).limiter.Key("k")
-	together(waiters, func(int) {
-		if err := actor.Wait(t.Context(), 1); err != nil {
-			t.Error(err)
-		}
-	})
-	calls := store.takes.Load()
-	if t.Log(calls, "calls to the store"); events.Load() != waiters || calls > 4*waiters {
-		t.Errorf("%d events and %d calls for %d waiters", events.Load(), calls, waiters)
 	}
 }

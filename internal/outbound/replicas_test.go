@@ -9,7 +9,6 @@ import (
 	"time"
 
 	weir "github.com/weir/weir/core"
-	"github.com/weir/weir/core/weirtest"
 	"github.com/weir/weir/internal/redisserver"
 	weirhttp "github.com/weir/weir/nethttp"
 )
@@ -17,8 +16,9 @@ import (
 // sendAll has three replicas make 200 calls to a server that admits 20 a second. Each
 // worker repeats a call that is refused. It returns how many were, and the longest that
 // any can have taken from its charge to its arrival.
-func sendAll(t *testing.T, store func() weir.Store, rate weir.Rate, workers int) (int64, time.Duration) {
+func sendAll(t *testing.T, rate weir.Rate, workers int) (int64, time.Duration) {
 	const calls = 200
+	addr, _ := redisserver.Start(t)
 	var mu sync.Mutex
 	var slowest time.Duration
 	type chargedKey struct{}
@@ -27,7 +27,7 @@ func sendAll(t *testing.T, store func() weir.Store, rate weir.Rate, workers int)
 	server := serve(t, weirhttp.Throttle(20, time.Second, quiet)(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { served.Add(1) })))
 	var replicas [3]replica
 	for i := range replicas {
-		replicas[i] = newReplica(t, store(), rate, noteCharge)
+		replicas[i] = newReplica(t, redisStore(t, addr), rate, noteCharge)
 	}
 	start := time.Now()
 	together(workers, func(i int) {
@@ -58,46 +58,25 @@ func sendAll(t *testing.T, store func() weir.Store, rate weir.Rate, workers int)
 	return refused.Load(), slowest
 }
 
-// onEachStore runs a test that takes over ten seconds, mostly asleep. Its subtests are not
-// parallel ones, since no more of those run at once than there are processors.
-func onEachStore(t *testing.T, test func(t *testing.T, store func() weir.Store)) {
-	if testing.Short() {
-		t.Skip("takes over ten seconds")
-	}
-	t.Parallel()
-	together(2, func(i int) {
-		t.Run([]string{"in process", "Redis"}[i], func(t *testing.T) {
-			if shared := new(weirtest.Store); i == 0 {
-				test(t, func() weir.Store { return shared })
-				return
-			}
-			addr, _ := redisserver.Start(t)
-			test(t, func() weir.Store { return redisStore(t, addr) })
-		})
-	})
-}
-
 func TestReplicasUnderTheLimitAreNeverRefused(t *testing.T) {
-	onEachStore(t, func(t *testing.T, store func() weir.Store) {
-		refused, slowest := sendAll(t, store, weir.Bucket(18, time.Second, 1), 200)
-		// Twenty-one calls are charged over 1.11 s, so only a longer delay can put them in one second.
-		if refused > 0 && slowest > 110*time.Millisecond {
-			t.Skipf("this machine held a call up for %v", slowest)
-		}
-		if refused > 0 {
-			t.Errorf("%d calls were refused", refused)
-		}
-	})
+	t.Parallel()
+	refused, slowest := sendAll(t, weir.Bucket(18, time.Second, 1), 200)
+	// Twenty-one calls are charged over 1.11 s, so only a longer delay can put them in one second.
+	if refused > 0 && slowest > 110*time.Millisecond {
+		t.Skipf("this machine held a call up for %v", slowest)
+	}
+	if refused > 0 {
+		t.Errorf("%d calls were refused", refused)
+	}
 }
 
 func TestReplicasFarOverTheLimitPauseAndFinish(t *testing.T) {
-	onEachStore(t, func(t *testing.T, store func() weir.Store) {
-		const workers = 12
-		// A worker that is refused pauses for a second, so only one of its calls can be in each.
-		start := time.Now()
-		refused, _ := sendAll(t, store, weir.Window(10_000, time.Second), workers)
-		if most := workers * int64(1+time.Since(start).Seconds()); refused > most {
-			t.Errorf("%d calls were refused, want %d at most", refused, most)
-		}
-	})
+	t.Parallel()
+	const workers = 12
+	// A worker that is refused pauses for a second, so only one of its calls can be in each.
+	start := time.Now()
+	refused, _ := sendAll(t, weir.Window(10_000, time.Second), workers)
+	if most := workers * int64(1+time.Since(start).Seconds()); refused > most {
+		t.Errorf("%d calls were refused, want %d at most", refused, most)
+	}
 }

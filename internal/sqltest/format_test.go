@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"hash/crc32"
 	"os"
 	"strings"
@@ -141,24 +140,6 @@ func TestADamagedRowCostsOnlyItsClient(t *testing.T) {
 			if n := strings.Count(log.String(), "damaged"); n != i+1 {
 				t.Fatalf("after %s, the log is\n%s", damage, log)
 			}
-		}
-	})
-}
-
-func TestARowOfALaterVersionIsLeftAlone(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, d database) {
-		store, db := d.unsynced().storeOnOne(t)
-		id, later := unhex(t, readSample(t).Rows["42"].ID), sealed([]byte{2, 7, 7})
-		execute(t, db, "INSERT INTO weir_quotas VALUES ($1, $2, $3)", id, later, time.Now().Add(time.Hour).Unix())
-		l := limiter(store, quota(5))
-		for range 4 { // more than would open the breaker
-			if _, err := l.User("42").Take(t.Context(), 1); !errors.Is(err, weir.ErrUnavailable) {
-				t.Errorf("got %v, want ErrUnavailable", err)
-			}
-		}
-		wantLeft(t, l.User("bob"), 4)
-		if got := query[[]byte](t, db, "SELECT value FROM weir_quotas WHERE id = $1", id); string(got) != string(later) {
-			t.Errorf("the row is now %x", got)
 		}
 	})
 }

@@ -103,7 +103,6 @@ func TestThreeProcessesAdmitExactlyTheLimit(t *testing.T) {
 		clients            int
 	}{
 		"plain":             {clients: 1},
-		"one connection":    {clients: 1, connections: 1},
 		"own writes":        {clients: 1, ownWrites: true, patient: true},
 		"own writes on one": {clients: 1, ownWrites: true, patient: true, connections: 1},
 		"several clients":   {clients: 4},

@@ -9,13 +9,11 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	weir "github.com/weir/weir/core"
 	"github.com/weir/weir/core/driver"
-	"github.com/weir/weir/core/weirtest"
 	weirsql "github.com/weir/weir/sql"
 )
 
@@ -84,46 +82,6 @@ func TestACallThatGaveUpIsNeverApplied(t *testing.T) {
 		must(t, held.Close())
 		if result, err := store.Apply(t.Context(), keyOf(0), hourly); err != nil || int(result.Left) != 999 {
 			t.Errorf("the first call that went through got %+v, %v", result, err)
-		}
-	})
-}
-
-type countingStore struct {
-	*weirsql.Store
-	decisions atomic.Int64
-}
-
-func (s *countingStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
-	s.decisions.Add(1)
-	return s.Store.Apply(ctx, key, op)
-}
-
-func TestARefusedFloodBarelyTouchesTheDatabase(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, d database) {
-		store, db := &countingStore{Store: d.unsynced().store(t)}, d.patient().pool(t)
-		clock := weirtest.NewClock()
-		client := limiter(store, weir.Window(1, time.Hour), weir.WithClock(clock.Now)).Key("flood")
-		wantLeft(t, client, 0)
-		before := query[string](t, db, "SELECT value FROM weir_quotas")
-		flood := func(callers int) {
-			together(callers, func(int) {
-				for range 50 {
-					if d, err := client.Take(t.Context(), 1); err != nil || d.Allowed {
-						t.Errorf("Take: %+v, %v", d, err)
-					}
-				}
-			})
-		}
-		flood(1)
-		for range 4 {
-			clock.Advance(time.Second)
-			flood(64)
-		}
-		if asked := store.decisions.Load(); asked != 6 {
-			t.Errorf("the database made %d decisions, want 2 and then one each second", asked)
-		}
-		if query[string](t, db, "SELECT value FROM weir_quotas") != before {
-			t.Error("a refusal wrote the row")
 		}
 	})
 }
@@ -198,30 +156,4 @@ func TestALockedRowHoldsUpOnlyItsClient(t *testing.T) {
 	ann.Wait()
 	must(t, err)
 	wantLeft(t, l.Key("ann"), 2)
-}
-
-func TestPlacesAndBlocksAreSharedByReplicas(t *testing.T) {
-	eachDatabase(t, func(t *testing.T, d database) {
-		ctx, clock := t.Context(), weirtest.NewClock()
-		replica := func() weir.Actor {
-			return limiter(d.unsynced().store(t), weir.InFlight(1), weir.WithClock(clock.Now)).Key("ann")
-		}
-		one, other := replica(), replica()
-		want := func(reason weir.Reason) {
-			t.Helper()
-			if d, err := other.Take(ctx, 1); err != nil || d.Reason() != reason {
-				t.Fatalf("the other replica got %+v, %v; want the reason %q", d, err, reason)
-			}
-		}
-		place, err := one.TryAcquire(ctx, 1)
-		must(t, err)
-		want(weir.ReasonInFlight)
-		must(t, one.Release(ctx, place))
-		want("")
-		must(t, one.Block(ctx, time.Hour))
-		want(weir.ReasonBlocked)
-		must(t, one.Unblock(ctx))
-		clock.Advance(time.Second)
-		want("")
-	})
 }

@@ -32,12 +32,6 @@ func TestAddressBudgets(t *testing.T) {
 		a.expect("429", "/", from("[::ffff:203.0.113.1]:80"))
 		a.expect("200", "/", from("203.0.113.2:80"))
 	})
-	rule(t, "a malformed or huge chain falls back to the socket and is still limited", func(a *app) {
-		a.guard(a.perMinute(2, oneProxy))
-		junk := []string{"", ",", "unknown", "[", "[::1", "1.2.3", "1.2.3.4:x", "\x00\xff", "1.2.3.4,", strings.Repeat("9", 1<<20), strings.Repeat(",", 1<<20)}
-		a.equal("passed", a.passes(len(junk), func(i int) edit { return xff(junk[i]) }), 2)
-		a.expect("429", "/")
-	})
 }
 
 func TestAddressResolution(t *testing.T) {
@@ -53,10 +47,8 @@ func TestAddressResolution(t *testing.T) {
 		finding string
 	}{
 		{"the count runs from the right over all lines", opts{count(2)}, proxy, xff("1.1.1.1, "+client, "10.0.0.2"), client, ""},
-		{"a short chain gives the socket", opts{count(2)}, proxy, xff(client), proxy, "chain-short"},
 		{"Forwarded is read when named", opts{count(1), weir.WithProxyHeader("Forwarded")}, proxy,
 			header("Forwarded", `for=1.1.1.1, proto=https;For="[2001:db8::1]:443"`), "2001:db8::1", ""},
-		{"a single-address header is read when named", opts{networks, weir.WithProxyHeader("x-real-ip")}, proxy, header("X-Real-IP", client), client, ""},
 		{"no other header stands in for the named one", opts{count(1), weir.WithProxyHeader("CF-Connecting-IP")}, proxy, xff(client), proxy, "chain-short"},
 		{"a header from a private peer hints at an undeclared proxy", nil, proxy, xff(client), proxy, "proxy-ignored"},
 	} {

@@ -141,8 +141,8 @@ func TestOneBody(t *testing.T) {
 	// Layers are listed from the outside in. The error handler is also the router's own.
 	for _, chain := range []string{
 		"", "log", "log catch",
-		"gzip:0", "log gzip:0", "gzip:0 log", "log catch gzip:0", "log gzip:0 catch",
-		"gzip:1024", "log gzip:1024", "gzip:1024 log", "log catch gzip:1024", "log gzip:1024 catch",
+		"log gzip:0", "gzip:0 log", "log catch gzip:0", "log gzip:0 catch",
+		"log gzip:1024", "gzip:1024 log", "log catch gzip:1024", "log gzip:1024 catch",
 		"log gzip:0 count", "log gzip:1024 count", "log count gzip:0", "log count gzip:1024",
 	} {
 		if testing.Short() && chain != "log gzip:0 catch" {

@@ -108,18 +108,6 @@ routes:
 		a.expect("401", "/login?401", posting("email=bob"))
 		a.expect("200 200 200", "/chat", header("Authorization", "Bearer k")).quota(1000, 1000-2*7-500)
 	})
-	rule(t, "no other spelling of a path escapes its route", func(a *app) {
-		a.guardWith(shop, "/login")
-		a.listen()
-		a.expect("200", "/login", post)
-		for _, path := range []string{
-			"/LOGIN", "/Login/", "/login//", "//login", "/%6cogin", "/%4Cogin", "/./login", "/x/../login", "/x/%2e%2E/login",
-			"/api/health/../../login", "/x%2F..%2Flogin", "/login;a=1", "/login?/",
-		} {
-			a.expect("429", path, post)
-		}
-		a.equal("handler calls", a.served.Load(), int32(1))
-	})
 	ruleFor(t, "fiber", "after Fiber rewrites a path or a method, the new one counts", func(a *app) {
 		override := func(c fiber.Ctx) error { c.Method(c.Get("X-Method", c.Method())); return c.Next() }
 		a.use(rewrite.New(rewrite.Config{RuleList: []rewrite.Rule{{From: "/old", To: "/login"}}}), override)

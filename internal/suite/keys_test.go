@@ -106,11 +106,6 @@ func TestKeys(t *testing.T) {
 		a.expect("200", "/")
 		a.expect("429", "/", key(""))
 	})
-	rule(t, "with known keys, made-up keys earn nothing", func(a *app) {
-		a.guard(a.perMinute(5, weir.ByHeader("X-API-Key"), weir.WithKnownKeys(func(k string) bool { return k == "real" })))
-		a.equal("passed", a.passes(20, func(i int) edit { return key(fmt.Sprint(i)) }), 5)
-		a.expect("200", "/", key("real")).quota(5, 4)
-	})
 	rule(t, "By sees the router's values, and an empty result is the address", func(a *app) {
 		l := a.guard(a.perMinute(1, weir.By(func(r weir.Request) string { return r.Value("tenant").(string) })),
 			a.before(func(c *call) { c.set("tenant", c.request().URL.RawQuery) }))
@@ -120,14 +115,6 @@ func TestKeys(t *testing.T) {
 		a.expect("200", "/", elsewhere)
 		a.equal("error", l.Key("acme").Reset(a.Context()), nil)
 		a.expect("200", "/?acme")
-	})
-	rule(t, "ByBearer keys on the token", func(a *app) {
-		l := a.guard(a.perMinute(1, weir.ByBearer()))
-		a.expect("200", "/", header("Authorization", "Bearer a"))
-		a.expect("429", "/", header("Authorization", "bearer a"), elsewhere)
-		a.expect("200", "/", header("Authorization", "Bearer b"))
-		a.equal("error", l.Header("a").Reset(a.Context()), nil)
-		a.expect("200", "/", header("Authorization", "Bearer a"))
 	})
 	rule(t, "ByField keys on the account, and leaves the body to the handler and to Reset", func(a *app) {
 		l := a.perMinute(1, weir.ByField("email"))

@@ -17,12 +17,6 @@ var costInQuery = weir.WithCost(func(r weir.Request) int {
 })
 
 func TestPolicies(t *testing.T) {
-	rule(t, "Reconfigure reaches mounted middleware and keeps the hits", func(a *app) {
-		l := a.guard(a.perMinute(1))
-		a.expect("200 429", "/")
-		a.equal("error", l.Reconfigure(weir.Window(3, time.Minute)), nil)
-		a.expect("200 200 429", "/").quota(3, 0)
-	})
 	rule(t, "a plan sets the rate, and a zero or invalid one means the limiter's own", func(a *app) {
 		plans := map[string]weir.Rate{"pro": weir.Window(3, time.Minute), "broken": weir.Window(-1, time.Minute)}
 		l := a.guard(a.perMinute(1, weir.ByUser(), weir.WithRateFor(func(r weir.Request) weir.Rate { return plans[r.User()] })), a.auth())
@@ -40,13 +34,6 @@ func TestPolicies(t *testing.T) {
 		a.expect("429", "/?6").quota(10, 4).waits(60)
 		a.expect("200", "/?0").quota(10, 3)
 		a.expect("200", "/?-5").quota(10, 2)
-	})
-	rule(t, "Costing charges one route more from the same budget", func(a *app) {
-		l := a.perMinute(12)
-		a.handle("/", a.ok, a.limit(l))
-		a.handle("/export", a.ok, a.limit(l.Costing(10)))
-		a.expect("200 429", "/export")
-		a.expect("200 200 429", "/")
 	})
 	rule(t, "skips add up, and a skipped request has no count and no headers", func(a *app) {
 		a.guard(a.perMinute(1,

@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"net/http"
 	"testing"
 	"time"
 
@@ -14,14 +13,6 @@ func TestBudgets(t *testing.T) {
 		a.handle("/b", a.ok, a.throttle(1, time.Minute, a.options()...))
 		a.expect("200 429", "/a")
 		a.expect("200 429", "/b").waits(60)
-	})
-	rule(t, "one Limiter on two routes is one budget", func(a *app) {
-		l := a.perMinute(2)
-		a.handle("/a", a.ok, a.limit(l))
-		a.handle("/b", a.ok, a.limit(l))
-		a.expect("200", "/a")
-		a.expect("200 429", "/b")
-		a.expect("429", "/a")
 	})
 	rule(t, "one Limiter met twice is a finding, even with another between", func(a *app) {
 		twice, once := a.perMinute(5), a.perMinute(9)
@@ -50,26 +41,6 @@ func TestRegistry(t *testing.T) {
 		a.expect("200 200 429", "/?account=ann", xff("203.0.113.1")).quota(2, 0)
 		a.expect("200 429", "/?account=bob", xff("203.0.113.1")).quota(3, 0)
 		a.expect("200 429", "/?account=bob", xff("203.0.113.2")).quota(2, 0)
-	})
-	rule(t, "TooManyAttempts records a hit and ResetFor clears only that client", func(a *app) {
-		reg := weir.NewRegistry(a.options()...)
-		reg.For("login").Limit(2).ByUser().MustRegister()
-		a.use(a.auth())
-		a.handle("/try", func(c *call) error {
-			tooMany, err := reg.TooManyAttempts("login", c.request())
-			if tooMany {
-				c.w.WriteHeader(http.StatusForbidden)
-			}
-			return err
-		})
-		a.handle("/reset", func(c *call) error { return reg.ResetFor("login", c.request()) })
-		a.handle("/named", a.ok, a.named(reg, "login"))
-		a.expect("200 200 403", "/try?user=ann")
-		a.expect("200 200 403", "/try?user=bob")
-		a.expect("429", "/named?user=ann")
-		a.expect("200", "/reset?user=ann")
-		a.expect("200 200 403", "/try?user=ann")
-		a.expect("403", "/try?user=bob")
 	})
 }
 

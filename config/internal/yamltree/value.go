@@ -2,6 +2,7 @@ package yamltree
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -48,12 +49,7 @@ func (v Value) IsEmpty() bool { return v.node.Kind == yaml.ScalarNode && v.node.
 
 // Is reports whether v is one of the words, in any letter case.
 func (v Value) Is(words ...string) bool {
-	for _, word := range words {
-		if v.node.Kind == yaml.ScalarNode && strings.EqualFold(v.node.Value, word) {
-			return true
-		}
-	}
-	return false
+	return v.node.Kind == yaml.ScalarNode && slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(v.node.Value, word) })
 }
 
 // String describes v for a message.

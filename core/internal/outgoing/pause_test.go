@@ -87,7 +87,7 @@ func TestOddResets(t *testing.T) {
 	for value, want := range map[string]time.Duration{
 		"": 0, "0": 0, "-5": 0, "-1h": 0, ".": 0, "1.2.3": 0, "NaN": 0, "Inf": 0, "0x10": 0, "1e9": 0, "soon": 0, "\xff": 0,
 		"0001-01-01T00:00:00Z": 0, "Thu, 01 Jan 1970 00:00:00 GMT": 0, "99999999999h": 0,
-		"86400": outgoing.Max, "9223372036854775808": pause.Max, strings.Repeat("9", 400): pause.Max, "2000h": pause.Max,
+		"86400": outgoing.Max, "9223372036854775808": outgoing.Max, strings.Repeat("9", 400): outgoing.Max, "2000h": outgoing.Max,
 		"9999-12-31T23:59:59Z": outgoing.Max,
 	} {
 		for _, name := range []string{"Retry-After", "X-RateLimit-Reset"} {

@@ -35,31 +35,23 @@ type words struct {
 	cause   string // a sentence, or ""
 }
 
-var (
-	usualWords    = words{}
-	costWords     = words{cause: "This request is larger than the limit allows."}
-	quotaWords    = words{"quota", "Quota Used Up", "The quota for this period is used up."}
-	inFlightWords = words{reason: "in_flight", cause: "Too many requests are in progress at once."}
-	deniedWords   = words{"denied", "Access Denied", "This client is denied access."}
-)
-
-func wordsFor(reason string) *words {
+func wordsFor(reason string) words {
 	switch reason {
 	case "cost":
-		return &costWords
-	case quotaWords.reason:
-		return &quotaWords
-	case inFlightWords.reason:
-		return &inFlightWords
-	case deniedWords.reason:
-		return &deniedWords
+		return words{cause: "This request is larger than the limit allows."}
+	case "quota":
+		return words{reason, "Quota Used Up", "The quota for this period is used up."}
+	case "in_flight":
+		return words{reason: reason, cause: "Too many requests are in progress at once."}
+	case "denied":
+		return words{reason, "Access Denied", "This client is denied access."}
 	}
-	return &usualWords
+	return words{}
 }
 
 // appendBody appends the body that r prefers. No part of it comes from r.
 // retryAfter is seconds as text, or "" if waiting would not help.
-func appendBody(b []byte, r *http.Request, status int, w *words, seconds int64, retryAfter string) (contentType string, body []byte) {
+func appendBody(b []byte, r *http.Request, status int, w words, seconds int64, retryAfter string) (contentType string, body []byte) {
 	offers := programOffers
 	if negotiate.FromTerminal(r) {
 		offers = terminalOffers

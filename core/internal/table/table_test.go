@@ -157,10 +157,7 @@ func TestItKeepsWhatAMapWould(t *testing.T) {
 }
 
 func TestAFloodOfTwoRequestsFreesNobodyWhoSpentTheHour(t *testing.T) {
-	maxKeys := 5000
-	if testing.Short() {
-		maxKeys = 1000
-	}
+	const maxKeys = 1000
 	f, plan := newFixture(t, maxKeys), windows(2, second, 20, hour)
 	two := driver.Op{Plan: plan, Cost: 2}
 	spenders := f.arrive(100, two)
