@@ -99,7 +99,7 @@ func TestAllocations(t *testing.T) {
 	for _, c := range []struct {
 		limit, status int
 		most          float64
-	}{{1_000_000, http.StatusOK, 0}, {1, http.StatusTooManyRequests, 1}} {
+	}{{10_000, http.StatusOK, 0}, {1_000_000, http.StatusOK, 1}, {1, http.StatusTooManyRequests, 1}} {
 		serve := inMemory(weirfiber.Limit(perHour(c.limit, weir.WithTrustedProxies(1))))
 		// The least of several, since under -race a pool drops some of what it is given.
 		least := c.most + 100

@@ -12,7 +12,6 @@ import (
 )
 
 func TestAddressBudgets(t *testing.T) {
-	oneProxy := weir.WithTrustedProxies(1)
 
 	rule(t, "with no proxies declared, no header earns anything", func(a *app) {
 		a.guard(a.perMinute(1))
@@ -37,7 +36,7 @@ func TestAddressBudgets(t *testing.T) {
 func TestAddressResolution(t *testing.T) {
 	type opts = []weir.Option
 	const proxy, client = "10.0.0.1", "203.0.113.1"
-	count, networks := weir.WithTrustedProxies, weir.WithTrustedNetworks("10.0.0.0/8")
+	count := weir.WithTrustedProxies
 	for _, c := range []struct {
 		rule    string
 		opts    opts

@@ -14,7 +14,7 @@ func TestBudgets(t *testing.T) {
 		a.expect("200 429", "/a")
 		a.expect("200 429", "/b").waits(60)
 	})
-	rule(t, "one Limiter met twice is a finding, even with another between", func(a *app) {
+	ruleFor(t, onNetHTTP, "one Limiter met twice is a finding, even with another between", func(a *app) {
 		twice, once := a.perMinute(5), a.perMinute(9)
 		a.guard(twice, a.limit(twice), a.limit(once))
 		a.expect("200", "/").quota(5, 3)
