@@ -35,16 +35,23 @@ type database interface {
 	transact(ctx context.Context, do transaction) error
 	// inspect is Open's first step. It keeps other processes from making the table
 	// until the transaction ends.
-	inspect(ctx context.Context, conn *sql.Conn) (shape, error)
+	inspect(ctx context.Context, conn session) (shape, error)
 	// now reads the clock that all users of the database share.
-	now(ctx context.Context, conn *sql.Conn) (time.Time, error)
+	now(ctx context.Context, conn session) (time.Time, error)
 	// update reads the rows of b, has b decide, and writes those that changed. If the
 	// store is busy or b has rivals, the database is then left to others for rest.
 	update(ctx context.Context, b *batch) (rest time.Duration, err error)
 }
 
 // A transaction is the statements between a BEGIN and a COMMIT.
-type transaction func(ctx context.Context, conn *sql.Conn) error
+type transaction func(ctx context.Context, conn session) error
+
+// A session runs statements on one connection.
+type session interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	PrepareContext(ctx context.Context, query string) (*sql.Stmt, error)
+}
 
 // rollBack leaves conn outside any transaction, or else out of the pool.
 func rollBack(ctx context.Context, conn *sql.Conn) {
@@ -59,7 +66,7 @@ func discard(conn *sql.Conn) {
 }
 
 // eachRow runs a query, and calls visit after scanning each row into columns.
-func eachRow(ctx context.Context, conn *sql.Conn, query string, args, columns []any, visit func()) error {
+func eachRow(ctx context.Context, conn session, query string, args, columns []any, visit func()) error {
 	rows, err := conn.QueryContext(ctx, query, args...)
 	if err != nil {
 		return err

@@ -10,8 +10,8 @@
 //	}
 //	limits := weir.NewRegistry(weir.WithStore(store))
 //
-// The package imports no driver. It is tested with modernc.org/sqlite and pgx, and
-// also works with mattn/go-sqlite3 and lib/pq.
+// The package imports no driver. It is tested with modernc.org/sqlite, pgx and
+// lib/pq, behind PgBouncer too, and also works with mattn/go-sqlite3.
 //
 // The store has every feature of the memory store and gives the same answers. It
 // answers a call only after the charge is committed. Calls that arrive together

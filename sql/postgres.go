@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -50,6 +51,9 @@ const (
 	// creationLock is the advisory lock under which a table is made: "weir" in ASCII.
 	creationLock = "2003134834"
 
+	// readOnly is the SQLSTATE of a write that a standby refuses.
+	readOnly = "25006"
+
 	// readTries gets past the two idle connections that a pool keeps by default, which
 	// a restart of the server leaves dead.
 	readTries = 3
@@ -61,14 +65,35 @@ const (
 // The rows that lose go again in a transaction that locks them first. Trying the
 // same way again could lose for ever to a replica that is nearer the server.
 type postgres struct {
-	db   *sql.DB
-	name string
+	db    *sql.DB
+	name  string
+	names *strings.Replacer
 
-	read, lock, write string
+	read, lock, write statement
+
+	// whole is what [sendsWhole] told Open. pooled is set once [isMisplaced] has held.
+	whole  bool
+	pooled atomic.Bool
 }
 
+// A statement is one whose parameters are all arrays.
+type statement struct{ template, text string }
+
 func newPostgres(db *sql.DB, name string, names *strings.Replacer) *postgres {
-	return &postgres{db: db, name: name, read: names.Replace(postgresRead), lock: names.Replace(postgresLock), write: names.Replace(postgresWrite)}
+	named := func(template string) statement { return statement{template, names.Replace(template)} }
+	return &postgres{db: db, name: name, names: names, read: named(postgresRead), lock: named(postgresLock), write: named(postgresWrite)}
+}
+
+// bind returns s as the driver is to get it.
+func (p *postgres) bind(s statement, arrays ...string) (query string, args []any) {
+	if p.whole {
+		return p.names.Replace(inline(s.template, arrays)), nil // a table's name may hold $1
+	}
+	args = make([]any, len(arrays))
+	for i, array := range arrays {
+		args[i] = array
+	}
+	return s.text, args
 }
 
 // sqlState returns the code of an error that came from the server, or "".
@@ -92,15 +117,30 @@ func doubt(err error) error {
 }
 
 // giveBack returns conn to the pool, unless err says that its server is read-only.
-// After a failover, only a new connection finds the primary.
+// After a failover, only a new connection finds the primary. Where transactions are
+// serializable by default, a standby refuses even to read, with 0A000.
 func giveBack(conn *sql.Conn, err error) {
-	if sqlState(err) == "25006" {
+	if state := sqlState(err); state == readOnly || state == "0A000" {
 		discard(conn)
 	}
 	_ = conn.Close()
 }
 
-func (p *postgres) transact(ctx context.Context, do transaction) (err error) {
+func (p *postgres) transact(ctx context.Context, do transaction) error {
+	if !p.pooled.Load() {
+		if err := p.try(ctx, func(ctx context.Context, conn *sql.Conn) error { return do(ctx, conn) }); !isMisplaced(err) {
+			return err
+		}
+		p.pooled.Store(true)
+	}
+	return p.try(ctx, func(ctx context.Context, conn *sql.Conn) error {
+		tidy := &tidySession{Conn: conn}
+		defer tidy.close()
+		return do(ctx, tidy)
+	})
+}
+
+func (p *postgres) try(ctx context.Context, do func(context.Context, *sql.Conn) error) (err error) {
 	conn, err := p.db.Conn(ctx)
 	if err != nil {
 		return err
@@ -119,8 +159,11 @@ func (p *postgres) transact(ctx context.Context, do transaction) (err error) {
 	return err
 }
 
-func (p *postgres) inspect(ctx context.Context, conn *sql.Conn) (found shape, err error) {
+func (p *postgres) inspect(ctx context.Context, conn session) (found shape, err error) {
 	if _, err := conn.ExecContext(ctx, "SELECT pg_advisory_xact_lock("+creationLock+")"); err != nil {
+		return found, err
+	}
+	if p.whole, err = sendsWhole(ctx, conn); err != nil {
 		return found, err
 	}
 	var column string
@@ -133,22 +176,15 @@ func (p *postgres) inspect(ctx context.Context, conn *sql.Conn) (found shape, er
 	return found, err
 }
 
-func (*postgres) now(ctx context.Context, conn *sql.Conn) (time.Time, error) {
+func (*postgres) now(ctx context.Context, conn session) (time.Time, error) {
 	var microseconds int64
-	err := conn.QueryRowContext(ctx, "SELECT "+postgresClock).Scan(&microseconds)
+	err := eachRow(ctx, conn, "SELECT "+postgresClock, nil, []any{&microseconds}, func() {})
 	return time.UnixMicro(microseconds), err
 }
 
 func (p *postgres) update(ctx context.Context, b *batch) (rest time.Duration, err error) {
 	if b.contended {
-		return 0, p.transact(ctx, func(ctx context.Context, conn *sql.Conn) error {
-			changed, err := p.decide(ctx, conn, p.lock, b)
-			if err != nil {
-				return err
-			}
-			defer b.progress()
-			return p.writeRows(ctx, conn, changed)
-		})
+		return 0, p.updateInTransaction(ctx, p.lock, b)
 	}
 	for range readTries {
 		if err = p.updateUnlocked(ctx, b); err == nil || b.decided || ctx.Err() != nil {
@@ -158,8 +194,29 @@ func (p *postgres) update(ctx context.Context, b *batch) (rest time.Duration, er
 	return 0, err
 }
 
-// updateUnlocked keeps to one connection, since a [sql.DB] may send a statement again.
-func (p *postgres) updateUnlocked(ctx context.Context, b *batch) (err error) {
+func (p *postgres) updateUnlocked(ctx context.Context, b *batch) error {
+	if !p.pooled.Load() {
+		if err := p.updateAtOnce(ctx, b); !isMisplaced(err) {
+			return err
+		}
+		p.pooled.Store(true)
+	}
+	return p.updateInTransaction(ctx, p.read, b)
+}
+
+func (p *postgres) updateInTransaction(ctx context.Context, read statement, b *batch) error {
+	return p.transact(ctx, func(ctx context.Context, conn session) error {
+		changed, err := p.decide(ctx, conn, read, b)
+		if err != nil {
+			return err
+		}
+		defer b.progress()
+		return p.writeRows(ctx, conn, changed)
+	})
+}
+
+// updateAtOnce keeps to one connection, since a [sql.DB] may send a statement again.
+func (p *postgres) updateAtOnce(ctx context.Context, b *batch) (err error) {
 	conn, err := p.db.Conn(ctx)
 	if err != nil {
 		return err
@@ -179,13 +236,15 @@ func (p *postgres) updateUnlocked(ctx context.Context, b *batch) (err error) {
 	return doubt(err)
 }
 
-// decide reads the rows of b with query, and returns those to write.
-func (*postgres) decide(ctx context.Context, conn *sql.Conn, query string, b *batch) ([]*row, error) {
+// decide reads the rows of b with read, and returns those to write.
+func (p *postgres) decide(ctx context.Context, conn session, read statement, b *batch) ([]*row, error) {
 	b.progress()
+	b.decided = false // as it may be from a try that a pooler spoiled
 	var key sql.RawBytes
 	var value []byte
 	var microseconds int64 // the last row's is the latest
-	err := eachRow(ctx, conn, query, []any{array(b.rows, appendID)}, []any{&key, &value, &microseconds},
+	query, args := p.bind(read, array(b.rows, appendID))
+	err := eachRow(ctx, conn, query, args, []any{&key, &value, &microseconds},
 		func() { b.find(key).stored.value = value })
 	if err != nil {
 		return nil, err
@@ -195,21 +254,21 @@ func (*postgres) decide(ctx context.Context, conn *sql.Conn, query string, b *ba
 }
 
 // writeRows marks the rows that it did not write as lost.
-func (p *postgres) writeRows(ctx context.Context, conn *sql.Conn, rows []*row) error {
+func (p *postgres) writeRows(ctx context.Context, conn session, rows []*row) error {
 	if len(rows) == 0 {
 		return nil
 	}
 	empty := slices.DeleteFunc(slices.Clone(rows), func(r *row) bool { return len(r.stored.value) > 0 })
-	args := []any{
+	query, args := p.bind(p.write,
 		array(rows, appendID),
 		array(rows, func(text []byte, r *row) []byte { return appendBytes(text, r.stored.value) }),
 		array(rows, func(text []byte, r *row) []byte { return appendBytes(text, r.next.value) }),
 		array(rows, func(text []byte, r *row) []byte { return strconv.AppendInt(text, r.next.expires, 10) }),
 		array(empty, appendID),
-	}
+	)
 	var key sql.RawBytes
 	written := make(map[id]bool, len(rows))
-	if err := eachRow(ctx, conn, p.write, args, []any{&key}, func() { written[id(key)] = true }); err != nil {
+	if err := eachRow(ctx, conn, query, args, []any{&key}, func() { written[id(key)] = true }); err != nil {
 		return err
 	}
 	for _, r := range rows {

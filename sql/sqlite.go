@@ -122,12 +122,12 @@ func commit(ctx context.Context, conn *sql.Conn, giveUp func() bool) error {
 	}
 }
 
-func (s *sqlite) inspect(ctx context.Context, conn *sql.Conn) (found shape, err error) {
+func (s *sqlite) inspect(ctx context.Context, conn session) (found shape, err error) {
 	var file, column string
-	err = conn.QueryRowContext(ctx, `SELECT
+	err = eachRow(ctx, conn, `SELECT
 		(SELECT file FROM pragma_database_list WHERE name = 'main'),
 		EXISTS (SELECT 1 FROM pragma_index_list(?) AS list, pragma_index_info(list.name) AS part WHERE part.seqno = 0 AND part.name = 'expires')`,
-		s.name).Scan(&file, &found.indexed)
+		[]any{s.name}, []any{&file, &found.indexed}, func() {})
 	if err != nil {
 		return found, err
 	}
@@ -140,11 +140,11 @@ func (s *sqlite) inspect(ctx context.Context, conn *sql.Conn) (found shape, err 
 }
 
 // now is the process's time, since all who use the file are on one machine.
-func (*sqlite) now(context.Context, *sql.Conn) (time.Time, error) { return time.Now(), nil }
+func (*sqlite) now(context.Context, session) (time.Time, error) { return time.Now(), nil }
 
 func (s *sqlite) update(ctx context.Context, b *batch) (rest time.Duration, err error) {
 	locked := time.Now()
-	err = s.try(ctx, b.overdue, func(ctx context.Context, conn *sql.Conn) error {
+	err = s.try(ctx, b.overdue, func(ctx context.Context, conn session) error {
 		locked = time.Now()
 		if err := s.readRows(ctx, conn, b); err != nil {
 			return err
@@ -163,7 +163,7 @@ func (s *sqlite) update(ctx context.Context, b *batch) (rest time.Duration, err 
 	return rest, nil
 }
 
-func (s *sqlite) readRows(ctx context.Context, conn *sql.Conn, b *batch) error {
+func (s *sqlite) readRows(ctx context.Context, conn session, b *batch) error {
 	ids := make([]any, len(b.rows))
 	for i, r := range b.rows {
 		ids[i] = r.id[:]
@@ -176,7 +176,7 @@ func (s *sqlite) readRows(ctx context.Context, conn *sql.Conn, b *batch) error {
 
 // writeRows names expires only where it changes, since SQLite rewrites the index of
 // each column that is named.
-func (s *sqlite) writeRows(ctx context.Context, conn *sql.Conn, rows []*row) error {
+func (s *sqlite) writeRows(ctx context.Context, conn session, rows []*row) error {
 	var upserts, overwrites [][]any
 	for _, r := range rows {
 		if r.stored.value != nil && r.next.expires == r.stored.expires {
@@ -191,7 +191,7 @@ func (s *sqlite) writeRows(ctx context.Context, conn *sql.Conn, rows []*row) err
 	return executeEach(ctx, conn, s.upsert, upserts)
 }
 
-func executeEach(ctx context.Context, conn *sql.Conn, query string, arguments [][]any) error {
+func executeEach(ctx context.Context, conn session, query string, arguments [][]any) error {
 	if len(arguments) == 0 {
 		return nil
 	}

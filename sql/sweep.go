@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"database/sql"
 	"log/slog"
 	"slices"
 	"sync/atomic"
@@ -81,7 +80,7 @@ func (s *sweeper) step() {
 }
 
 func (t *table) deleteExpired(ctx context.Context) (deleted int64, err error) {
-	err = t.transact(ctx, func(ctx context.Context, conn *sql.Conn) error {
+	err = t.transact(ctx, func(ctx context.Context, conn session) error {
 		now, err := t.now(ctx, conn)
 		if err != nil {
 			return err
@@ -102,7 +101,7 @@ func (t *table) clear(ctx context.Context, limiter string) error {
 	for from := first[:]; ; {
 		var deleted [][]byte
 		start := time.Now()
-		err := t.transact(ctx, func(ctx context.Context, conn *sql.Conn) error {
+		err := t.transact(ctx, func(ctx context.Context, conn session) error {
 			var key []byte
 			deleted = nil
 			return eachRow(ctx, conn, t.names.Replace(t.clearRange), []any{from, last[:], deleteStep}, []any{&key},

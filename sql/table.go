@@ -1,6 +1,7 @@
 package weirsql
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -107,7 +108,7 @@ type shape struct {
 
 // prepare makes the table if it is missing, and checks that the store can use it.
 func (t *table) prepare(ctx context.Context) error {
-	return t.transact(ctx, func(ctx context.Context, conn *sql.Conn) error {
+	err := t.transact(ctx, func(ctx context.Context, conn session) error {
 		found, err := t.inspect(ctx, conn)
 		if err != nil {
 			return err
@@ -125,6 +126,10 @@ func (t *table) prepare(ctx context.Context) error {
 		}
 		return t.tryWriting(ctx, conn)
 	})
+	if sqlState(err) == readOnly {
+		return fmt.Errorf("the server is a standby, or else read-only, and the store needs the primary: %w", cmp.Or(errors.Unwrap(err), err))
+	}
+	return err
 }
 
 // checkShape refuses further columns too: such a table is probably somebody
@@ -142,7 +147,7 @@ func (t *table) checkShape(found shape) error {
 }
 
 // tryWriting uses each permission that the store needs, on a row that is no client's.
-func (t *table) tryWriting(ctx context.Context, conn *sql.Conn) error {
+func (t *table) tryWriting(ctx context.Context, conn session) error {
 	for _, statement := range []string{
 		`INSERT INTO {table} (id, value, expires) VALUES ($1, $1, 0)
 			ON CONFLICT (id) DO UPDATE SET value = excluded.value, expires = excluded.expires`,
