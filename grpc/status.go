@@ -2,6 +2,7 @@ package weirgrpc
 
 import (
 	"errors"
+	"math"
 	"net/http"
 	"strconv"
 	"time"
@@ -18,6 +19,10 @@ import (
 // a negative number not to retry.
 const pushbackHeader = "Grpc-Retry-Pushback-Ms"
 
+// maxPushback is the most that clients can read, about 25 days. One that was told so much
+// of a longer wait would only be refused again, so it is told not to retry.
+const maxPushback = math.MaxInt32 * time.Millisecond
+
 // refuse returns the error for a refusal, and turns its headers into a trailer's.
 func refuse(header http.Header, refusal *weir.Refusal) error {
 	cause := refusal.Err()
@@ -30,6 +35,8 @@ func refuse(header http.Header, refusal *weir.Refusal) error {
 	if wait > 0 {
 		// WithDetails fails only for the code OK.
 		answer, _ = answer.WithDetails(&errdetails.RetryInfo{RetryDelay: durationpb.New(wait)})
+	}
+	if wait > 0 && wait <= maxPushback {
 		pushback = (wait + time.Millisecond - 1).Milliseconds()
 	}
 	header.Set(pushbackHeader, strconv.FormatInt(pushback, 10))
