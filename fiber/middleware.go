@@ -27,6 +27,7 @@
 package weirfiber
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/gofiber/fiber/v3"
@@ -46,9 +47,16 @@ func Named(reg *weir.Registry, names ...string) fiber.Handler {
 }
 
 // Limit admits a request if all the limiters do. A refusal charges none of
-// them and gives the longest wait.
+// them and gives the longest wait. Under prefork it panics if one has no store.
 func Limit(limiters ...*weir.Limiter) fiber.Handler {
-	return Guard(weir.NewGate(limiters...))
+	gate := weir.NewGate(limiters...)
+	for _, l := range limiters {
+		if status := l.Status(); fiber.IsChild() && !status.Shared {
+			panic(fmt.Sprintf("weirfiber: under prefork each process would allow %v of its own; "+
+				"give the limiter a store with weir.WithStore, or turn EnablePrefork off", status.Rate))
+		}
+	}
+	return Guard(gate)
 }
 
 // Guard applies a gate, such as that of a file of limits, which picks the limiters
