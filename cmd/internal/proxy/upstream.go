@@ -43,13 +43,22 @@ func ParseUpstream(text string) (*Upstream, error) {
 	case u.Path != "" && u.Path != "/" || u.RawQuery != "" || u.Fragment != "":
 		return nil, fmt.Errorf("%v must end after the host and port, since each request keeps its own path and query", up)
 	}
-	up.usual, up.prior = newTransport(), newTransport()
+	up.usual, up.prior = newTransport(usualIdle), newTransport(priorIdle)
 	up.prior.Protocols = new(http.Protocols)
 	up.prior.Protocols.SetUnencryptedHTTP2(true)
 	return up, nil
 }
 
-func newTransport() *http.Transport {
+const (
+	// usualIdle is how long an idle connection is kept. The proxy must be the one to close
+	// it: in HTTP/1.1 a request that crosses the server's close is lost, and may not be sent
+	// again. By default Gunicorn waits 2 seconds, and Node, Uvicorn and Apache 5.
+	usualIdle = time.Second
+	// priorIdle can be longer, since an HTTP/2 server says which requests it did not take.
+	priorIdle = 30 * time.Second
+)
+
+func newTransport(idle time.Duration) *http.Transport {
 	const connecting = 10 * time.Second
 	return &http.Transport{
 		DialContext:           (&net.Dialer{Timeout: connecting}).DialContext,
@@ -57,7 +66,7 @@ func newTransport() *http.Transport {
 		ForceAttemptHTTP2:     true,
 		DisableCompression:    true, // or it would add Accept-Encoding
 		MaxIdleConnsPerHost:   1024, // with too few, a busy proxy opens one for each request and runs out of ports
-		IdleConnTimeout:       30 * time.Second,
+		IdleConnTimeout:       idle,
 		ExpectContinueTimeout: time.Second,
 		// All requests share an HTTP/2 connection, so a dead one must be noticed.
 		// gRPC servers hang up on a client that pings more often than every five minutes.
