@@ -6,6 +6,7 @@
 package serve
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -79,9 +80,10 @@ func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) err
 	set.StringVar(&f.addr, "addr", "127.0.0.1:8080", "")
 	set.StringVar(&f.store, "store", "", "")
 	set.StringVar(&f.admin, "admin", "", "")
+	repeated := watchRepeats(set)
 	return func(files []string, _, stderr io.Writer) error {
 		s, err := f.check(files)
-		if err != nil {
+		if err = cmp.Or(repeated(), err); err != nil {
 			return err
 		}
 		stop, reload := make(chan os.Signal, 2), make(chan os.Signal, 1)

@@ -2,11 +2,9 @@ package stores
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net/url"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
@@ -27,21 +25,10 @@ func openRedis(ctx context.Context, u *url.URL, logger *slog.Logger) (*Connectio
 	}
 	options.ContextTimeoutEnabled = true
 	client := redis.NewClient(options)
-	// A read shows more than PING: a node of a cluster refuses keys of different slots.
-	switch err := client.MGet(ctx, "weir:a", "weir:b").Err(); {
-	case err == nil || redis.IsPermissionError(err) && !strings.Contains(err.Error(), "select"):
-	case redis.HasErrorPrefix(err, "CROSSSLOT"):
-		return nil, errors.Join(errors.New("this is a node of a cluster, but weir serve needs a single server"), client.Close())
-	case isMistake(err):
-		return nil, errors.Join(err, client.Close())
-	default:
+	if err := checkRedis(ctx, client); errors.As(err, new(outage)) {
 		logger.Warn("weir: the store does not answer, so each limiter follows its failure setting until it does", "store", safeurl.Show(u), "error", err)
+	} else if err != nil {
+		return nil, errors.Join(err, client.Close())
 	}
 	return &Connection{Store: weirredis.New(client), Closer: client}, nil
-}
-
-func isMistake(err error) bool {
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	return untrusted || redis.IsAuthError(err) || redis.IsPermissionError(err) ||
-		redis.HasErrorPrefix(err, "DB index") || redis.HasErrorPrefix(err, "AUTH") || redis.HasErrorPrefix(err, "SELECT")
 }
