@@ -1,14 +1,12 @@
 // Package accesslog reads web servers' access logs as one series of requests, in
 // order of time.
 //
-// Each line is taken by itself, so a log may change its format half way. A line that
-// starts with a brace is Caddy's or Traefik's JSON, and any other is the common format
-// or one that extends it. Clients wrote much of a log, so nothing that comes out of
-// this package is safe to print as it is.
+// Each line is taken by itself, so a log may change its format half way, and its lines may
+// be in any order. Clients wrote much of a log, so nothing that comes out of this package
+// is safe to print as it is.
 package accesslog
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,7 +17,7 @@ import (
 
 // Formats names what can be read, for messages.
 const Formats = "the common and combined formats, nginx's with a last field of X-Forwarded-For, " +
-	"and Caddy's and Traefik's JSON, each plain or in gzip"
+	"Caddy's and Traefik's JSON, HAProxy's httplog, and the defaults of Envoy, ALB and CloudFront, each plain or in gzip"
 
 // ForwardedFor is the one header that is kept without being asked for.
 const ForwardedFor = "X-Forwarded-For"
@@ -52,8 +50,8 @@ func (e *Entry) Has(name string) bool {
 // A Header is one line of a request's header, under its canonical name.
 type Header struct{ Name, Value string }
 
-// Want says what to keep of each line. The less that is, the more lines can wait to
-// be put in order.
+// Want says what to keep of each line. The less that is, the less room it takes to
+// put the lines in order.
 type Want struct {
 	Details bool
 	Headers []string // canonical names
@@ -73,15 +71,14 @@ func (w *Want) jsonHeader(name, value []byte) bool {
 // A Summary accounts for every line that is not blank.
 type Summary struct {
 	Lines int
-	// Messages are the server's own, which Caddy and Traefik can mix with requests.
+	// Messages are the server's own, which many mix with requests.
 	Messages int
-	// Unreadable lines are neither. Late ones are requests, but came after later
-	// ones had been handed on.
-	Unreadable, Late Lines
-	// Crowded reports that the lines of [Disorder] did not always fit in memory, so
-	// that a line may be late by less.
-	Crowded bool
+	// Unreadable lines are neither.
+	Unreadable Lines
 }
+
+// Requests is the number of lines that were not left out.
+func (s Summary) Requests() int { return s.Lines - s.Messages - s.Unreadable.Count }
 
 // Lines is a count of lines that were left out, with the first few of them.
 type Lines struct {
@@ -105,77 +102,61 @@ func (l *Lines) add(s *source, reason error) {
 	}
 }
 
-// Read calls each for every request in the logs, the earliest first. The Entry is
-// reused, and its strings are parts of larger ones, so clone what is to be kept. All
-// times are in the zone of the first line.
-//
-// It is an error if most of a log's lines are left out, or if no log has any.
-func Read(logs []Log, want Want, each func(*Entry)) (Summary, error) {
-	r := reading{parser: parser{want: want}, sorter: newSorter(each)}
-	sources := make([]*source, len(logs))
-	for i, log := range logs {
-		var err error
-		if sources[i], err = newSource(log); err != nil {
-			return Summary{}, fmt.Errorf("%s: %w", log.Name, err)
-		}
-	}
-	// The source that is furthest behind comes first, and is the one to be read. That
-	// merges the logs, and leaves a rotated one alone until its time comes.
-	for len(sources) > 0 {
-		s := sources[0]
-		if err := r.advance(s); errors.Is(err, io.EOF) {
-			sources = sources[1:]
-			continue
-		} else if err != nil {
-			return Summary{}, err
-		}
-		for i := 1; i < len(sources) && sources[i].position() < s.position(); i++ {
-			sources[i-1], sources[i] = sources[i], s
-		}
-		r.sorter.release(sources[0].position() - int64(Disorder/time.Second))
-	}
-	if r.summary.Lines == 0 {
-		return Summary{}, errors.New("the log is empty")
-	}
-	r.sorter.release(lastTime.Unix())
-	r.summary.Crowded = r.sorter.crowded
-	return r.summary, nil
+// A Series is the requests of some logs. It may hold a temporary file until it is closed.
+type Series struct {
+	Summary
+	sorter sorter
 }
 
-// A reading is one call of Read.
-type reading struct {
-	parser  parser
-	sorter  *sorter
-	entry   Entry
-	summary Summary
+// Read reads the logs to their ends. It is an error if most of a log's lines are left
+// out, or if no log has any.
+func Read(logs []Log, want Want) (*Series, error) {
+	s := new(Series)
+	for _, log := range logs {
+		if err := s.read(log, want); err != nil {
+			s.Close()
+			return nil, err
+		}
+	}
+	if s.Lines == 0 {
+		return nil, errors.New("the log is empty")
+	}
+	return s, nil
 }
 
-var errLate = errors.New("it is too far out of order")
+// Each calls visit for every request, the earliest first. The Entry is reused, and its
+// strings are parts of larger ones, so clone what is to be kept. All times are in the zone
+// of the first line.
+func (s *Series) Each(visit func(*Entry)) error { return s.sorter.each(visit) }
 
-// advance takes one line from s. At the end of a good log it returns [io.EOF].
-func (r *reading) advance(s *source) error {
-	err := s.scan()
-	switch {
-	case errors.Is(err, io.EOF):
-		return cmp.Or(s.verdict(), err)
-	case err == nil:
-		err = r.parser.parse(s.line, &r.entry)
-	case !errors.Is(err, errTooLong):
-		return fmt.Errorf("%s: after line %d: %w", s.name, s.number, err)
+// Close removes the temporary file.
+func (s *Series) Close() { s.sorter.close() }
+
+func (s *Series) read(log Log, want Want) error {
+	from, p := newSource(log), parser{want: want}
+	for e := new(Entry); ; {
+		err := from.scan()
+		switch {
+		case errors.Is(err, io.EOF):
+			return from.verdict()
+		case err == nil:
+			err = p.parse(from.line, e)
+		case !errors.Is(err, errTooLong):
+			return fmt.Errorf("%s: after line %d: %w", from.name, from.number, err)
+		}
+		s.Lines++
+		switch {
+		case err == nil:
+			from.requests++
+			if err := s.sorter.add(e); err != nil {
+				return err
+			}
+		case errors.Is(err, errMessage):
+			from.messages.add(from, err)
+			s.Messages++
+		default:
+			from.unreadable.add(from, err)
+			s.Unreadable.add(from, err)
+		}
 	}
-	r.summary.Lines++
-	switch {
-	case errors.Is(err, errMessage):
-		s.messages.add(s, err)
-		r.summary.Messages++
-	case err != nil:
-		s.unreadable.add(s, err)
-		r.summary.Unreadable.add(s, err)
-	case r.sorter.add(&r.entry):
-		s.saw(r.entry.Time)
-	default:
-		s.late.add(s, errLate)
-		r.summary.Late.add(s, errLate)
-	}
-	return nil
 }

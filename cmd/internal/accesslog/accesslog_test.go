@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -22,11 +21,16 @@ func read(want accesslog.Want, contents ...string) (entries []accesslog.Entry, _
 	for _, content := range contents {
 		logs = append(logs, accesslog.Log{Name: "log", Content: strings.NewReader(content)})
 	}
-	summary, err := accesslog.Read(logs, want, func(e *accesslog.Entry) {
+	series, err := accesslog.Read(logs, want)
+	if err != nil {
+		return nil, accesslog.Summary{}, err
+	}
+	defer series.Close()
+	err = series.Each(func(e *accesslog.Entry) {
 		entries = append(entries, *e)
 		entries[len(entries)-1].Headers = slices.Clone(e.Headers)
 	})
-	return entries, summary, err
+	return entries, series.Summary, err
 }
 
 // describe leaves out what is zero.
@@ -161,67 +165,16 @@ func lineAt(after time.Duration, path string) string {
 }
 
 func TestALogThatCannotBeUsedIsAnError(t *testing.T) {
-	var backwards string
-	for i := range 9 {
-		backwards += lineAt(time.Duration(i)*time.Hour, "")
-	}
-	backwards += strings.Repeat(lineAt(0, ""), 10)
 	whole := zipped(strings.Repeat(plain+"\n", 9))
 	for want, logs := range map[string][]string{
 		"the log is empty":            {"", " \n"},
 		"2 of 3 lines cannot be read": {strings.Repeat(plain+"\n", 9), "a\nb\n" + plain},
 		accesslog.Formats:             {`{"level":"info","msg":"serving"}`},
-		"put the oldest lines first":  {backwards},
 		"unexpected EOF":              {whole[:len(whole)-4]},
 	} {
 		if _, _, err := read(everything, logs...); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
-	}
-}
-
-func TestLogsAreMergedAndSortedWithinFiveMinutes(t *testing.T) {
-	random := rand.New(rand.NewPCG(3, 4))
-	var logs []string
-	var want []time.Duration
-	for _, start := range []time.Duration{48 * time.Hour, 0, time.Minute} {
-		var log strings.Builder
-		for i := range 2000 {
-			after := start + time.Duration(i)*time.Second/2 - []time.Duration{0, accesslog.Disorder, time.Duration(random.Int64N(int64(accesslog.Disorder)))}[random.IntN(3)]
-			want = append(want, after)
-			log.WriteString(lineAt(after, ""))
-		}
-		logs = append(logs, log.String())
-	}
-	slices.Sort(want)
-	entries, summary, err := read(accesslog.Want{}, logs...)
-	if !slices.EqualFunc(entries, want, func(e accesslog.Entry, after time.Duration) bool { return e.Time.Equal(noon.Add(after)) }) {
-		t.Errorf("the order is wrong: %+v, %v", summary, err)
-	}
-}
-
-func TestOneWrongDateDoesNotMakeOtherLinesLate(t *testing.T) {
-	entries, summary, err := read(everything, lineAt(9*time.Second, "c")+lineAt(999*time.Hour, "d")+lineAt(0, "a")+lineAt(0, "b"))
-	var order string
-	for _, e := range entries {
-		order += e.Target
-	}
-	if order != "/a/b/c/d" {
-		t.Errorf("got %s, %+v, %v", order, summary, err)
-	}
-}
-
-func TestWhatWaitsToBeSortedIsBounded(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it reads 40 MB")
-	}
-	var log strings.Builder
-	for i := range 80 {
-		log.WriteString(lineAt(time.Duration(i)*time.Second, strings.Repeat("x", 500_000)))
-	}
-	entries, summary, err := read(everything, log.String()+lineAt(0, ""))
-	if len(entries) != 80 || !summary.Crowded || summary.Late.Count != 1 {
-		t.Errorf("got %d entries, %+v, %v", len(entries), summary, err)
 	}
 }
 
@@ -234,7 +187,7 @@ func FuzzEveryLineIsAccountedForInOrder(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, lines string) {
 		entries, s, err := read(everything, strings.Repeat(plain+"\n", 3)+lines)
-		if err == nil && len(entries)+s.Messages+s.Unreadable.Count+s.Late.Count != s.Lines {
+		if err == nil && len(entries)+s.Messages+s.Unreadable.Count != s.Lines {
 			t.Errorf("%d entries from %+v", len(entries), s)
 		}
 		if !slices.IsSortedFunc(entries, func(a, b accesslog.Entry) int { return a.Time.Compare(b.Time) }) {

@@ -30,10 +30,7 @@ func (p *parser) parseCommon(line string, e *Entry) (err error) {
 	}
 	if p.want.Details {
 		e.User = unescape(e.User)
-		e.Method, e.Target, _ = strings.Cut(unescape(request), " ")
-		if protocol := strings.LastIndex(e.Target, " HTTP/"); protocol >= 0 {
-			e.Target = e.Target[:protocol]
-		}
+		e.setRequest(unescape(request))
 	}
 	p.addHeaders(rest, e)
 	return nil
@@ -89,8 +86,8 @@ func (e *Entry) setParties(fields string) error {
 		peer = strings.TrimSpace(peer[comma+1:])
 	}
 	err := e.setPeer(peer)
-	// With more fields, the name is that of whatever collected the log.
-	if err != nil && !strings.Contains(user, " ") && hostName.MatchString(peer) {
+	// With other fields, the name is that of whatever collected the log.
+	if err != nil && ident == "-" && user != "" && !strings.Contains(user, " ") && hostName.MatchString(peer) {
 		e.PeerName, err = peer, nil
 	}
 	return err

@@ -21,6 +21,8 @@ func (p *parser) parseJSON(line []byte, e *Entry) error {
 		return p.parseCaddy(v, e)
 	case v.Exists("ClientAddr") || v.Exists("ClientHost"):
 		return p.parseTraefik(v, e)
+	case v.Exists("c-ip"):
+		return p.fillFromCloudFront(func(name string) string { return text(v, name) }, e)
 	case v.Exists("level") && (v.Exists("msg") || v.Exists("message")):
 		return errMessage
 	}

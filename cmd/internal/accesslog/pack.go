@@ -6,10 +6,9 @@ import (
 )
 
 // pack appends an entry that is to wait. As bytes it takes a tenth of the room and gives
-// the collector nothing to follow. It is its nanosecond, a count of headers and
-// its status, then each text after its length. All numbers are varints.
+// the collector nothing to follow. It is a count of headers and its
+// status, then each text after its length. All numbers are varints.
 func pack(b []byte, e *Entry) []byte {
-	b = binary.AppendUvarint(b, uint64(e.Time.Nanosecond()))
 	b = binary.AppendUvarint(b, uint64(len(e.Headers)))
 	b = binary.AppendUvarint(b, uint64(e.Status))
 	b = binary.AppendUvarint(b, uint64(e.Peer.BitLen()/8))
@@ -31,7 +30,7 @@ func appendText(b []byte, text string) []byte {
 	return append(binary.AppendUvarint(b, uint64(len(text))), text...)
 }
 
-// A cursor is what is left to read of packed entries.
+// A cursor is what is left to read of a packed entry.
 type cursor string
 
 func (c *cursor) number() int {
@@ -47,9 +46,9 @@ func (c *cursor) text() string {
 	return text
 }
 
-// unpack fills all of e but its Time, and moves on to the next entry.
-func (c *cursor) unpack(e *Entry) (nanosecond int) {
-	nanosecond, headers := c.number(), c.number()
+// unpack fills all of e but its Time.
+func (c *cursor) unpack(e *Entry) {
+	headers := c.number()
 	e.Status = c.number()
 	e.Peer, _ = netip.AddrFromSlice([]byte(c.text()))
 	for _, text := range e.texts() {
@@ -59,5 +58,4 @@ func (c *cursor) unpack(e *Entry) (nanosecond int) {
 	for range headers {
 		e.Headers = append(e.Headers, Header{c.text(), c.text()})
 	}
-	return nanosecond
 }

@@ -1,116 +1,171 @@
 package accesslog
 
 import (
+	"bufio"
 	"cmp"
 	"container/heap"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
 	"slices"
 	"time"
 )
 
-// Disorder is how far out of order a line may be.
-const Disorder = 5 * time.Minute
-
 const (
-	// maxWaiting bounds the bytes of the entries that wait, so that a busy log needs no
-	// more memory for being long. It is five minutes at 2,000 to 8,000 lines a second.
-	maxWaiting = 32 << 20
-	// secondOverhead is about what it takes to keep a second that has no entries.
-	secondOverhead = 96
+	// runSize bounds the bytes of the entries in memory, with their slots.
+	runSize  = 8 << 20
+	slotSize = 16
+	// headSize is that of an entry's Unix nanosecond and length, which precede it in the file.
+	headSize = 12
+	// mergeBuffer is what each run takes while it is being merged. Only runs that overlap in
+	// time do so at once, so even a shuffled log needs a thousandth of the file's size.
+	mergeBuffer = 8 << 10
 )
 
-// A sorter holds entries back until no earlier ones are expected. Those of one instant
-// keep their order.
+// A sorter puts any number of entries in order of time, and those of one instant in order
+// of arrival. What does not fit in memory goes to a temporary file in sorted runs, which
+// are merged at the end. The zero sorter is empty.
 type sorter struct {
-	each    func(*Entry)
-	waiting map[int64]*batch // by Unix second
-	seconds earliestFirst    // the keys of waiting
-	size    int              // of all that waits
-	crowded bool             // size has reached maxWaiting
+	zone   *time.Location
+	packed []byte
+	slots  []slot // one for each entry in packed
 
-	zone  *time.Location
-	now   time.Time // of the last entry that was handed on
-	entry Entry
+	file *os.File // nil until the first run
+	size int64
+	runs earliestFirst
 }
 
-// A batch is the entries of one second.
-type batch struct {
-	packed   []byte
-	latest   int // nanosecond
-	shuffled bool
+type slot struct {
+	at         int64 // Unix nanoseconds
+	start, end uint32
 }
 
-func newSorter(each func(*Entry)) *sorter { return &sorter{each: each, waiting: map[int64]*batch{}} }
-
-// add reports false if it is too late for e.
-func (s *sorter) add(e *Entry) bool {
-	second := e.Time.Unix()
-	if second < s.now.Unix() {
-		return false
-	}
+func (s *sorter) add(e *Entry) error {
 	if s.zone == nil {
 		_, offset := e.Time.Zone()
 		s.zone = time.FixedZone("", offset)
 	}
-	b := s.waiting[second]
-	if b == nil {
-		b = new(batch)
-		s.waiting[second], s.size = b, s.size+secondOverhead
-		heap.Push(&s.seconds, second)
+	if len(s.packed)+slotSize*len(s.slots) >= runSize {
+		if err := s.spill(); err != nil {
+			return err
+		}
 	}
-	b.shuffled, b.latest = b.shuffled || e.Time.Nanosecond() < b.latest, e.Time.Nanosecond()
-	s.size -= len(b.packed)
-	b.packed = pack(b.packed, e)
-	s.size += len(b.packed)
-	return true
+	start := len(s.packed)
+	s.packed = pack(s.packed, e)
+	s.slots = append(s.slots, slot{e.Time.UnixNano(), uint32(start), uint32(len(s.packed))})
+	return nil
 }
 
-// release hands on the entries from before a Unix second, and more if room is short.
-func (s *sorter) release(before int64) {
-	for len(s.seconds) > 0 && (s.seconds[0] < before || s.size > maxWaiting) {
-		second := heap.Pop(&s.seconds).(int64)
-		b := s.waiting[second]
-		delete(s.waiting, second)
-		s.size -= len(b.packed) + secondOverhead
-		s.crowded = s.crowded || second >= before
+func (s *sorter) sorted() []slot {
+	slices.SortFunc(s.slots, func(a, b slot) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.start, b.start)) })
+	return s.slots
+}
 
-		rest := cursor(b.packed)
-		if b.shuffled {
-			for _, entry := range s.inOrder(rest) {
-				s.handOn(second, &entry)
+// spill moves the entries in memory, of which there is at least one, to a new run.
+func (s *sorter) spill() (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp("", "weir-replay-"); err != nil {
+			return noRoom(err)
+		}
+		// Where an open file can be removed, even a killed process then leaves no keys behind.
+		_ = os.Remove(s.file.Name())
+	}
+	w, head := bufio.NewWriterSize(s.file, 64<<10), make([]byte, headSize)
+	for _, slot := range s.sorted() {
+		binary.LittleEndian.PutUint64(head, uint64(slot.at))
+		binary.LittleEndian.PutUint32(head[8:], slot.end-slot.start)
+		_, _ = w.Write(head) // Flush returns the first error
+		_, _ = w.Write(s.packed[slot.start:slot.end])
+	}
+	if err := w.Flush(); err != nil {
+		return noRoom(err)
+	}
+	size := int64(len(s.packed) + headSize*len(s.slots))
+	s.runs = append(s.runs, &run{at: s.slots[0].at, start: s.size, size: size})
+	s.size, s.packed, s.slots = s.size+size, s.packed[:0], s.slots[:0]
+	return nil
+}
+
+func noRoom(err error) error {
+	return fmt.Errorf("a long log is sorted in a temporary file; set TMPDIR to a folder with room: %w", err)
+}
+
+func (s *sorter) each(visit func(*Entry)) error {
+	var e Entry
+	handOn := func(at int64, packed []byte) {
+		c := cursor(packed)
+		c.unpack(&e)
+		e.Time = time.Unix(0, at).In(s.zone)
+		visit(&e)
+	}
+	if s.file == nil {
+		for _, slot := range s.sorted() {
+			handOn(slot.at, s.packed[slot.start:slot.end])
+		}
+		return nil
+	}
+	if err := s.spill(); err != nil {
+		return err
+	}
+	s.packed, s.slots = nil, nil
+	return s.merge(handOn)
+}
+
+func (s *sorter) merge(handOn func(at int64, packed []byte)) error {
+	heap.Init(&s.runs)
+	var packed []byte
+	for len(s.runs) > 0 {
+		r := s.runs[0]
+		if r.rest == nil {
+			r.rest = bufio.NewReaderSize(io.NewSectionReader(s.file, r.start, r.size), mergeBuffer)
+		} else {
+			packed = slices.Grow(packed[:0], r.length)[:r.length]
+			if _, err := io.ReadFull(r.rest, packed); err != nil {
+				return err
 			}
-			continue
+			handOn(r.at, packed)
 		}
-		for rest != "" {
-			s.handOn(second, &rest)
+		switch _, err := io.ReadFull(r.rest, r.head[:]); err {
+		case nil:
+			r.at, r.length = int64(binary.LittleEndian.Uint64(r.head[:])), int(binary.LittleEndian.Uint32(r.head[8:]))
+			heap.Fix(&s.runs, 0)
+		case io.EOF:
+			heap.Pop(&s.runs)
+			r.rest = nil
+		default:
+			return err
 		}
+	}
+	return nil
+}
+
+func (s *sorter) close() {
+	if s.file != nil {
+		_ = s.file.Close()
+		_ = os.Remove(s.file.Name()) // for Windows
 	}
 }
 
-// inOrder returns the start of each entry.
-func (s *sorter) inOrder(rest cursor) (entries []cursor) {
-	for ; rest != ""; rest.unpack(&s.entry) {
-		entries = append(entries, rest)
-	}
-	slices.SortStableFunc(entries, func(a, b cursor) int { return cmp.Compare(a.number(), b.number()) })
-	return entries
-}
-
-func (s *sorter) handOn(second int64, c *cursor) {
-	// A second that went early, for room, may get more entries, and time must not step back.
-	if t := time.Unix(second, int64(c.unpack(&s.entry))); t.After(s.now) {
-		s.now = t.In(s.zone)
-	}
-	s.entry.Time = s.now
-	s.each(&s.entry)
+// A run is a sorted part of the file.
+type run struct {
+	start, size int64
+	at          int64 // of its next entry
+	// These are set once its time has come.
+	length int // of that entry, with which rest begins
+	rest   *bufio.Reader
+	head   [headSize]byte
 }
 
 // earliestFirst is a heap.
-type earliestFirst []int64
+type earliestFirst []*run
 
-func (h earliestFirst) Len() int           { return len(h) }
-func (h earliestFirst) Less(i, j int) bool { return h[i] < h[j] }
-func (h earliestFirst) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *earliestFirst) Push(second any)   { *h = append(*h, second.(int64)) }
+func (h earliestFirst) Len() int      { return len(h) }
+func (h earliestFirst) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h earliestFirst) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(h[i].at, h[j].at), cmp.Compare(h[i].start, h[j].start)) < 0
+}
+func (h *earliestFirst) Push(r any) { *h = append(*h, r.(*run)) }
 func (h *earliestFirst) Pop() any {
 	last := (*h)[len(*h)-1]
 	*h = (*h)[:len(*h)-1]

@@ -4,11 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -27,25 +25,15 @@ type source struct {
 	number     int
 	inLongLine bool
 
-	latest                     [2]int64 // the Unix seconds of the last two requests
-	requests                   int
-	unreadable, messages, late Lines
+	requests             int
+	unreadable, messages Lines
 }
 
-func newSource(log Log) (*source, error) {
-	raw := bufio.NewReaderSize(log.Content, 64<<10)
-	var content io.Reader = raw
-	magic, err := raw.Peek(2)
-	if string(magic) == "\x1f\x8b" {
-		content, err = gzip.NewReader(raw)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
-	}
-	s := &source{name: log.Name, text: bufio.NewScanner(transform.NewReader(content, unicode.BOMOverride(transform.Nop)))}
+func newSource(log Log) *source {
+	s := &source{name: log.Name, text: bufio.NewScanner(transform.NewReader(newUnzipper(log.Content), unicode.BOMOverride(transform.Nop)))}
 	s.text.Buffer(nil, 2*maxLine)
 	s.text.Split(s.split)
-	return s, nil
+	return s
 }
 
 // split ends a line at LF, CRLF or CR. Of one that is too long it gives the start, and drops the rest.
@@ -82,15 +70,6 @@ func (s *source) scan() error {
 	return cmp.Or(s.text.Err(), io.EOF)
 }
 
-func (s *source) saw(t time.Time) {
-	s.requests++
-	s.latest = [2]int64{s.latest[1], t.Unix()}
-}
-
-// position is the Unix second that the log has reached. It takes two lines to move it,
-// so that one with a wrong date does not make its neighbours late.
-func (s *source) position() int64 { return min(s.latest[0], s.latest[1]) }
-
 func (s *source) problem(reason error) Problem {
 	return Problem{Log: s.name, Line: s.number, Reason: reason.Error(), Start: string(s.line[:min(len(s.line), startKept)])}
 }
@@ -98,20 +77,14 @@ func (s *source) problem(reason error) Problem {
 // verdict judges a log that has ended. A server's own messages do not count against
 // it, as long as there are requests among them.
 func (s *source) verdict() error {
-	read := s.requests + s.late.Count
-	lines, bad := read+s.unreadable.Count+s.messages.Count, s.unreadable
-	if read == 0 && bad.Count == 0 {
+	lines, bad := s.requests+s.unreadable.Count+s.messages.Count, s.unreadable
+	if s.requests == 0 && bad.Count == 0 {
 		bad = s.messages
 	}
-	switch {
-	case bad.Count > read:
-		p := bad.First[0]
-		return fmt.Errorf("%s: %d of %d lines cannot be read as requests\nthe first is line %d, where %s: %q\nthe formats are %s",
-			s.name, lines-read, lines, p.Line, p.Reason, p.Start, Formats)
-	case s.late.Count > s.requests:
-		return fmt.Errorf("%s: %d of %d lines are too far out of order, starting with line %d; "+
-			"put the oldest lines first, and name several logs one by one instead of joining them",
-			s.name, s.late.Count, lines, s.late.First[0].Line)
+	if bad.Count <= s.requests {
+		return nil
 	}
-	return nil
+	p := bad.First[0]
+	return fmt.Errorf("%s: %d of %d lines cannot be read as requests\nthe first is line %d, where %s: %q\nthe formats are %s",
+		s.name, lines-s.requests, lines, p.Line, p.Reason, p.Start, Formats)
 }

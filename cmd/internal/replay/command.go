@@ -72,10 +72,15 @@ func replay(s settings, paths []string, stderr io.Writer) (*report, error) {
 		return nil, err
 	}
 	defer in.close()
-	defer in.showProgress(stderr)()
-	summary, err := accesslog.Read(in.logs, r.want(), r.play)
+	bar := newProgress(stderr, in.size())
+	defer bar.erase()
+	series, err := accesslog.Read(bar.reading(in.logs), r.want())
 	if err != nil {
 		return nil, err
 	}
-	return r.report(summary), nil
+	defer series.Close()
+	if err := series.Each(bar.playing(series.Requests(), r.play)); err != nil {
+		return nil, err
+	}
+	return r.report(series.Summary), nil
 }

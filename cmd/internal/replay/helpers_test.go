@@ -58,7 +58,7 @@ func text(t *testing.T, args ...string) string {
 }
 
 type result struct {
-	Lines, Skipped, Messages, Late, Requests, Refused, Clients int
+	Lines, Skipped, Messages, Requests, Refused, Clients int
 
 	Peaks    []peaks
 	Limiters []struct {

@@ -3,14 +3,9 @@ package replay
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"slices"
-	"time"
-
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/weir/weir/cmd/internal/accesslog"
 )
@@ -79,30 +74,4 @@ func (in *input) size() (total int64) {
 		total += info.Size()
 	}
 	return total
-}
-
-// quickSize is so little to read that a bar would only flicker.
-const quickSize = 4 << 20
-
-// showProgress draws a bar as the logs are read, if stderr is a terminal.
-func (in *input) showProgress(stderr io.Writer) (erase func()) {
-	size := in.size()
-	if file, ok := stderr.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) || size >= 0 && size < quickSize {
-		return func() {}
-	}
-	bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(stderr), progressbar.OptionSetDescription("Reading"),
-		progressbar.OptionShowBytes(true), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
-		progressbar.OptionThrottle(200*time.Millisecond), progressbar.OptionSetSpinnerChangeInterval(0), progressbar.OptionClearOnFinish())
-	for i := range in.logs {
-		in.logs[i].Content = io.TeeReader(in.logs[i].Content, lenient{bar})
-	}
-	return func() { _ = bar.Finish() } // a bar is not worth an error
-}
-
-// lenient drops the error of a bar that is past its end, as it is when a log is still growing.
-type lenient struct{ bar *progressbar.ProgressBar }
-
-func (l lenient) Write(p []byte) (int, error) {
-	_ = l.bar.Add(len(p))
-	return len(p), nil
 }

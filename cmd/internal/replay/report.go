@@ -13,7 +13,6 @@ type report struct {
 	Lines    int             `json:"lines"`
 	Skipped  int             `json:"skipped"`
 	Messages int             `json:"messages"` // of those skipped
-	Late     int             `json:"late"`
 	Requests int             `json:"requests"`
 	Refused  int             `json:"refused"`
 	Clients  int             `json:"clients"`
@@ -23,7 +22,6 @@ type report struct {
 	Limiters []limiterReport `json:"limiters"`
 
 	SkippedLines []problem `json:"skipped_lines"`
-	LateLines    []problem `json:"late_lines"`
 	Warnings     []warning `json:"warnings"`
 
 	hasFile bool
@@ -94,10 +92,10 @@ type problem struct {
 func (r *run) report(s accesslog.Summary) *report {
 	r.everyone.close()
 	result := &report{
-		Lines: s.Lines, Skipped: s.Unreadable.Count + s.Messages, Messages: s.Messages, Late: s.Late.Count,
+		Lines: s.Lines, Skipped: s.Unreadable.Count + s.Messages, Messages: s.Messages,
 		Requests: r.counts.requests, Refused: r.counts.refused, Clients: len(r.everyone.clients),
 		From: r.first, To: r.last, Peaks: r.everyone.peaks(r.addressName, r.last.Sub(r.first)), Limiters: []limiterReport{},
-		SkippedLines: problems(s.Unreadable), LateLines: problems(s.Late), Warnings: r.warnings(s), hasFile: r.hasFile,
+		SkippedLines: problems(s.Unreadable), Warnings: r.warnings(), hasFile: r.hasFile,
 	}
 	for _, t := range r.trials {
 		result.Limiters = append(result.Limiters, r.describe(t, result))

@@ -34,11 +34,12 @@ type run struct {
 	everyone    census[netip.Addr]
 	first, last time.Time
 	counts      struct {
-		requests  int
-		refused   int // by the gate
-		throttled int // by the server, with a 429
-		forwarded int // with an X-Forwarded-For
-		behind    int // whose client was named by a proxy
+		requests    int
+		refused     int // by the gate
+		throttled   int // by the server, with a 429
+		unavailable int // with a 503
+		forwarded   int // with an X-Forwarded-For
+		behind      int // whose client was named by a proxy
 	}
 }
 
@@ -63,8 +64,11 @@ func (r *run) play(e *accesslog.Entry) {
 		r.first = e.Time
 	}
 	r.entry, r.last = e, e.Time
-	if e.Status == http.StatusTooManyRequests {
+	switch e.Status {
+	case http.StatusTooManyRequests:
 		r.counts.throttled++
+	case http.StatusServiceUnavailable:
+		r.counts.unavailable++
 	}
 	forwarded := e.Has(accesslog.ForwardedFor)
 	if forwarded {

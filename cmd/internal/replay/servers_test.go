@@ -79,12 +79,16 @@ func startServer(t *testing.T, command []string, config string) (address, log st
 	check(t, listener.Close())
 	check(t, os.WriteFile(filepath.Join(dir, command[len(command)-1]), []byte(strings.ReplaceAll(config, "ADDRESS", address)), 0o600))
 
+	log = filepath.Join(dir, "access.log")
+	stdout, err := os.OpenFile(log, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600) // HAProxy writes no files
+	check(t, err)
+	defer stdout.Close()
+
 	server := exec.CommandContext(t.Context(), command[0], command[1:]...)
-	server.Dir, server.Env, server.Stdout, server.Stderr = dir, []string{"HOME=" + dir}, t.Output(), t.Output()
+	server.Dir, server.Env, server.Stdout, server.Stderr = dir, []string{"HOME=" + dir}, stdout, t.Output()
 	check(t, server.Start())
 	t.Cleanup(func() { _ = server.Wait() }) // it has been killed
 	// Traefik answers for a moment before it logs, so wait for a line.
-	log = filepath.Join(dir, "access.log")
 	await(t, func() bool {
 		if response, err := http.Get("http://" + address + "/ready"); err == nil {
 			response.Body.Close()

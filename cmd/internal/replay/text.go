@@ -35,8 +35,7 @@ func (r *report) text() string {
 	if r.Messages > 0 {
 		p.say("The server's own messages were skipped: %s.", plural(r.Messages, "line"))
 	}
-	p.problems(r.SkippedLines, r.Skipped-r.Messages, r.Lines, "could not be read")
-	p.problems(r.LateLines, r.Late, r.Lines, "came too far out of order to be used")
+	p.problems(r.SkippedLines, r.Skipped-r.Messages, r.Lines)
 	p.say("A log cannot tell which requests were in flight together, or whether a refused client would have slowed down or tried again.")
 	p.warnings(r.Warnings, "")
 	return p.String()
@@ -156,7 +155,7 @@ func (p *page) timeline(periods []period, step string) {
 	p.table("lrl", rows)
 }
 
-func (p *page) problems(first []problem, count, lines int, fate string) {
+func (p *page) problems(first []problem, count, lines int) {
 	if count == 0 {
 		return
 	}
@@ -164,7 +163,7 @@ func (p *page) problems(first []problem, count, lines int, fate string) {
 	if count > len(first) {
 		which = fmt.Sprintf(". The first %d", len(first))
 	}
-	p.say("%s of %s %s%s:", number(count), plural(lines, "line"), fate, which)
+	p.say("%s of %s could not be read%s:", number(count), plural(lines, "line"), which)
 	var list strings.Builder
 	for _, line := range first {
 		fmt.Fprintf(&list, "  %s:%d: %s\n    %s\n", line.Log, line.Line, line.Reason, line.Start)

@@ -22,9 +22,9 @@ func TestTheManualShowsWhatIsPrinted(t *testing.T) {
 func TestLinesThatAreLeftOutAreCountedAndTheFirstShown(t *testing.T) {
 	log := save(t, gets(9, ann, 0)+"\n"+strings.Repeat("junk\n", 7)+`{"level":"info","msg":"serving"}`+"\n"+gets(2, bob, 900)+gets(1, bob, -1))
 	r := run(t, log)
-	equal(t, "lines, skipped, messages, late and requests", [5]int{r.Lines, r.Skipped, r.Messages, r.Late, r.Requests}, [5]int{20, 8, 1, 1, 11})
+	equal(t, "lines, skipped, messages and requests", [4]int{r.Lines, r.Skipped, r.Messages, r.Requests}, [4]int{20, 8, 1, 12})
 	got := text(t, log)
-	for _, want := range []string{"7 of 20 lines could not be read. The first 5:", log + ":11: ", log + ":15: ", "too far out of order", log + ":21: "} {
+	for _, want := range []string{"7 of 20 lines could not be read. The first 5:", log + ":11: ", log + ":15: "} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in\n%s", want, got)
 		}

@@ -6,8 +6,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-
-	"github.com/weir/weir/cmd/internal/accesslog"
 )
 
 // A warning is a reason to doubt a report's figures.
@@ -20,7 +18,10 @@ type warning struct {
 // minTelling requests are needed before one client's share of them means anything.
 const minTelling = 10
 
-func (r *run) warnings(s accesslog.Summary) []warning {
+// maxBalancers private addresses may be the nodes of a load balancer. More are likely to be clients.
+const maxBalancers = 32
+
+func (r *run) warnings() []warning {
 	all := []warning{}
 	warn := func(code, format string, args ...any) {
 		all = append(all, warning{Code: code, Message: fmt.Sprintf(format, args...)})
@@ -28,13 +29,18 @@ func (r *run) warnings(s accesslog.Summary) []warning {
 	requests := r.counts.requests
 	most := func(n int) bool { return n > requests/2 }
 	top := slices.MaxFunc(r.everyone.clients, func(a, b *client[netip.Addr]) int { return cmp.Compare(a.requests, b.requests) })
-	if most(top.requests) && requests >= minTelling {
-		advice := "use a log that has X-Forwarded-For, or the proxy's own"
-		if r.counts.forwarded > 0 {
-			advice = "set -trusted-proxies to the number of proxies"
-		}
+	advice := "use a log that has X-Forwarded-For, or the proxy's own"
+	if r.counts.forwarded > 0 {
+		advice = "set -trusted-proxies to the number of proxies"
+	}
+	switch private, theirs := r.privateClients(); {
+	case requests < minTelling:
+	case most(top.requests):
 		warn("address-dominates", "One address, %s, made %s of the requests. If it is a proxy, all the clients behind it count as one here: %s.",
 			r.addressName(top.key), percent(top.requests, requests), advice)
+	case most(theirs) && private <= maxBalancers:
+		warn("private-addresses", "Just %d private addresses made %s of the requests. If they are a load balancer's, its clients are not told apart here: %s.",
+			private, percent(theirs, requests), advice)
 	}
 	switch direct := requests - r.counts.behind; {
 	case r.proxies > 0 && most(direct):
@@ -48,13 +54,27 @@ func (r *run) warnings(s accesslog.Summary) []warning {
 		warn("already-limited", "The server answered %s with 429. A limit was already holding clients back, so their peaks may be lower than they wanted, or raised by retries.",
 			plural(r.counts.throttled, "request"))
 	}
-	if s.Crowded && s.Late.Count > 0 {
-		warn("crowded", "The log is too busy to hold five minutes of it in memory, so lines that were out of order by less may have been left out.")
+	if r.counts.unavailable > 0 {
+		warn("maybe-limited", "The server answered %s with 503, which is how nginx's limit_req and limit_conn refuse. If that is the cause, peaks may be lower than clients wanted, or raised by retries.",
+			plural(r.counts.unavailable, "request"))
 	}
 	for _, t := range r.trials {
 		all = append(all, t.warnings()...)
 	}
 	return all
+}
+
+// sharedSpace is not private by name, but clouds number their own balancers and nodes from it.
+var sharedSpace = netip.MustParsePrefix("100.64.0.0/10")
+
+// privateClients counts the clients that the internet cannot reach, and their requests.
+func (r *run) privateClients() (clients, requests int) {
+	for _, c := range r.everyone.clients {
+		if a := c.key; a.IsPrivate() || a.IsLoopback() || a.IsLinkLocalUnicast() || sharedSpace.Contains(a) {
+			clients, requests = clients+1, requests+c.requests
+		}
+	}
+	return clients, requests
 }
 
 // withoutSetting says what happens in place of each setting that needs a program.
