@@ -60,7 +60,10 @@ func TestMistakesAreNamedAndPasswordsAreNot(t *testing.T) {
 		"-upstream APP -store sqlite:DIR/no/weir.db FILE": filepath.Join("no", "weir.db"),
 		"-upstream APP -store sqlite:TEXT FILE":           "not a database",
 	} {
-		args := []string{"serve", "-addr", ":0"}
+		args := []string{"serve"}
+		if !strings.Contains(line, "-addr") {
+			args = append(args, "-addr", ":0")
+		}
 		for word := range strings.FieldsSeq(line) {
 			args = append(args, names.Replace(word))
 		}
