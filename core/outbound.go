@@ -5,11 +5,9 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/core/internal/clientkey"
-	"github.com/weir/weir/core/internal/headervalue"
 	"github.com/weir/weir/core/internal/outgoing"
 )
 
@@ -17,35 +15,34 @@ import (
 // base, which must not be nil. It keeps the rules of [http.RoundTripper]. Applications
 // use it as weirhttp.Transport, which describes it.
 func (g *Gate) Send(base http.RoundTripper, r Request) (*http.Response, error) {
-	// Callbacks may replace the body, and the caller's request must not change.
-	ctx := r.Context()
-	r.Request = r.WithContext(ctx)
-	sent := false
-	defer func() {
-		if !sent && r.Body != nil {
-			_ = r.Body.Close() // the caller is told why it was not sent
-		}
-	}()
-	if r.URL == nil {
-		return nil, errors.New("weir: the request has no URL")
-	}
-	var cs charges
-	if g = g.chosen(r); g != nil {
-		cs = make(charges, len(g.limiters))
-		host := headervalue.Host(r.URL.Host)
-		for i, l := range g.limiters {
-			cs[i].prepareOutbound(l, r, host)
-		}
-		if err := (waiting{hold: true, outbound: true}).admit(ctx, cs); err != nil {
-			return nil, err
-		}
-	}
-	sent = true
-	return send(base, r.Request, cs)
+	r.Request = r.WithContext(r.Context()) // callbacks may replace the body, and the caller's must not change
+	return outgoing.Send(base, r.Request, &outboundCall{gate: g, request: r})
 }
 
-// prepareOutbound is prepare for a call to host. Its client is what [Limiter.Key] finds
-// by the host, followed by a space and the limiter's own key if the request has one.
+// An outboundCall is the [outgoing.Limits] of one call, whose methods it describes.
+type outboundCall struct {
+	gate      *Gate
+	request   Request
+	charges   charges
+	narrowest *charge // of those that can refuse, or nil
+}
+
+func (o *outboundCall) Prepare(host string) (narrowest *clientkey.Key) {
+	g := o.gate.chosen(o.request)
+	if g == nil {
+		return nil
+	}
+	o.charges = make(charges, len(g.limiters))
+	for i, l := range g.limiters {
+		c := &o.charges[i]
+		if c.prepareOutbound(l, o.request, host); c.canRefuse() && outgoing.Narrowness(&c.key) > outgoing.Narrowness(narrowest) {
+			o.narrowest, narrowest = c, &c.key
+		}
+	}
+	return narrowest
+}
+
+// prepareOutbound is prepare for a call to host.
 func (c *charge) prepareOutbound(l *Limiter, r Request, host string) {
 	e, s := l.engine, l.engine.settings.Load()
 	if c.engine, c.settings, r.settings = e, s, s; !e.outbound.Load() {
@@ -54,12 +51,8 @@ func (c *charge) prepareOutbound(l *Limiter, r Request, host string) {
 	if c.skipped = slices.ContainsFunc(s.skips, func(skip func(Request) bool) bool { return skip(r) }); c.skipped {
 		return
 	}
-	switch keyed := s.source.Kind != clientkey.Address && e.setKey(r, &c.key); {
-	case s.source.Kind == clientkey.Everyone:
-	case keyed && c.key.Text() != "":
-		c.key.SetText(clientkey.Custom, host+" "+c.key.Text())
-	default:
-		c.key.SetText(clientkey.Custom, host)
+	if keyed := s.source.Kind != clientkey.Address && e.setKey(r, &c.key); s.source.Kind != clientkey.Everyone {
+		outgoing.SetClient(&c.key, host, keyed)
 	}
 	if s.rateFor != nil {
 		e.giveRate(r, &c.payer)
@@ -67,64 +60,59 @@ func (c *charge) prepareOutbound(l *Limiter, r Request, host string) {
 	c.cost = int64(l.costOf(r))
 }
 
-// withoutHost returns the limiter's own key in an outbound client's, else the host.
-func withoutHost(text string) string { return text[strings.IndexByte(text, ' ')+1:] }
+func withoutHost(text string) string { return outgoing.WithoutHost(text) }
 
-// send makes a call that has been admitted. r is its own to change.
-func send(base http.RoundTripper, r *http.Request, cs charges) (*http.Response, error) {
-	ctx := r.Context()
-	pending, answered := newPending(ctx, cs), false
-	if pending != nil {
-		if pending.outbound = true; pending.metered {
-			r = r.WithContext(pending.Context())
-		}
-		defer func() {
-			if !answered {
-				pending.Settle(0)
-			}
-		}()
-	}
-	response, err := base.RoundTrip(r)
-	if err != nil || response == nil {
-		return response, err
-	}
-	if span := outgoing.Pause(response.StatusCode, response.Header, time.Now()); span > 0 {
-		pauseClient(ctx, cs, span)
-	}
-	if response.Request == nil {
-		response.Request = r
-	}
-	if answered = true; pending != nil {
-		status := response.StatusCode
-		response.Body = outgoing.OnClose(response.Body, func() { pending.Settle(status) })
-	}
-	return response, nil
+// partCharge counts nothing, so only a pause refuses it.
+func (o *outboundCall) partCharge(part *clientkey.Key) (c charge) {
+	c.payer, c.cost, c.quiet = o.narrowest.payer, 1, true
+	c.key, c.rate, c.rateGiven = *part, outgoing.Unlimited, true
+	return c
 }
 
-// pauseClient blocks the narrowest of a call's clients. That stops all calls like it,
-// while one token that is spent does not stop its host, nor one host all the others.
-func pauseClient(ctx context.Context, cs charges, span time.Duration) {
-	narrowest, request := 1, changes{ctx: ctx}
-	for i := range cs {
-		narrowest = max(narrowest, cs[i].narrowness())
+func (o *outboundCall) Admit(ctx context.Context, part *clientkey.Key) (outgoing.Pending, error) {
+	cs := o.charges
+	if part != nil {
+		cs = append(charges{o.partCharge(part)}, cs...)
+	}
+	if cs == nil {
+		return nil, nil
+	}
+	if err := (waiting{hold: true, outbound: true}).admit(ctx, cs); err != nil {
+		if c := &cs[0]; c.quiet && c.decision.cause == byBlock && !errors.Is(err, context.Canceled) {
+			c.quiet = false // observers hear of a part only when it turns a call away
+			cs[:1].conclude(ctx, false)
+		}
+		return nil, err
+	}
+	copy(o.charges, cs[len(cs)-len(o.charges):])
+	if pending := newPending(o.request.Context(), o.charges); pending != nil {
+		pending.outbound = true
+		return pending, nil
+	}
+	return nil, nil
+}
+
+func (o *outboundCall) Arrived(took time.Duration) {
+	request := changes{ctx: o.request.Context()}
+	for i := range o.charges {
+		c := &o.charges[i]
+		// A cost that may yet be settled must stay where its decision can find it.
+		if d := c.decision; d.charged > 0 && !d.Degraded && c.settings.counts == nil && c.settings.meter == "" {
+			if d.rate = outgoing.WindowsToMove(d.rate, took); d.rate != nil && request.settle(&c.payer, &d, 0, d.charged, false) == nil {
+				_ = request.refund(&c.payer, &d) // last, so that there is never room in between
+			}
+		}
+	}
+}
+
+func (o *outboundCall) Pause(part *clientkey.Key, span time.Duration) {
+	request, cs := changes{ctx: o.request.Context()}, o.charges
+	if part != nil {
+		cs = charges{o.partCharge(part)}
 	}
 	for i := range cs {
-		if c := &cs[i]; c.narrowness() == narrowest {
+		if c := &cs[i]; part != nil || c.canRefuse() && outgoing.Narrowness(&c.key) == outgoing.Narrowness(&o.narrowest.key) {
 			_ = request.block(&c.payer, span) // one that fails is kept
 		}
 	}
-}
-
-// narrowness ranks an outbound client: everyone, a host, or a key at a host. It is 0
-// where a block would stop nothing.
-func (c *charge) narrowness() int {
-	switch {
-	case !c.canRefuse():
-		return 0
-	case c.key.Kind() == clientkey.Everyone:
-		return 1
-	case !strings.Contains(c.key.Text(), " "):
-		return 2
-	}
-	return 3
 }

@@ -16,10 +16,11 @@ import (
 // with a [*weir.RefusedError]. It holds its place until the response's body is closed.
 // Report its true cost to [weir.Meter] with the context of the response's Request.
 //
-// A response may say to stop: by Retry-After on a 429, 403 or 503, or by headers that
+// A response may say to stop: by a 429, by Retry-After on a 403 or 503, or by headers that
 // tell of nothing remaining until a reset. That client then pauses, for an hour at most,
-// on all replicas that share its store. The response is returned as it came, and no
-// request is ever repeated.
+// on all replicas that share its store. If the response names a GitHub resource or a
+// Discord bucket, only the calls that spend it pause. The response is returned as it
+// came, and no request is ever repeated.
 func Transport(base http.RoundTripper, limiters ...*weir.Limiter) http.RoundTripper {
 	if base == nil {
 		base = http.DefaultTransport

@@ -45,7 +45,7 @@ func newCaller(t *testing.T, limiters ...*weir.Limiter) *caller {
 		defer c.mu.Unlock()
 		c.sent = append(c.sent, fmt.Sprint(r.URL.Host, r.URL.Path, " at ", time.Since(c.start)))
 		response := &http.Response{StatusCode: http.StatusOK, Header: r.Header.Clone(), Body: io.NopCloser(strings.NewReader("ok"))}
-		if r.Header.Get("Retry-After") != "" {
+		if r.Header.Get("Retry-After")+r.Header.Get("Refuse") != "" {
 			response.StatusCode = http.StatusTooManyRequests
 		}
 		return response, nil
@@ -284,7 +284,9 @@ type countingStore struct {
 }
 
 func (s *countingStore) Apply(ctx context.Context, key weir.StoreKey, op driver.Op) (driver.Result, error) {
-	s.takes.Add(1)
+	if op.Verb != driver.Settle {
+		s.takes.Add(1)
+	}
 	return s.Store.Apply(ctx, key, op)
 }
 

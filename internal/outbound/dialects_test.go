@@ -12,6 +12,7 @@ import (
 
 	weir "github.com/weir/weir/core"
 	"github.com/weir/weir/core/weirtest"
+	"github.com/weir/weir/internal/redisserver"
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
@@ -38,11 +39,27 @@ func TestAWeirServerPausesAllReplicas(t *testing.T) {
 	}
 }
 
+func TestASpentResourcePausesOnlyItselfOnAllReplicas(t *testing.T) {
+	addr, _ := redisserver.Start(t)
+	server := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/graphql" {
+			w.Header().Set("X-RateLimit-Resource", "graphql")
+			w.Header().Set("X-RateLimit-Remaining", "0")
+			w.Header().Set("X-RateLimit-Reset", fmt.Sprint(time.Now().Add(time.Hour).Unix()))
+		}
+	}))
+	rate := weir.Window(100, time.Second)
+	one, other := newReplica(t, redisStore(t, addr), rate), newReplica(t, redisStore(t, addr), rate)
+	expectStatus(t, one, server.URL+"/graphql", http.StatusOK)
+	expectPause(t, other, server.URL+"/graphql")
+	expectStatus(t, other, server.URL+"/user", http.StatusOK)
+}
+
 func TestResponseComesBackAsItWasSent(t *testing.T) {
 	var calls atomic.Int64
 	server := serve(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		calls.Add(1)
-		w.Header().Set("Retry-After", "soon")
+		w.Header().Set("Retry-After", "0")
 		w.Header().Set("Trailer", "Sum")
 		w.WriteHeader(http.StatusTooManyRequests)
 		_, _ = io.WriteString(w, "slow down")
@@ -56,7 +73,7 @@ func TestResponseComesBackAsItWasSent(t *testing.T) {
 		must(t, err)
 		body, err := io.ReadAll(response.Body)
 		must(t, errors.Join(err, response.Body.Close()))
-		if got := fmt.Sprintln(response.StatusCode, response.Header.Get("Retry-After"), string(body), response.Trailer.Get("Sum")); got != "429 soon slow down 7\n" {
+		if got := fmt.Sprintln(response.StatusCode, response.Header.Get("Retry-After"), string(body), response.Trailer.Get("Sum")); got != "429 0 slow down 7\n" {
 			t.Errorf("got %s", got)
 		}
 	}

@@ -13,9 +13,9 @@ import (
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
-// sendAll has three replicas make 200 calls to a server that admits 20 a second. Each
-// worker repeats a call that is refused. It returns how many were, and the longest that
-// any can have taken from its charge to its arrival.
+// sendAll has three replicas on one Redis make 200 calls to a server that admits 20 a second.
+// Each worker repeats a call that is refused. It returns how many were, and the longest that
+// any took from its charge to its response.
 func sendAll(t *testing.T, rate weir.Rate, workers int) (int64, time.Duration) {
 	const calls = 200
 	addr, _ := redisserver.Start(t)
@@ -58,11 +58,10 @@ func sendAll(t *testing.T, rate weir.Rate, workers int) (int64, time.Duration) {
 	return refused.Load(), slowest
 }
 
-func TestReplicasUnderTheLimitAreNeverRefused(t *testing.T) {
+func TestReplicasAtTheLimitAreNeverRefused(t *testing.T) {
 	t.Parallel()
-	refused, slowest := sendAll(t, weir.Bucket(18, time.Second, 1), 200)
-	// Twenty-one calls are charged over 1.11 s, so only a longer delay can put them in one second.
-	if refused > 0 && slowest > 110*time.Millisecond {
+	refused, slowest := sendAll(t, weir.Window(20, time.Second), 200)
+	if refused > 0 && slowest > 900*time.Millisecond { // it may then have counted from when it left
 		t.Skipf("this machine held a call up for %v", slowest)
 	}
 	if refused > 0 {

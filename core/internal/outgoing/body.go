@@ -5,8 +5,8 @@ import (
 	"net/http"
 )
 
-// OnClose returns a response's body, which may be nil, with a function to call after each Close.
-func OnClose(original io.ReadCloser, closed func()) io.ReadCloser {
+// onClose returns a response's body, which may be nil, with a function to call after each Close.
+func onClose(original io.ReadCloser, closed func()) io.ReadCloser {
 	if original == nil {
 		original = http.NoBody
 	}

@@ -24,7 +24,20 @@ func ofIETF(h http.Header) (pause time.Duration) {
 			pause = max(pause, seconds(t))
 		}
 	}
-	return pause
+	return max(pause, ofDraft7(h["Ratelimit"]))
+}
+
+// ofDraft7 reads the older form, a dictionary such as "limit=100, remaining=0, reset=30".
+func ofDraft7(lines []string) time.Duration {
+	members := map[string]string{}
+	for member := range items(lines) {
+		key, value := cut(member, '=')
+		members[key] = value
+	}
+	if reset, ok := number(members["reset"]); ok && isZero(members["remaining"]) {
+		return seconds(reset)
+	}
+	return 0
 }
 
 // items yields the name and the parameters of each item in a structured-field list.

@@ -1,8 +1,8 @@
-// Package outgoing follows the response to a call to another API: how long that wants
-// to be left alone, and when the body is closed.
 package outgoing
 
 import (
+	"cmp"
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
@@ -16,49 +16,75 @@ const Max = time.Hour
 // 1973, and no API asks for a wait of three years.
 const unixSeconds, unixMilliseconds = 1e8, 1e11
 
-// A dialect is two headers: what is left, and when there is more.
+// A dialect is the headers for one budget: what is left, and when there is more.
 type dialect struct {
 	remaining string
 	resets    []string // the first that tells of a wait counts
+	// A budget that refills steadily has a header for its limit, and its reset is when it is
+	// whole again. The pause is then the time in which enough for a call comes back.
+	limit  string
+	enough float64
 }
+
+// enoughTokens is a guess at a call. Anthropic also rounds what remains to thousands.
+const enoughTokens = 1000
 
 var dialects = []dialect{
-	{"X-Ratelimit-Remaining", []string{"X-Ratelimit-Reset-After", "X-Ratelimit-Reset"}}, // Discord; GitHub, Envoy, Weir
-	{"X-Rate-Limit-Remaining", []string{"X-Rate-Limit-Reset"}},                          // X
-	{"Ratelimit-Remaining", []string{"Ratelimit-Reset"}},                                // older IETF drafts
-	{"X-Ratelimit-Remaining-Requests", []string{"X-Ratelimit-Reset-Requests"}},          // OpenAI
-	{"X-Ratelimit-Remaining-Tokens", []string{"X-Ratelimit-Reset-Tokens"}},
-	{"Anthropic-Ratelimit-Requests-Remaining", []string{"Anthropic-Ratelimit-Requests-Reset"}},
-	{"Anthropic-Ratelimit-Tokens-Remaining", []string{"Anthropic-Ratelimit-Tokens-Reset"}},
+	{remaining: "X-Ratelimit-Remaining", resets: []string{"X-Ratelimit-Reset-After", "X-Ratelimit-Reset"}}, // Discord; GitHub, Envoy, Weir
+	{remaining: "X-Rate-Limit-Remaining", resets: []string{"X-Rate-Limit-Reset"}},                          // X
+	{remaining: "Ratelimit-Remaining", resets: []string{"Ratelimit-Reset"}},                                // older IETF drafts
+
+	refilling("X-Ratelimit-%s-Requests", 1), // OpenAI
+	refilling("X-Ratelimit-%s-Tokens", enoughTokens),
+	refilling("Anthropic-Ratelimit-Requests-%s", 1),
+	refilling("Anthropic-Ratelimit-Tokens-%s", enoughTokens),
+	refilling("Anthropic-Ratelimit-Input-Tokens-%s", enoughTokens),
+	refilling("Anthropic-Ratelimit-Output-Tokens-%s", enoughTokens),
 }
 
-// Pause returns the pause, from 0 to [Max], that a response which arrived at now asks for.
-// A refusal's Retry-After comes first, since a reset may be the time until a budget
-// is whole. Otherwise it is the longest wait for a budget with nothing left.
-func Pause(status int, h http.Header, now time.Time) (pause time.Duration) {
+func refilling(format string, enough float64) dialect {
+	return dialect{fmt.Sprintf(format, "Remaining"), []string{fmt.Sprintf(format, "Reset")}, fmt.Sprintf(format, "Limit"), enough}
+}
+
+// Pause returns the pause, from 0 to [Max], that a response which arrived at now asks for, and
+// whether it tells of one. A refusal's Retry-After comes first. Otherwise it is the longest
+// wait for a budget with nothing left.
+func Pause(status int, h http.Header, now time.Time) (pause time.Duration, told bool) {
 	if status == http.StatusTooManyRequests || status == http.StatusForbidden || status == http.StatusServiceUnavailable {
-		text := field(h, "Retry-After")
-		if n, ok := number(text); ok {
-			pause = seconds(n)
-		} else {
-			pause = until(text, h, now)
-		}
-		if pause > 0 {
-			return pause
+		if pause, told = retryAfter(h, now); pause > 0 {
+			return min(pause, Max), true
 		}
 	}
 	for _, d := range dialects {
-		if !isZero(field(h, d.remaining)) {
-			continue
-		}
-		for _, name := range d.resets {
-			if wait := until(field(h, name), h, now); wait > 0 {
-				pause = max(pause, wait)
-				break
-			}
-		}
+		pause = max(pause, d.wait(h, now))
 	}
-	return max(pause, ofIETF(h))
+	pause = min(max(pause, ofIETF(h)), Max)
+	return pause, told || pause > 0
+}
+
+// retryAfter tells of no pause if the header is missing, junk or past, but does for 0.
+func retryAfter(h http.Header, now time.Time) (pause time.Duration, told bool) {
+	if n, ok := number(field(h, "Retry-After-Ms")); ok {
+		return seconds(n / 1000), true
+	}
+	if n, ok := number(field(h, "Retry-After")); ok {
+		return seconds(n), true
+	}
+	pause = until(field(h, "Retry-After"), h, now)
+	return pause, pause > 0
+}
+
+func (d *dialect) wait(h http.Header, now time.Time) (wait time.Duration) {
+	if !isZero(field(h, d.remaining)) {
+		return 0
+	}
+	for _, name := range d.resets {
+		wait = cmp.Or(wait, until(field(h, name), h, now))
+	}
+	if limit, _ := number(field(h, d.limit)); d.limit != "" && limit > d.enough {
+		return seconds(wait.Seconds() * d.enough / limit)
+	}
+	return wait
 }
 
 // field is Get for a name that is canonical already.
@@ -94,7 +120,7 @@ func until(text string, h http.Header, now time.Time) time.Duration {
 		}
 		wait = at.Sub(serverTime(h, now))
 	}
-	return min(max(wait, 0), Max)
+	return max(wait, 0)
 }
 
 // serverTime is now by the server's clock. Date is cut to seconds, so this process's
@@ -127,6 +153,7 @@ func isZero(text string) bool {
 	return ok && n == 0
 }
 
+// seconds stops at a year, which is long enough for any reset and far from overflowing.
 func seconds(n float64) time.Duration {
-	return time.Duration(min(max(n, 0), Max.Seconds()) * float64(time.Second)).Round(time.Microsecond)
+	return time.Duration(min(max(n, 0), 366*24*60*60) * float64(time.Second)).Round(time.Microsecond)
 }

@@ -40,7 +40,9 @@ var cases = []struct {
 	{429, "Retry-After: 999999999", outgoing.Max},
 	{200, "Retry-After: 7", 0},
 	{301, "Retry-After: 7", 0},
-	{429, "Server: silent", 0},
+	{429, "retry-after-ms: 1500.5|Retry-After: 2", 1500500 * time.Microsecond},
+	{429, "retry-after-ms: soon|Retry-After: 2", 2 * second},
+	{200, "retry-after-ms: 1500", 0},
 	{429, "Retry-After: 1|x-ratelimit-remaining-tokens: 0|x-ratelimit-reset-tokens: 6m0s", second},
 	{429, spent + "Retry-After: soon|X-RateLimit-Reset: 9", 9 * second},
 
@@ -54,11 +56,21 @@ var cases = []struct {
 	{200, "x-ratelimit-remaining-requests: 0|x-ratelimit-reset-requests: 20ms|x-ratelimit-remaining-tokens: 0|x-ratelimit-reset-tokens: 6m0s", 6 * time.Minute},
 	{200, "anthropic-ratelimit-requests-remaining: 0|anthropic-ratelimit-requests-reset: 2030-01-01T00:00:45Z", 45*second - early},
 	{200, "anthropic-ratelimit-tokens-remaining: 0|anthropic-ratelimit-tokens-reset: 2030-01-01T01:00:05.25+01:00", 5 * second},
+	{200, "anthropic-ratelimit-input-tokens-remaining: 0|anthropic-ratelimit-input-tokens-reset: 2030-01-01T00:01:00.25Z|anthropic-ratelimit-input-tokens-limit: 30000", 2 * second},
+	{200, "anthropic-ratelimit-output-tokens-remaining: 0|anthropic-ratelimit-output-tokens-reset: 2030-01-01T00:01:00.25Z|anthropic-ratelimit-output-tokens-limit: 8000", 7500 * time.Millisecond},
+	{200, "x-ratelimit-remaining-requests: 0|x-ratelimit-reset-requests: 1m0s|x-ratelimit-limit-requests: 500", 120 * time.Millisecond},
+	{200, "x-ratelimit-remaining-requests: 0|x-ratelimit-reset-requests: 24h0m0s|x-ratelimit-limit-requests: 200", 432 * second},
+	{200, "x-ratelimit-remaining-tokens: 0|x-ratelimit-reset-tokens: 6m0s|x-ratelimit-limit-tokens: 180000", 2 * second},
+	{200, "x-ratelimit-remaining-tokens: 0|x-ratelimit-reset-tokens: 9s|x-ratelimit-limit-tokens: 0", 9 * second},
+	{200, spent + "X-RateLimit-Reset: 30|X-RateLimit-Limit: 5000", 30 * second},
 	{200, "X-RateLimit-Remaining: 0.0|X-RateLimit-Reset: 30", 30 * second},
 	{403, "X-RateLimit-Remaining: 1|X-RateLimit-Reset: 30", 0},
 	{200, "X-RateLimit-Remaining: -1|X-RateLimit-Reset: 30", 0},
 	{200, "X-RateLimit-Remaining: |X-RateLimit-Reset: 30", 0},
 
+	{200, "RateLimit: limit=100, remaining=0, reset=30", 30 * second},
+	{200, "RateLimit: reset=30,remaining=0;comment=1|RateLimit-Policy: 100;w=60", 30 * second},
+	{200, "RateLimit: limit=100, remaining=1, reset=30", 0},
 	{200, `RateLimit: "api";r=0;t=30`, 30 * second},
 	{200, `RateLimit: "a";r=5;t=900, "b"; t=20; r=0|RateLimit: "c";r=0;t=3;pk=:YQ==:`, 20 * second},
 	{200, `RateLimit: "a;r=0;t=9, \"b";r=1;t=30`, 0},
@@ -77,7 +89,7 @@ var cases = []struct {
 
 func TestOf(t *testing.T) {
 	for _, c := range cases {
-		if got := outgoing.Pause(c.status, headers(c.headers), now); got != c.want {
+		if got, _ := outgoing.Pause(c.status, headers(c.headers), now); got != c.want {
 			t.Errorf("%d with %s: %v, want %v", c.status, c.headers, got, c.want)
 		}
 	}
@@ -91,7 +103,7 @@ func TestOddResets(t *testing.T) {
 		"9999-12-31T23:59:59Z": outgoing.Max,
 	} {
 		for _, name := range []string{"Retry-After", "X-RateLimit-Reset"} {
-			if got := outgoing.Pause(http.StatusTooManyRequests, headers(spent+name+": "+value), now); got != want {
+			if got, _ := outgoing.Pause(http.StatusTooManyRequests, headers(spent+name+": "+value), now); got != want {
 				t.Errorf("%s: %q: %v, want %v", name, value, got, want)
 			}
 		}
@@ -104,7 +116,7 @@ func FuzzOf(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, status int, text string, seconds uint16) {
 		h := headers(text)
-		before := outgoing.Pause(status, h, now)
+		before, _ := outgoing.Pause(status, h, now)
 		if before < 0 || before > outgoing.Max {
 			t.Fatalf("a pause of %v", before)
 		}
@@ -112,11 +124,12 @@ func FuzzOf(f *testing.F) {
 		told := min(time.Duration(seconds)*second, outgoing.Max)
 		h.Del("RateLimit-Policy")
 		h.Add("RateLimit", fmt.Sprintf(`"api";r=0;t=%d`, seconds))
-		if got := outgoing.Pause(http.StatusOK, h, now); got < told {
+		if got, _ := outgoing.Pause(http.StatusOK, h, now); got < told {
 			t.Errorf("a pause of %v with t=%d", got, seconds)
 		}
+		h.Del("Retry-After-Ms")
 		h.Set("Retry-After", fmt.Sprint(seconds))
-		if got := outgoing.Pause(http.StatusTooManyRequests, h, now); seconds > 0 && got != told {
+		if got, _ := outgoing.Pause(http.StatusTooManyRequests, h, now); seconds > 0 && got != told {
 			t.Errorf("a pause of %v with Retry-After: %d", got, seconds)
 		}
 	})
