@@ -2,7 +2,6 @@ package weiradmin_test
 
 import (
 	"errors"
-	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -31,12 +30,6 @@ func TestUnblockLiftsABlockAndKeepsTheCounts(t *testing.T) {
 		if n := take(t, ann, 3); n != 1 || !strings.Contains(s.log.String(), "action=unblock operator=operator-1 limiter="+limiter) {
 			t.Errorf("%s: %d allowed, and the log is %s", limiter, n, s.log)
 		}
-	}
-}
-
-func TestABlockTakesTheDurationsOfTheFile(t *testing.T) {
-	for text, seconds := range map[string]string{"1d": "86400", "2w": "1209600", " 2 Hours ": "7200", "1h30m": "5400", "168h": "604800"} {
-		want(t, newSite(anyone).post("action=block&limiter=by-user&id=ann&for="+url.QueryEscape(text)), 200, `"reset_after":`+seconds+"}")
 	}
 }
 

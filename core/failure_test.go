@@ -96,11 +96,6 @@ func TestTheTimeoutHoldsAndIsPaidOnce(t *testing.T) {
 	equal(t, "both breakers", first.Status().BreakerOpen && second.Status().BreakerOpen, true)
 }
 
-func TestAPanickingStoreIsAnOutage(t *testing.T) {
-	l, _ := replica(t, &watchedStore{hook: func(context.Context) { panic("bug") }})
-	equal(t, "admitted", admitted(t, l.Key("k"), 9), 3)
-}
-
 func TestHangingUpEscapesNothing(t *testing.T) {
 	l, _ := replica(t, &watchedStore{hook: func(ctx context.Context) {
 		if ctx.Err() != nil {

@@ -45,6 +45,21 @@ func boltAdmits(t *testing.T, db *bbolt.DB, limiter string, client byte) bool {
 	return result.Wait == 0
 }
 
+func TestBoltStateSurvivesReopening(t *testing.T) {
+	directory := t.TempDir()
+	for run, want := range []bool{true, false} {
+		db := openBolt(t, directory)
+		store := weirstore.New(BoltValues{db})
+		limiter := weir.MustNew(weir.Window(1, time.Hour), weir.WithName("login"), weir.WithStore(store), weir.WithStoreTimeout(5*time.Second))
+		if d, err := limiter.Key("ada").Take(t.Context(), 1); err != nil || d.Degraded || d.Allowed != want {
+			t.Fatalf("run %d: got %+v, %v; want allowed to be %t", run, d, err, want)
+		}
+		if err := db.Close(); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
 func TestBoltKeepsLimitersOfAnyNameApart(t *testing.T) {
 	db := openBolt(t, t.TempDir())
 	names := []string{"", "a", "ab", "a\x00", "\xff/é", strings.Repeat("a", bbolt.MaxKeySize+1)}
