@@ -2,6 +2,7 @@ package docs_test
 
 import (
 	"errors"
+	"net/http"
 	"net/http/httptest"
 	"testing"
 	"time"
@@ -12,7 +13,7 @@ import (
 func TestAnOwnAdapterMetersAndHoldsPlaces(t *testing.T) {
 	l := weir.MustNew(weir.Window(1000, time.Hour).And(weir.InFlight(1)), weir.WithMeter("tokens"), weir.Global())
 	serve := func(h Handler) error {
-		return Limit(l)(h)(&Context{Writer: httptest.NewRecorder(), Request: httptest.NewRequest("GET", "/", nil), Values: map[any]any{}})
+		return Limit(l)(h)(&Context{Writer: httptest.NewRecorder(), Request: httptest.NewRequest(http.MethodGet, "/", nil), Values: map[any]any{}})
 	}
 	var second error
 	check(t, serve(func(c *Context) error {
