@@ -100,7 +100,9 @@ func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
 	if a.payer(&q.payer).settings.lookup != nil {
 		q.lookUp(ctx, q.key.Text(), new(time.Time))
 	}
-	q.cost, q.block = int64(cost), q.settings.blockOnRefusal()
+	if q.cost, q.block = int64(cost), q.settings.blockOnRefusal(); q.key.Kind() == clientkey.Ambiguous && !q.skipped {
+		return q.takeUnderCeiling(ctx)
+	}
 	if err = q.decide(ctx, &d); q.needsConclusion() {
 		err = q.conclude(ctx, &d, err)
 	}
@@ -171,8 +173,8 @@ func (a Actor) Refund(ctx context.Context, d Decision) error {
 // must come from a request, and only that request's route is cleared.
 //
 // It is an error, as Block is, if the Actor came from a request whose client is
-// in doubt: a [By] function found its body already read, or [ByField] gave it
-// the shared budget.
+// in doubt: a [By] function found its body already read, or [ByField] found
+// it ambiguous.
 func (a Actor) Reset(ctx context.Context) error {
 	if err := a.checkTarget("Reset"); err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/unsettled"
 )
 
 // A charge is one limiter's part in one request.
@@ -17,6 +18,7 @@ type charge struct {
 	question
 	decision Decision
 	err      error
+	ticket   unsettled.Ticket // held from before a charge that WithCountOnly may refund
 	stage    stage
 	awaited  bool // a waiter is in its client's line, so it is the likeliest to refuse
 }
@@ -61,7 +63,7 @@ func (cs charges) attempt(ctx context.Context) (admitted bool) {
 		lock.RLock()
 		defer lock.RUnlock()
 	}
-	request, admitted := changes{ctx: ctx}, true
+	request, admitted := changes{ctx: ctx, failures: cs[0].failures}, true
 	for stage, left := knownRefusal, len(cs); left > 0; stage++ {
 		for i := range cs {
 			c := &cs[i]
@@ -76,18 +78,24 @@ func (cs charges) attempt(ctx context.Context) (admitted bool) {
 			request.failures, admitted = c.failures, admitted && !c.refuses()
 		}
 	}
-	for i := 0; !admitted && i < len(cs); i++ {
+	if !admitted {
+		cs.undo(&request)
+	}
+	return admitted
+}
+
+func (cs charges) undo(request *changes) {
+	for i := range cs {
 		c := &cs[i]
 		_ = request.settle(&c.payer, &c.decision, c.decision.charged, 0, true) // one that fails is kept
 	}
-	return admitted
 }
 
 // conclude ends the charges after the last attempt. If that failed, those that had room
 // have been undone, and nobody hears of them.
 func (cs charges) conclude(ctx context.Context, admitted bool) {
 	for i := range cs {
-		if c := &cs[i]; c.needsConclusion() && (admitted || !c.decision.Allowed) {
+		if c := &cs[i]; c.needsConclusion() && (admitted || !c.decision.Allowed) && !c.isSilentCeiling() {
 			c.err = c.conclude(ctx, &c.decision, c.err)
 		}
 	}
@@ -110,18 +118,6 @@ func (cs charges) releaseUnless(ctx context.Context, handedOver *bool) {
 	for i := 0; !*handedOver && i < len(cs); i++ {
 		_ = request.release(&cs[i].payer, &cs[i].decision) // one that fails is kept
 	}
-}
-
-// provisionalCharges keeps a client from being blocked by charges that are about
-// to be refunded, because a later limiter in the same middleware refuses them.
-//
-// A request holds its client's lock for reading while its charge is provisional.
-// A refusal starts no block by itself. It is judged again under the lock for
-// writing, when all that this process has charged the client is there to stay.
-type provisionalCharges [256]sync.RWMutex
-
-func (p *provisionalCharges) of(key *clientkey.Key) *sync.RWMutex {
-	return &p[key.Hash()%uint64(len(p))]
 }
 
 // arrange gives each charge its stage. It appends to locks those that guard the
@@ -153,9 +149,9 @@ func (cs charges) arrange(locks []*sync.RWMutex) []*sync.RWMutex {
 	for _, i := range provisional {
 		e := cs[i].engine
 		if e.provisional.Load() == nil {
-			e.provisional.CompareAndSwap(nil, new(provisionalCharges))
+			e.provisional.CompareAndSwap(nil, new(unsettled.Locks))
 		}
-		locks = append(locks, e.provisional.Load().of(&cs[i].key))
+		locks = append(locks, e.provisional.Load().Of(cs[i].key.Hash()))
 	}
 	return locks
 }

@@ -154,7 +154,7 @@ func (q *question) needsConclusion() bool {
 func (q *question) blockIfDeserved(ctx context.Context, d *Decision) {
 	// Those of other replicas cannot be seen, but are refunded within a few round trips.
 	time.Sleep(min(4*q.storeTime, q.settings.timeout()))
-	lock := q.engine.provisional.Load().of(&q.key)
+	lock := q.engine.provisional.Load().Of(q.key.Hash())
 	lock.Lock()
 	defer lock.Unlock()
 	call := backend.Call{Op: driver.Op{Verb: driver.Peek, Plan: q.rate.Plan, Cost: q.cost, Span: q.block}, Failures: q.failures}

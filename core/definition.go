@@ -18,10 +18,10 @@ type Definition struct {
 	name     string
 	limit    int
 	every    time.Duration
-	isWindow bool // Limit or Every was called
-	rate     *Rate
-	opts     []Option      // guarded by registry.mu, since Doctor reads them
-	place    *list.Element // in registry.pending
+	rate     Rate
+	calls    struct{ limit, every, rate int } // of the methods of those names
+	opts     []Option                         // guarded by registry.mu, since Doctor reads them
+	place    *list.Element                    // in registry.pending
 }
 
 // For begins the definition of a limiter. End it with [Definition.Register] or
@@ -36,19 +36,19 @@ func (r *Registry) For(name string) *Definition {
 
 // Limit sets the limit of a [Window].
 func (d *Definition) Limit(n int) *Definition {
-	d.limit, d.isWindow = n, true
+	d.limit, d.calls.limit = n, d.calls.limit+1
 	return d
 }
 
 // Every sets the length of a [Window].
 func (d *Definition) Every(per time.Duration) *Definition {
-	d.every, d.isWindow = per, true
+	d.every, d.calls.every = per, d.calls.every+1
 	return d
 }
 
-// Rate sets any rate, in place of Limit and Every.
+// Rate sets any rate, in place of Limit and Every. Call it once: [Rate.And] joins several.
 func (d *Definition) Rate(rate Rate) *Definition {
-	d.rate = &rate
+	d.rate, d.calls.rate = rate, d.calls.rate+1
 	return d
 }
 
@@ -95,12 +95,14 @@ func (d *Definition) Register() (*Limiter, error) {
 func (d *Definition) MustRegister() *Limiter { return must(d.Register()) }
 
 func (d *Definition) settings() (*settings, error) {
-	rate := Window(d.limit, d.every)
-	if d.rate != nil {
-		if d.isWindow {
-			return nil, errors.New("Rate is given with Limit or Every; use one or the other")
-		}
-		rate = *d.rate
+	rate := d.rate
+	switch calls := d.calls; {
+	case max(calls.limit, calls.every, calls.rate) > 1:
+		return nil, errors.New("Rate, Limit or Every is given twice, which would drop the first; join rates with And, as in Rate(a.And(b))")
+	case calls.rate == 0:
+		rate = Window(d.limit, d.every)
+	case calls.limit+calls.every > 0:
+		return nil, errors.New("Rate is given with Limit or Every; use one or the other")
 	}
 	s, err := newSettings(rate, d.registry.defaults, append([]Option{WithName(d.name)}, d.opts...))
 	if err == nil && s.name != d.name {

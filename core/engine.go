@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/core/internal/line"
 	"github.com/weir/weir/core/internal/lookup"
 	"github.com/weir/weir/core/internal/rates"
+	"github.com/weir/weir/core/internal/unsettled"
 )
 
 // An engine is the working part of a limiter: its settings and its clients'
@@ -29,7 +30,7 @@ type engine struct {
 	doctor   doctor.Doctor
 	// provisional is nil until one of the engine's charges has had to wait for
 	// another limiter's decision while refusals start blocks.
-	provisional atomic.Pointer[provisionalCharges]
+	provisional atomic.Pointer[unsettled.Locks]
 	lines       line.Lines
 	// outbound is set once it has paced a call, whose client only [Limiter.Key] finds.
 	outbound atomic.Bool

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/response"
 )
 
@@ -15,6 +15,7 @@ import (
 // applications use an adapter. It is safe for concurrent use.
 type Gate struct {
 	limiters []*Limiter
+	early    int                   // how many of them, from the first, do not wait for the body
 	choose   func(Request) []*Gate // in place of those, from NewGateFunc
 }
 
@@ -29,8 +30,11 @@ func NewGate(limiters ...*Limiter) *Gate {
 			panic(named(l.Name(), errors.New("one middleware has the limiter twice; give it once, with Costing for the whole cost")))
 		}
 	}
-	return &Gate{limiters: slices.Clone(limiters)}
+	return newGate(slices.Clone(limiters))
 }
+
+// Limiters returns those that g is known to apply, some perhaps more than once.
+func (g *Gate) Limiters() []*Limiter { return slices.Clone(g.limiters) }
 
 func (l *Limiter) sharesBudget(other *Limiter) bool { return l.engine == other.engine }
 
@@ -59,34 +63,20 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 	default:
 		cs, quotas = make(charges, n), make([]response.Quota, n)
 	}
-	ctx, holds := r.Context(), false
+	ctx, plain := r.Context(), g.early == len(cs)
 	var deadline time.Time
-	for i, l := range g.limiters {
+	for i, l := range g.limiters[:g.early] {
 		c := &cs[i]
-		c.prepare(l, r, &deadline)
-		c.holds, holds = true, holds || c.rate.Plan.Holder >= 0
-		// A Costing view is mounted twice on purpose, and a lazy router uses one map for many responses.
-		if d := &l.engine.doctor; d.LooksFor(doctor.ChargedTwice) && l.cost == 0 && !c.skipped && !r.isBorrowed() {
-			d.SawResponse(h, response.Header{Header: h}.Described())
-		}
+		c.prepare(l, h, r, &deadline)
+		plain = plain && c.rate.Plan.Holder < 0 && c.settings.counts == nil && c.key.Kind() != clientkey.Ambiguous
 	}
-	if holds {
-		return cs.admitOrRelease(ctx, h, r, quotas, refusal)
+	if !plain {
+		return cs.admitInSteps(ctx, g.limiters[g.early:], h, r, quotas, refusal)
 	}
-	return cs.admit(ctx, h, r, quotas, refusal)
+	return cs.answer(ctx, cs.attempt(ctx), h, r, quotas, refusal)
 }
 
-// admitOrRelease is admit for charges that take places, which only a Pending gives back.
-func (cs charges) admitOrRelease(ctx context.Context, h http.Header, r Request, quotas []response.Quota, room *Refusal) (*Pending, *Refusal) {
-	returned := false
-	defer cs.releaseUnless(ctx, &returned)
-	pending, refusal := cs.admit(ctx, h, r, quotas, room)
-	returned = true
-	return pending, refusal
-}
-
-func (cs charges) admit(ctx context.Context, h http.Header, r Request, quotas []response.Quota, refusal *Refusal) (*Pending, *Refusal) {
-	admitted := cs.attempt(ctx)
+func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Request, quotas []response.Quota, refusal *Refusal) (*Pending, *Refusal) {
 	cs.conclude(ctx, admitted)
 	if cs.describe(quotas); !admitted {
 		i := cs.refusing()

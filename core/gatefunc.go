@@ -9,11 +9,17 @@ import (
 // returns for it, and admits it if there are none. Several act as one: each of
 // their limiters is charged once, at the highest of its costs. The gate does not
 // change or keep the slice, and passes over any nil in it. It panics if choose is nil.
-func NewGateFunc(choose func(Request) []*Gate) *Gate {
+//
+// The known gates, which choose may return, serve only [Gate.Limiters].
+func NewGateFunc(choose func(Request) []*Gate, known ...*Gate) *Gate {
 	if choose == nil {
 		panic(errors.New("weir: NewGateFunc: the function is nil"))
 	}
-	return &Gate{choose: choose}
+	g := &Gate{choose: choose}
+	for _, gate := range known {
+		g.limiters = append(g.limiters, gate.limiters...)
+	}
+	return g
 }
 
 // chosen returns the gate with the limiters for r, or nil if there are none.
@@ -35,7 +41,7 @@ func (g *Gate) chosen(r Request) *Gate {
 	if limiters == nil {
 		return nil
 	}
-	return &Gate{limiters: limiters}
+	return newGate(limiters)
 }
 
 // joinLimiters adds more to joined, and keeps the costlier of two views of one budget.

@@ -1,25 +1,44 @@
 package weir
 
 import (
+	"net/http"
 	"net/netip"
-	"reflect"
 	"time"
 
 	"github.com/weir/weir/core/internal/bodyfield"
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/response"
 )
 
 // prepare runs l's callbacks on r, to learn who pays and how much. The lookups of
-// one request share a deadline.
-func (q *question) prepare(l *Limiter, r Request, deadline *time.Time) {
-	r.settings = l.engine.settings.Load()
-	if l.engine.identify(r, &q.payer); !q.skipped {
-		if q.cost, q.block = int64(l.costOf(r)), q.settings.blockOnRefusal(); q.settings.lookup != nil {
-			q.lookUp(r.Context(), q.key.Text(), deadline)
-		}
+// one request share a deadline. h is the response's, or nil outside middleware.
+func (q *question) prepare(l *Limiter, h http.Header, r Request, deadline *time.Time) {
+	r.settings, q.holds = l.engine.settings.Load(), h != nil
+	if l.engine.identify(r, &q.payer); q.skipped {
+		return
 	}
+	if q.block = q.settings.blockOnRefusal(); r.Method == http.MethodOptions && q.excusePreflight(r) {
+		return
+	}
+	if q.cost = int64(l.costOf(r)); q.settings.lookup != nil {
+		q.lookUp(r.Context(), q.key.Text(), deadline)
+	}
+	// A Costing view is mounted twice on purpose, and a lazy router uses one map for many responses.
+	if d := &l.engine.doctor; d.LooksFor(doctor.ChargedTwice) && h != nil && l.cost == 0 && !r.isBorrowed() {
+		d.SawResponse(h, response.Header{Header: h}.Described())
+	}
+}
+
+// excusePreflight reports whether r is a CORS preflight, which then pays throttles at most.
+func (q *question) excusePreflight(r Request) bool {
+	r.load()
+	is, counted := q.settings.source.Preflight(r.Request, &q.key)
+	if is {
+		q.cost, q.rate, q.skipped = 1, q.rate.Throttles(), !counted
+	}
+	return is
 }
 
 // costOf returns what l charges for r. r.settings must be set.
@@ -78,10 +97,8 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 	switch s.source.Kind {
 	case clientkey.User:
 		id, stray := r.user()
-		if _, isText := stray.(string); isText {
-			e.doctor.Note(doctor.UserNotAnID, "JWT")
-		} else if stray != nil {
-			e.doctor.Note(doctor.UserNotAnID, reflect.TypeOf(stray).String())
+		if stray != nil {
+			e.doctor.NoteStrayUser(stray)
 		}
 		e.doctor.Saw(doctor.UserNeverFound, id != "" || stray != nil)
 		text = r.keepable(id)
@@ -92,8 +109,8 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 		} else if s.source.Header == "Host" {
 			value = r.Host // net/http moves it out of Header
 		}
-		if text = s.source.HeaderKey(value); text != "" && !s.source.Knows(s.knownKey, text, value) {
-			return false
+		if text = s.source.HeaderKey(value); s.knownKey != nil && (text == "" || !s.source.Knows(s.knownKey, text, value)) {
+			text = s.source.KnownUnderAlias(s.knownKey, r.Request, r.lazy())
 		}
 	case clientkey.Custom:
 		if s.source.Reading == clientkey.Verbatim {
@@ -102,7 +119,7 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 		}
 		var result bodyfield.Result
 		if text, result = bodyfield.Read(r.Request, s.source.Field); result == bodyfield.Ambiguous {
-			key.SetShared(clientkey.Ambiguous)
+			key.SetAmbiguous(e.address(r), s.ipv6Bits)
 			return true
 		}
 		e.doctor.Saw(doctor.FieldNeverFound, result == bodyfield.Found)
@@ -117,19 +134,13 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 	return true
 }
 
-var symptomOf = [...]doctor.Symptom{
-	clientip.Untrusted: doctor.ProxyUntrusted, clientip.Short: doctor.ChainShort, clientip.Junk: doctor.ChainJunk, clientip.Rewritten: doctor.AddressRewritten,
-}
-
 func (e *engine) address(r Request) netip.Addr {
 	proxy := &r.settings.proxy
 	addr, doubt := proxy.Resolve(r.Request)
 	if doubt != clientip.None {
-		e.doctor.Note(symptomOf[doubt], "")
+		e.doctor.NoteDoubt(doubt)
 	} else if !proxy.Declared() && e.doctor.LooksFor(doctor.ProxyIgnored) {
-		if r.loadSignsOfProxy(addr); clientip.LooksProxied(r.Request, addr) {
-			e.doctor.Note(doctor.ProxyIgnored, "")
-		}
+		e.doctor.LookForProxy(r.Request, addr, r.lazy())
 	}
 	return addr
 }

@@ -2,10 +2,8 @@ package weir
 
 import (
 	"net/http"
-	"net/netip"
 	"strings"
 
-	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/response"
 )
@@ -60,15 +58,6 @@ func (s *settings) loadToIdentify(lazy LazyRouter, r *http.Request) {
 	}
 	if s.proxy.Count > 0 || s.proxy.Networks != nil {
 		lazy.LoadHeader(r, s.proxy.Header)
-	}
-}
-
-// loadSignsOfProxy loads what clientip.LooksProxied reads.
-func (r Request) loadSignsOfProxy(peer netip.Addr) {
-	if lazy := r.lazy(); lazy != nil && clientip.MayBeProxy(peer) {
-		for _, name := range clientip.ForwardingHeaders {
-			lazy.LoadHeader(r.Request, name)
-		}
 	}
 }
 

@@ -2,9 +2,7 @@ package weir
 
 import (
 	"fmt"
-	"net/http"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"github.com/weir/weir/core/internal/clientkey"
@@ -35,12 +33,8 @@ func ByUser() Option { return from(clientkey.Source{Kind: clientkey.User}, nil) 
 // scheme in Authorization and Proxy-Authorization, and of the host in Host,
 // X-Forwarded-Host and Origin. A credential keeps its case.
 func ByHeader(name string) Option {
-	header, err := headerName("ByHeader", name)
-	source := clientkey.Source{Kind: clientkey.Header, Header: header}
-	if headervalue.HasSpellings(header) {
-		source.Reading = clientkey.CanonicalValue
-	}
-	return from(source, err)
+	header, err := headervalue.Name("ByHeader", name)
+	return from(clientkey.HeaderSource(header), err)
 }
 
 // ByBearer gives each token of "Authorization: Bearer" a budget, and any other
@@ -52,12 +46,13 @@ func ByBearer() Option {
 
 // ByField gives a budget to each value of a field in a form, multipart or JSON
 // body, such as a login's account, and a request without the field that of its
-// address. The name may be in any letter case. The value is trimmed and put in
-// lower case, also by [Limiter.Key]. The handler still gets the whole body.
+// address. The name may be in any letter case. The value loses its spaces and is put
+// in lower case, also by [Limiter.Key]. The handler still gets the whole body, which
+// is read only once the middleware's other limiters have admitted the request.
 //
-// Where the handler might read another value, all such requests share one
-// budget: those whose body is over 64 KiB, compressed or malformed, and those
-// that have the field twice, in the query or with stray brackets, as in "email[]".
+// A request is ambiguous if the handler might read another value: its body is over
+// 64 KiB, compressed or malformed, or has the field twice, in the query or under a name
+// such as "email[]". Each address has a budget for those, and all share 20 times that.
 func ByField(name string) Option {
 	var err error
 	if name == "" || name != strings.TrimSpace(name) {
@@ -122,13 +117,4 @@ func WithPerRoute() Option {
 		s.perRoute = true
 		return nil
 	}
-}
-
-var headerToken = regexp.MustCompile("^[0-9A-Za-z!#$%&'*+.^_`|~-]+$")
-
-func headerName(option, name string) (string, error) {
-	if !headerToken.MatchString(name) {
-		return "", fmt.Errorf("%s(%q): not a header name", option, name)
-	}
-	return http.CanonicalHeaderKey(name), nil
 }

@@ -82,7 +82,8 @@ func WithSkip(fn func(Request) bool) Option {
 // WithCountOnly counts only the responses whose status counts accepts, such as
 // failed logins. Each request is charged first and refunded afterwards, so
 // parallel guesses cannot slip through. A panic always counts, and so does an
-// error whose status is not yet known.
+// error whose status is not yet known. A request that would be refused waits up
+// to two seconds for those of its client that this process is still serving.
 func WithCountOnly(counts func(status int) bool) Option {
 	return func(s *settings) error {
 		s.counts = counts

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir/core/internal/clientip"
+	"github.com/weir/weir/core/internal/headervalue"
 )
 
 // WithTrustedProxies declares that n proxies, up to 64, stand in front of this
@@ -40,7 +41,7 @@ func WithTrustedNetworks(cidrs ...string) Option {
 // It needs [WithTrustedProxies] or [WithTrustedNetworks].
 func WithProxyHeader(name string) Option {
 	return func(s *settings) (err error) {
-		s.proxy.Header, err = headerName("WithProxyHeader", name)
+		s.proxy.Header, err = headervalue.Name("WithProxyHeader", name)
 		return err
 	}
 }
@@ -58,10 +59,10 @@ func WithIPv6Prefix(bits int) Option {
 }
 
 // WithExempt leaves clients in the given CIDR ranges or addresses uncounted.
-// Repeats add up. It needs [WithTrustedProxies] or [WithTrustedNetworks], and
-// never exempts an address that may be a proxy's or may have been forged.
+// Repeats add up, and an empty list exempts nobody. It needs [WithTrustedProxies] or
+// [WithTrustedNetworks], and never exempts an address that may be a proxy's or forged.
 func WithExempt(cidrs ...string) Option {
-	networks, err := clientip.ParseNetworks("WithExempt", cidrs)
+	networks, err := clientip.ParseList("WithExempt", cidrs)
 	return func(s *settings) error {
 		s.exempt = append(s.exempt, networks...)
 		return err

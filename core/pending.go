@@ -3,11 +3,14 @@ package weir
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
 
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/grpcstatus"
+	"github.com/weir/weir/core/internal/unsettled"
 )
 
 // MeterKey is the key under which a context gives [Meter] the request's [Pending].
@@ -20,7 +23,8 @@ const MeterKey = "weir.meter"
 // ([WithMeter]), or it holds a place ([InFlight]).
 type Pending struct {
 	ctx   meteredContext
-	outer *Pending // of the nearest enclosing middleware that meters
+	outer *Pending         // of the nearest enclosing middleware that meters
+	call  *grpcstatus.Call // nil unless the true status may hide behind a 200
 
 	mu      sync.Mutex // guards the tallies in open, and settled
 	open    []openCharge
@@ -36,6 +40,7 @@ type Pending struct {
 type openCharge struct {
 	payer    payer
 	decision Decision
+	ticket   unsettled.Ticket
 	// Under WithMeter, sum is the total reported, or -1 before any report, and paid
 	// is what the client has been charged so far.
 	sum, paid int64
@@ -61,6 +66,7 @@ func newPending(ctx context.Context, cs charges) (p *Pending) {
 		p.open = append(p.open, openCharge{})
 		open := &p.open[len(p.open)-1]
 		open.payer, open.decision, open.sum, open.paid = c.payer, c.decision, -1, c.decision.charged
+		open.ticket, c.ticket = c.ticket, open.ticket
 		p.metered = p.metered || open.isMetered()
 	}
 	if p == nil {
@@ -115,6 +121,10 @@ func (p *Pending) NeedsStatus() bool {
 	return false
 }
 
+// BodyWatcher returns nil, unless the status may be in the response's body, as under
+// gRPC-Web. The adapter then writes a copy of the body to it, or that status is unknown.
+func (p *Pending) BodyWatcher() io.Writer { return p.call.Watcher() }
+
 // Settle makes the charges final and gives back the places. Call it once, when the
 // handler has returned or panicked. A status of 0 means unknown, and lowers no charge.
 func (p *Pending) Settle(status int) {
@@ -124,11 +134,14 @@ func (p *Pending) Settle(status int) {
 	if p.settled {
 		return
 	}
-	p.settled = true
+	p.settled, status = true, p.call.Status(status)
 	after, done := changes{ctx: p.ctx.Context}, 0
 	defer func() {
 		for i := done; i < len(p.open); i++ { // the program's own counts has panicked
 			_ = after.release(&p.open[i].payer, &p.open[i].decision)
+		}
+		for i := range p.open {
+			p.open[i].ticket.Leave(p.open[i].free)
 		}
 	}()
 	for ; done < len(p.open); done++ {

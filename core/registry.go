@@ -10,6 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/weir/weir/core/internal/clientkey"
 )
 
 // A Registry holds limiters by name: define each once, and apply it anywhere.
@@ -98,8 +100,11 @@ func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 		return true, err
 	}
 	var c charge
-	c.prepare(l, req, new(time.Time))
-	err = c.conclude(req.Context(), &c.decision, c.decide(req.Context(), &c.decision))
+	if c.prepare(l, nil, req, new(time.Time)); c.key.Kind() == clientkey.Ambiguous {
+		c.decision, err = c.takeUnderCeiling(req.Context())
+	} else {
+		err = c.conclude(req.Context(), &c.decision, c.decide(req.Context(), &c.decision))
+	}
 	after := changes{req.Context(), c.failures}
 	after.confirm(&c.payer, &c.decision)
 	return !c.decision.Allowed, err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 
+	"github.com/weir/weir/core/internal/bodyfield"
 	"github.com/weir/weir/core/internal/clientkey"
 )
 
@@ -54,6 +55,13 @@ func (r Request) Value(key any) any {
 		}
 	}
 	return r.Context().Value(key)
+}
+
+// Field returns a field of the body, as [ByField] reads it, or "" if it is absent. It
+// reports false if the body is ambiguous. The query plays no part.
+func (r Request) Field(name string) (value string, certain bool) {
+	value, result := bodyfield.ReadBody(r.Request, name)
+	return value, result != bodyfield.Ambiguous
 }
 
 // noSettings are those of a Request outside callbacks.

@@ -4,13 +4,15 @@
 // Content-Type, folds the case of names, keeps the last of two and may stop
 // before trailing data. FormValue keeps the first, and looks in the query too.
 // A router's binding picks a parser by the Content-Type, XML and YAML among
-// them. So a field has a value only if none of those could read another.
+// them. PHP and Rack respell names, and take a body with no type for a form.
+// So a field has a value only if none of those could read another.
 package bodyfield
 
 import (
 	"mime"
 	"net/http"
 	"strings"
+	"unicode"
 )
 
 // A Result says what a request holds of a field.
@@ -33,7 +35,15 @@ const (
 // error. Later calls, on r or on a copy made since, give the same answer
 // whatever has been read meanwhile.
 func Read(r *http.Request, name string) (string, Result) {
-	if mentions(r.URL.RawQuery, name) || isEncoded(r.Header) {
+	if mentions(r.URL.RawQuery, name) {
+		return "", Ambiguous
+	}
+	return ReadBody(r, name)
+}
+
+// ReadBody is [Read], whatever is in the query.
+func ReadBody(r *http.Request, name string) (string, Result) {
+	if isEncoded(r.Header) || losesType(r.Header) {
 		return "", Ambiguous
 	}
 	body, ok := capture(r)
@@ -44,14 +54,38 @@ func Read(r *http.Request, name string) (string, Result) {
 	if !s.body(body, r.Header["Content-Type"]) || len(s.values) > 1 || s.respelled {
 		return "", Ambiguous
 	}
-	if len(s.values) == 0 || Fold(s.values[0]) == "" {
-		return "", Absent
+	if len(s.values) == 1 {
+		if value := Fold(s.values[0]); value != "" {
+			return value, Found
+		}
 	}
-	return Fold(s.values[0]), Found
+	return "", Absent
 }
 
-// Fold trims value and puts it in lower case, as logins do with an account.
-func Fold(value string) string { return strings.ToLower(strings.TrimSpace(value)) }
+// Fold puts value in lower case and drops all that does not show, such as spaces, as
+// some logins do with an account.
+func Fold(value string) string {
+	if !strings.ContainsFunc(value, isInvisible) {
+		return strings.ToLower(value)
+	}
+	return strings.ToLower(strings.Join(strings.FieldsFunc(value, isInvisible), ""))
+}
+
+func isInvisible(r rune) bool {
+	return r <= ' ' || r > '~' && unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf)
+}
+
+// losesType reports whether a proxy would remove the Content-Type on the way to the handler.
+func losesType(h http.Header) bool {
+	for _, line := range h["Connection"] {
+		for name := range strings.SplitSeq(line, ",") {
+			if strings.EqualFold(strings.TrimSpace(name), "Content-Type") {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 func isEncoded(h http.Header) bool {
 	for _, encoding := range h["Content-Encoding"] {
@@ -67,7 +101,7 @@ func isEncoded(h http.Header) bool {
 type search struct {
 	name      string
 	values    []string
-	respelled bool // a form has a name that only some binders take for this one
+	respelled bool // the body has a name that only some binders take for this one
 }
 
 func (s *search) body(body snapshot, contentTypes []string) bool {
@@ -79,7 +113,7 @@ func (s *search) body(body snapshot, contentTypes []string) bool {
 	switch {
 	case !ok:
 		return false
-	case looksLikeJSON(body.text) && mediaType == formType: // as curl -d sends it
+	case looksLikeJSON(body.text) && (mediaType == formType || mediaType == ""): // the first is as curl -d sends it
 		return !mentions(body.text, s.name) && s.json(body.text)
 	case looksLikeJSON(body.text):
 		return mayLabelJSON(mediaType) && s.json(body.text)

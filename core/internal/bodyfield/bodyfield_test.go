@@ -36,6 +36,7 @@ var (
 var requests = []struct{ rule, contentType, query, body, want string }{
 	{"a form", form, "next=1", "password=1&user=+Ann%09", "ann"},
 	{"a name in any case and escaping", form + "; charset=UTF-8", "", "%55SER=ann", "ann"},
+	{"spaces and the like anywhere", form, "", "user=a+n%C2%A0n%00%EF%BB%BF", "ann"},
 	{"64 KiB", form, "", "user=ann&" + padding, "ann"},
 	{"multipart", multipart, "", part(`name="photo"; filename="a"`, "x") + annPart + end, "ann"},
 	{"JSON", jsonType, "", ` {"a":{"user":"bob"},"user":" Ann"} `, "ann"},
@@ -63,6 +64,18 @@ var requests = []struct{ rule, contentType, query, body, want string }{
 	{"with brackets that a binder drops", form, "", "user=ann&user[]=bob", ambiguous},
 	{"only with brackets", multipart, "", part(`name="us[]er"`, "bob") + end, ambiguous},
 	{"with brackets in the query", form, "user%5B%5D=bob", "user=ann", ambiguous},
+	{"after a space", form, "", "user=r1& user=ann", ambiguous},
+	{"after a space in the query", form, "+user=ann", "user=r1", ambiguous},
+	{"before a NUL", form, "", "user=r1&user%00x=ann", ambiguous},
+	{"before a NUL in a malformed query", form, "user%00%zz=ann", "user=r1", ambiguous},
+	{"before a NUL in JSON", jsonType, "", `{"user":"r1","user\u0000":"ann"}`, ambiguous},
+	{"as a list's item", form, "", "user[0]=ann", ambiguous},
+	{"a form inside JSON with no type", "", "", `{"user":"r1","a":"&user=ann&"}`, ambiguous},
+	{"JSON after a byte order mark", form, "", "\ufeff" + `{"user":"ann"}`, ambiguous},
+	{"a part with two names", multipart, "", annPart + part(`name="a"; name="user"`, "bob") + end, ambiguous},
+	{"a part with an encoded name", multipart, "", annPart + part(`name="user"; name*=UTF-8''a`, "bob") + end, ambiguous},
+	{"a name in single quotes", multipart, "", annPart + part(`name='user'`, "bob") + end, ambiguous},
+	{"a part after the last", multipart, "", annPart + end + part(`name="user"`, "bob") + end, ambiguous},
 	{"as a file", multipart, "", part(`name="user"; filename="a"`, "bob") + end, ambiguous},
 	{"a malformed form", form, "", "user=ann&a=1;user=bob", ambiguous},
 	{"multipart cut short", multipart, "", annPart, ambiguous},
@@ -136,6 +149,7 @@ func TestRead(t *testing.T) {
 func TestHeadersThatHideTheBody(t *testing.T) {
 	for line, want := range map[[2]string]string{
 		{"Content-Encoding", "gzip"}: ambiguous, {"Content-Encoding", "identity"}: "ann", {"Content-Type", "application/xml"}: ambiguous,
+		{"Connection", "close, content-type"}: ambiguous, {"Connection", "keep-alive"}: "ann",
 	} {
 		r := post(form, "", "user=ann")
 		r.Header.Add(line[0], line[1])

@@ -6,7 +6,7 @@ import (
 )
 
 func looksLikeJSON(text string) bool {
-	text = strings.TrimLeft(text, " \t\r\n")
+	text = strings.TrimLeft(text, " \t\r\n\ufeff")
 	return strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
 }
 
@@ -33,7 +33,9 @@ func (s *search) json(text string) bool {
 			return false
 		}
 		// EqualFold is encoding/json's own rule, under which ſ is an s.
-		if name, _ := key.(string); strings.EqualFold(name, s.name) && !s.addJSON(value) {
+		if name, _ := key.(string); !strings.EqualFold(name, s.name) {
+			s.respelled = s.respelled || resembles(name, s.name)
+		} else if !s.addJSON(value) {
 			return false
 		}
 	}

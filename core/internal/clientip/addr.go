@@ -97,12 +97,22 @@ func isPort(s string) bool {
 // Networks is a set of address ranges.
 type Networks []netip.Prefix
 
-// ParseNetworks reads those that were given to an option.
-func ParseNetworks(option string, cidrs []string) (networks Networks, err error) {
-	if len(cidrs) == 0 {
-		return nil, fmt.Errorf("%s: no networks are given", option)
+// ParseNetworks is [ParseList] for an option that needs at least one.
+func ParseNetworks(option string, cidrs []string) (Networks, error) {
+	networks, err := ParseList(option, cidrs)
+	if err == nil && networks == nil {
+		err = fmt.Errorf("%s: no networks are given", option)
 	}
+	return networks, err
+}
+
+// ParseList reads the networks that were given to an option. It passes over blanks, since
+// splitting an empty setting gives one.
+func ParseList(option string, cidrs []string) (networks Networks, err error) {
 	for _, cidr := range cidrs {
+		if strings.TrimSpace(cidr) == "" {
+			continue
+		}
 		network, ok := ParseNetwork(cidr)
 		if !ok {
 			return nil, fmt.Errorf("%s(%q): not a CIDR range such as 10.0.0.0/8, nor an address", option, cidr)

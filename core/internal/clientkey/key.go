@@ -22,10 +22,11 @@ const (
 	Custom    Kind = 3
 	NoAddress Kind = 4
 	// These two are one budget each and have no text, so no client can spell them.
-	Ambiguous Kind = 5 // the requests whose field might be read as any value
-	Everyone  Kind = 6
+	AllAmbiguous Kind = 5 // the requests whose field might be read as any value
+	Everyone     Kind = 6
+	Ambiguous    Kind = 7 // those of AllAmbiguous that come from one address
 
-	kindCount = 7
+	kindCount = 8
 )
 
 // A Key is a client, and under WithPerRoute one of its routes. Make one with
@@ -38,8 +39,14 @@ type Key struct {
 	kind    Kind
 	bits    uint8
 	method  uint8 // 0 for a key with no route
-	tally   bool
+	apart   uint8 // a set, empty for the client's main budget
 }
+
+// The budgets that a client has beside its main one. They share a byte of the digest with the method.
+const (
+	preflights = 0x40
+	tally      = 0x80
+)
 
 // An address is IPv6, or IPv4 mapped into it.
 type address struct{ high, low uint64 }
@@ -55,7 +62,7 @@ func (k *Key) SetText(kind Kind, text string) {
 	k.kind, k.text, k.hash = kind, text, maphash.String(seeds[kind], text)
 }
 
-// SetShared makes k the one budget of Ambiguous or Everyone.
+// SetShared makes k the one budget of AllAmbiguous or Everyone.
 func (k *Key) SetShared(kind Kind) { k.SetText(kind, "") }
 
 // SetAddress makes k the client at addr, or for IPv6 the network around it.
@@ -75,6 +82,16 @@ func (k *Key) SetAddress(addr netip.Addr, ipv6Bits int) {
 	}
 }
 
+// CeilingFactor is how many budgets of Ambiguous fit in that of AllAmbiguous, which bounds
+// the guesses at one account from many addresses.
+const CeilingFactor = 20
+
+// SetAmbiguous makes k the budget for the ambiguous requests from addr.
+func (k *Key) SetAmbiguous(addr netip.Addr, ipv6Bits int) {
+	k.SetAddress(addr, ipv6Bits)
+	k.kind, k.hash = Ambiguous, maphash.Comparable(seeds[Ambiguous], k.hash)
+}
+
 // SetRoute narrows k to a method and a route. All requests with no route share a budget.
 func (k *Key) SetRoute(method, route string) {
 	if k.route, k.method = route, methodCode(method); route == "" {
@@ -85,8 +102,12 @@ func (k *Key) SetRoute(method, route string) {
 
 // Tally returns the key of a second budget, for the client's counted responses.
 func (k Key) Tally() Key {
-	k.tally, k.hash = true, maphash.Comparable(seeds[0], [4]uint64{k.hash})
+	k.setApart(tally)
 	return k
+}
+
+func (k *Key) setApart(budget uint8) {
+	k.apart, k.hash = k.apart|budget, maphash.Comparable(seeds[0], [4]uint64{k.hash, uint64(budget)})
 }
 
 // Kind returns what k is a key of.
@@ -135,12 +156,7 @@ var seeds = func() (s [kindCount]maphash.Seed) {
 // Hash is k in this process's memory.
 func (k *Key) Hash() uint64 { return k.hash }
 
-func (k *Key) scope() uint8 {
-	if k.tally {
-		return k.method | 0x80
-	}
-	return k.method
-}
+func (k *Key) scope() uint8 { return k.method | k.apart }
 
 // A Digest is a Key in a shared store.
 type Digest = [16]byte
@@ -151,7 +167,7 @@ func (k *Key) Digest() Digest {
 	b := append(room[:0], byte(k.kind), k.scope())
 	b = binary.BigEndian.AppendUint32(b, uint32(len(k.route)))
 	b = append(b, k.route...)
-	if k.kind == Address {
+	if k.kind == Address || k.kind == Ambiguous {
 		addr := k.address.bytes()
 		b = append(b, addr[:]...)
 	}

@@ -29,7 +29,7 @@ func TestEachBudgetHasItsOwnHashAndDigest(t *testing.T) {
 			add(func(k *clientkey.Key) { k.SetAddress(addr, 64) })
 		}
 		add(func(k *clientkey.Key) { k.SetShared(clientkey.Everyone) })
-		add(func(k *clientkey.Key) { k.SetShared(clientkey.Ambiguous) })
+		add(func(k *clientkey.Key) { k.SetShared(clientkey.AllAmbiguous) })
 		return all
 	}
 	hashes, digests, again := map[uint64]bool{}, map[clientkey.Digest]bool{}, keys()

@@ -46,7 +46,7 @@ func (l Label) String() string {
 		return fmt.Sprintf("key:#%012x", l.address.low>>16)
 	case NoAddress:
 		return "ip:none"
-	case Ambiguous:
+	case Ambiguous, AllAmbiguous:
 		return "field:ambiguous"
 	case Everyone:
 		return "global"

@@ -2,6 +2,8 @@ package clientkey
 
 import (
 	"cmp"
+	"net/http"
+	"strings"
 
 	"github.com/weir/weir/core/internal/bodyfield"
 	"github.com/weir/weir/core/internal/headervalue"
@@ -25,6 +27,38 @@ type Source struct {
 	Reading Reading
 	Header  string // canonical
 	Field   string
+	aliases []string // of Header
+}
+
+// HeaderSource returns the Source for the header of a canonical name.
+func HeaderSource(name string) Source {
+	s := Source{Kind: Header, Header: name, aliases: headervalue.Aliases(name)}
+	if headervalue.HasSpellings(name) {
+		s.Reading = CanonicalValue
+	}
+	return s
+}
+
+// A HeaderLoader fetches a header that a request may have been made without.
+type HeaderLoader interface {
+	LoadHeader(r *http.Request, name string)
+}
+
+// KnownUnderAlias returns a known key that r has under a name such as X_Api_Key, or "".
+// No other value there is a key: to a Go program's authentication the header is absent,
+// so nothing would have rejected one that is made up.
+func (s *Source) KnownUnderAlias(known func(string) bool, r *http.Request, lazy HeaderLoader) string {
+	for _, alias := range s.aliases {
+		if lazy != nil {
+			lazy.LoadHeader(r, alias)
+		}
+		if values := r.Header[alias]; len(values) > 0 {
+			if key := s.HeaderKey(values[0]); key != "" && s.Knows(known, key, values[0]) {
+				return strings.Clone(key)
+			}
+		}
+	}
+	return ""
 }
 
 // HeaderKey returns the key in a header's value, or "".

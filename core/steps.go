@@ -1,0 +1,114 @@
+package weir
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/grpcstatus"
+	"github.com/weir/weir/core/internal/response"
+	"github.com/weir/weir/core/internal/unsettled"
+)
+
+// newGate takes over limiters. If any reads the body, it puts first those that are charged
+// before that is read, so that they bound the bodies which one client can leave unfinished.
+func newGate(limiters []*Limiter) *Gate {
+	g := &Gate{limiters: limiters, early: len(limiters)}
+	if slices.ContainsFunc(limiters, func(l *Limiter) bool { return l.engine.settings.Load().source.Reading == clientkey.BodyField }) {
+		g.early = 0
+		for i, l := range limiters {
+			if s := &l.engine.settings.Load().source; s.Reading != clientkey.BodyField && s.Kind != clientkey.Everyone {
+				copy(limiters[g.early+1:], limiters[g.early:i])
+				limiters[g.early], g.early = l, g.early+1
+			}
+		}
+	}
+	return g
+}
+
+// admitInSteps serves a request that holds something, or waits for its body. The last
+// charges are those of the late limiters, and are not prepared yet.
+func (cs charges) admitInSteps(ctx context.Context, late []*Limiter, h http.Header, r Request, quotas []response.Quota, room *Refusal) (pending *Pending, refusal *Refusal) {
+	defer func() { // after a callback's panic too
+		handedOver := pending != nil || refusal != nil
+		cs.releaseUnless(ctx, &handedOver)
+		for i := range cs {
+			cs[i].ticket.Leave(false)
+		}
+	}()
+	var paid charges
+	if len(late) > 0 {
+		if paid = cs[:len(cs)-len(late)]; len(paid) > 0 && !paid.attemptPatiently(ctx) {
+			return paid.answer(ctx, false, h, r, quotas[:len(paid)], room)
+		}
+	}
+	var deadline time.Time
+	for i, l := range late {
+		cs[len(paid)+i].prepare(l, h, r, &deadline)
+	}
+	for i := range cs {
+		if c := &cs[i]; c.key.Kind() == clientkey.Ambiguous && c.canRefuse() {
+			cs, quotas = append(cs, c.ceiling()), append(quotas, response.Quota{})
+		}
+		cs[len(paid)].failures = cmp.Or(cs[len(paid)].failures, cs[i].failures)
+	}
+	admitted := cs[len(paid):].attemptPatiently(ctx)
+	if !admitted {
+		cs[:len(paid)].undo(&changes{ctx: ctx, failures: cs[len(paid)].failures})
+	}
+	if pending, refusal = cs.answer(ctx, admitted, h, r, quotas, room); pending != nil && pending.NeedsStatus() && !r.isBorrowed() {
+		pending.call = grpcstatus.Of(r.Header, h)
+	}
+	return pending, refusal
+}
+
+// attemptPatiently is attempt, repeated while what refuses may be charges of requests in
+// progress, which WithCountOnly may yet refund.
+func (cs charges) attemptPatiently(ctx context.Context) (admitted bool) {
+	for deadline := new(time.Time); ; {
+		for i := range cs {
+			c := &cs[i]
+			if c.verb, c.decision = driver.Take, (Decision{}); c.settings.counts != nil && c.canRefuse() {
+				c.ticket = unsettled.Enter(c.key.Hash() ^ c.engine.serial)
+			}
+		}
+		if cs.attempt(ctx) {
+			return true
+		}
+		var awaited unsettled.Ticket
+		if c := &cs[cs.refusing()]; c.decision.reason() == ReasonRate || c.decision.reason() == ReasonQuota {
+			awaited, c.ticket = c.ticket, awaited
+		}
+		for i := range cs {
+			cs[i].ticket.Leave(false)
+		}
+		if !awaited.Await(ctx, deadline) {
+			return false
+		}
+	}
+}
+
+// ceiling returns the second charge of an ambiguous request, of which observers hear only if it alone refuses.
+func (q *question) ceiling() (c charge) {
+	s := *q.settings
+	s.source.Kind, s.blockFor, s.meter, s.styles, s.headerFunc = clientkey.Everyone, 0, "", 0, nil
+	c.engine, c.settings, c.rate, c.cost, c.holds = q.engine, &s, q.rate.Times(clientkey.CeilingFactor), q.cost, q.holds
+	c.key.SetShared(clientkey.AllAmbiguous)
+	return c
+}
+
+func (c *charge) isSilentCeiling() bool {
+	return c.key.Kind() == clientkey.AllAmbiguous && (c.decision.Allowed || c.verb == driver.Peek)
+}
+
+// takeUnderCeiling decides and concludes for an ambiguous request outside middleware.
+func (q *question) takeUnderCeiling(ctx context.Context) (Decision, error) {
+	cs := charges{{question: *q}, q.ceiling()}
+	cs.conclude(ctx, cs.attempt(ctx))
+	c := &cs[max(cs.refusing(), 0)]
+	return c.decision, c.err
+}
