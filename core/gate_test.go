@@ -15,7 +15,7 @@ import (
 	"github.com/weir/weir/core/weirtest"
 )
 
-var failures = weir.WithCountOnly(func(status int) bool { return status == http.StatusUnauthorized })
+var onlyUnauthorized = weir.WithCountOnly(func(status int) bool { return status == http.StatusUnauthorized })
 
 func TestBodies(t *testing.T) {
 	l, clock := limiter(t, weir.Window(1, time.Minute))
@@ -102,7 +102,7 @@ func TestSeveralLimiters(t *testing.T) {
 
 func TestCountedResponsesStartTheBlock(t *testing.T) {
 	for _, store := range []weir.Option{quiet, weir.WithStore(new(weirtest.Store))} {
-		l, _ := limiter(t, weir.Window(3, time.Minute), failures, weir.WithBlockFor(time.Hour), weir.WithName("login"), weir.WithStoreTimeout(time.Minute), store)
+		l, _ := limiter(t, weir.Window(3, time.Minute), onlyUnauthorized, weir.WithBlockFor(time.Hour), weir.WithName("login"), weir.WithStoreTimeout(time.Minute), store)
 		r, gate := request(public), weir.NewGate(l)
 		equal(t, "only 401 counts", l.CountsStatus(401) && !l.CountsStatus(200), true)
 		var inFlight []*weir.Pending

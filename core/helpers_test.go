@@ -230,3 +230,9 @@ func rounds(full, short int) int {
 	}
 	return full
 }
+
+// inMemoryAndShared is everywhere for a test that needs the options themselves.
+func inMemoryAndShared(t *testing.T, test func(t *testing.T, where ...weir.Option)) {
+	t.Run("memory", func(t *testing.T) { test(t) })
+	t.Run("store", func(t *testing.T) { test(t, onStore(new(weirtest.Store))...) })
+}

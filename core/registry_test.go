@@ -82,7 +82,7 @@ func TestAttempts(t *testing.T) {
 
 func TestAttemptsStartABlockUnderCountOnly(t *testing.T) {
 	reg := weir.NewRegistry(weir.WithClock(weirtest.NewClock().Now))
-	l := reg.For("login").Limit(2).With(failures, weir.WithBlockFor(time.Hour)).MustRegister()
+	l := reg.For("login").Limit(2).With(onlyUnauthorized, weir.WithBlockFor(time.Hour)).MustRegister()
 	for range 2 {
 		tooMany, err := reg.TooManyAttempts("login", request(public))
 		check(t, err)
