@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/core/driver"
-	"github.com/weir/weir/core/internal/backend"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/doctor"
 	"github.com/weir/weir/core/internal/rates"
@@ -31,8 +30,8 @@ type actorBase struct {
 	key     *clientkey.Key
 	kind    clientkey.Kind
 	skipped bool
-	// bodyGone means that key came from a body which had already been read.
-	bodyGone bool
+	doubt   string // why key may not be the client that was meant, or ""
+	rateErr error  // what is wrong with the rate that it was given
 }
 
 // payer fills p, which must be zero, under the settings that are now in force.
@@ -64,7 +63,11 @@ func (a Actor) setKey(p *payer) {
 	case s.source.Kind == clientkey.Everyone && (base.key == nil || base.key.Kind() != clientkey.Everyone):
 		p.key.SetShared(clientkey.Everyone)
 	case base.key != nil:
-		p.key = *base.key
+		if p.key = *base.key; a.rate == nil && base.rateErr != nil {
+			p.lookupErr, p.rateGiven = base.rateErr, true
+		} else if a.rate == nil && s.anonymous != nil && p.key.Kind() == clientkey.Address {
+			p.rate, p.rateGiven = s.anonymous, true
+		}
 	case base.kind == s.source.Kind:
 		p.key.SetText(base.kind, s.source.KeyOfID(a.text))
 	default:
@@ -75,9 +78,14 @@ func (a Actor) setKey(p *payer) {
 
 // At returns the same client held to rate, for where there is no request to
 // give to [WithRateFor]. The zero Rate means the one from [WithRateLookup], else
-// the limiter's own; so does an invalid one, with a finding.
+// the limiter's own. An invalid one counts as a lookup that has failed.
 func (a Actor) At(rate Rate) Actor {
-	a.rate = a.base.engine.prepareOrOwn(&rate)
+	var err error
+	if a.rate, err = a.base.engine.prepare(&rate); err != nil {
+		base := *a.base
+		base.key, base.kind, base.rateErr = &a.payer(new(payer)).key, 0, err
+		a.base = &base
+	}
 	return a
 }
 
@@ -89,8 +97,8 @@ func (a Actor) String() string {
 }
 
 // Take charges cost if it fits. A refusal is a Decision, not an error, and
-// costs nothing. The errors are a cost below 1, [ErrCostTooHigh] and, under
-// [FailClosed], [ErrUnavailable]; with any of them the Decision is a refusal.
+// costs nothing. The errors are a cost below 1, [ErrCostTooHigh] and, if the
+// [FailurePolicy] says so, [ErrUnavailable]; with any of them the Decision is a refusal.
 // Under [InFlight] it needs a free place, but holds none.
 func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
 	if cost < 1 {
@@ -141,110 +149,12 @@ func (a Actor) Release(ctx context.Context, d Decision) error {
 	return (&changes{ctx: ctx}).release(a.payer(new(payer)), &d)
 }
 
-// Settle replaces what d charged this client by its true cost, which is 0 or more.
-// Call it at most once for each Decision, in place of Refund. It ignores one that
-// charged nothing, and releases no place.
-//
-// A lower cost returns the difference as Refund would. A higher one is never
-// refused and starts no block: the extra is charged now to every joined rate, even
-// past its limit, and the client waits until that has been made up.
-func (a Actor) Settle(ctx context.Context, d Decision, cost int) error {
-	p := a.payer(new(payer))
-	if cost < 0 {
-		return named(p.engine.name, fmt.Errorf("Settle: cost %d is below 0", cost))
-	}
-	if d.charged == 0 {
-		return nil
-	}
-	actual := min(int64(cost), driver.MaxCharge)
-	p.engine.metered.Add(uint64(actual))
-	return (&changes{ctx: ctx}).settle(p, &d, d.charged, actual, false)
-}
-
-// Refund gives back what d charged this client; call it at most once for each
-// Decision. It never lifts quota above the limit, and returns nothing for a
-// refusal or for a hit that has left its window, been refilled or ended with
-// its period. It releases no place.
-func (a Actor) Refund(ctx context.Context, d Decision) error {
-	return (&changes{ctx: ctx}).refund(a.payer(new(payer)), &d)
-}
-
-// Reset clears the client's hits, places and any block. Under [WithPerRoute] the Actor
-// must come from a request, and only that request's route is cleared.
-//
-// It is an error, as Block is, if the Actor came from a request whose client is
-// in doubt: a [By] function found its body already read, or [ByField] found
-// it ambiguous.
-func (a Actor) Reset(ctx context.Context) error {
-	if err := a.checkTarget("Reset"); err != nil {
-		return err
-	}
-	return (&changes{ctx: ctx}).reset(a.payer(new(payer)))
-}
-
-// Block refuses the client for d, which may be up to 100 years. It does not
-// shorten a longer block; [Actor.Unblock] lifts one. Under [WithPerRoute] the
-// Actor must come from a request, and only that request's route is blocked.
-func (a Actor) Block(ctx context.Context, d time.Duration) error {
-	if err := checkBlock(d); err != nil {
-		return named(a.base.engine.name, fmt.Errorf("Block(%v): %w", d, err))
-	}
-	if err := a.checkTarget("Block"); err != nil {
-		return err
-	}
-	return (&changes{ctx: ctx}).block(a.payer(new(payer)), d)
-}
-
-// Unblock lifts the client's block, and keeps its counts.
-func (a Actor) Unblock(ctx context.Context) error {
-	if err := a.checkTarget("Unblock"); err != nil {
-		return err
-	}
-	return (&changes{ctx: ctx}).do(a.payer(new(payer)), &backend.Call{Op: driver.Op{Verb: driver.Unblock}})
-}
-
 // ForgetRate drops what this process remembers of the client from [WithRateLookup],
 // so that its next request asks again. Call it when a customer's plan changes.
 func (a Actor) ForgetRate() {
 	if p := a.payer(new(payer)); p.settings.lookup != nil {
 		p.settings.lookedUp.Forget(p.key.Text())
 		p.engine.lines.Wake(p.key.Hash())
-	}
-}
-
-// checkTarget keeps a Reset or Block from missing its client in silence.
-func (a Actor) checkTarget(verb string) error {
-	base, e := a.base, a.base.engine
-	var problem string
-	switch s := e.settings.Load(); {
-	case s.perRoute && (base.key == nil || !base.key.HasRoute()):
-		problem = "by id cannot reach the budget of each route under WithPerRoute; use Actor with a request for the route, or Clear"
-	case base.bodyGone:
-		problem = "cannot tell the client, since the key function reads a request body that was already consumed; " +
-			"use ByField, take the Actor before reading the body, or use Key"
-	case base.key == nil:
-		a.examineID(s)
-	case base.key.Kind() == clientkey.Ambiguous:
-		problem = fmt.Sprintf("cannot tell the client, since the field %q is ambiguous: it is given twice or in the query, "+
-			"or the body is over 64 KiB, compressed, malformed or was consumed before the limiter saw it; use Key", s.source.Field)
-	}
-	if problem == "" {
-		return nil
-	}
-	return named(e.name, fmt.Errorf("%s %s", verb, problem))
-}
-
-// examineID looks for the mistakes that only a Reset or Block makes likely: a
-// job may well charge such an id, and then has a budget of its own.
-func (a Actor) examineID(s *settings) {
-	switch kind, note := a.base.kind, a.base.engine.doctor.Note; {
-	case s.source.Kind == clientkey.Everyone || kind == clientkey.Custom && (s.source.Kind == clientkey.Address || s.source.Kind != kind && a.base.engine.outbound.Load()):
-	case kind != s.source.Kind:
-		note(doctor.WrongKindOfActor, kind.Finder())
-	case s.source.KeyOfID(a.text) == "":
-		note(doctor.UnreachableID, "an empty id")
-	case kind == clientkey.Header && !s.source.Knows(s.knownKey, s.source.KeyOfID(a.text), a.text):
-		note(doctor.UnreachableID, "a value that WithKnownKeys rejects")
 	}
 }
 

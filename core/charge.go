@@ -28,8 +28,8 @@ func (c *charge) refuses() bool   { return !c.decision.Allowed && c.canRefuse() 
 
 // wait ranks refusals. A 503 has no wait, so any 429 outranks it.
 func (c *charge) wait() time.Duration {
-	if c.err != nil && c.decision.cause != byOutage {
-		return math.MaxInt64 // the cost can never fit
+	if c.decision.RetryAfter == 0 && c.decision.cause != byOutage {
+		return math.MaxInt64 // no wait would help
 	}
 	return c.decision.RetryAfter
 }
@@ -87,7 +87,7 @@ func (cs charges) attempt(ctx context.Context) (admitted bool) {
 func (cs charges) undo(request *changes) {
 	for i := range cs {
 		c := &cs[i]
-		_ = request.settle(&c.payer, &c.decision, c.decision.charged, 0, true) // one that fails is kept
+		_ = request.undo(&c.payer, &c.decision) // one that fails is kept
 	}
 }
 

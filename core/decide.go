@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backend"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/doctor"
 	"github.com/weir/weir/core/internal/rates"
 )
 
@@ -23,7 +24,8 @@ type payer struct {
 	key      clientkey.Key
 	// lookupErr is why rate is the limiter's own, when it should have been looked up.
 	lookupErr error
-	rateGiven bool // by At or WithRateFor
+	rateGiven bool // by At, WithRateFor or WithAnonymous
+	lookedUp  bool // the lookup has a rate for it
 	skipped   bool // it always passes, uncounted
 }
 
@@ -33,9 +35,28 @@ func (p *payer) lookUp(ctx context.Context, id string, deadline *time.Time) {
 	if id != "" && !p.rateGiven && !p.skipped {
 		var rate *rates.Prepared
 		if rate, p.lookupErr = p.settings.lookedUp.Get(ctx, id, deadline); rate != nil {
-			p.rate = rate
+			p.rate, p.lookedUp = rate, true
 		}
 	}
+}
+
+// isKnown reports whether the client is one that nobody can make up.
+func (p *payer) isKnown() bool {
+	return p.lookedUp || p.key.Kind() == clientkey.User || p.key.Kind() == clientkey.Header && p.settings.knownKey != nil
+}
+
+// countsOnce reports whether a charge must not be made, settled or refunded twice.
+func (p *payer) countsOnce() bool {
+	return p.rate.Plan.Quotas != nil || p.rate.Plan.Holder >= 0 || p.settings.meter != ""
+}
+
+// guessRate reports whether the failure policy admits a client whose rate is unknown. That
+// is then held to throttles alone: a quota is never written under a guessed schedule.
+func (p *payer) guessRate() bool {
+	if p.settings.failure == FailOpen {
+		p.rate = p.rate.Throttles()
+	}
+	return p.settings.failure == FailOpen
 }
 
 // A question asks whether a payer can afford a cost. It is put with decide, and once
@@ -46,6 +67,7 @@ type question struct {
 	block int64       // that a refusal starts
 	verb  driver.Verb // Take or Peek
 	holds bool        // it also takes a place, if the rate has any
+	pends bool        // a Pending settles it
 	quiet bool        // as in backend.Call
 
 	// As in backend.Call, for the latest answer.
@@ -73,46 +95,64 @@ func (q *question) ask(ctx context.Context, d *Decision) error {
 	if q.lookupErr != nil {
 		d.Degraded, q.block = true, 0 // a rate that may not be the client's earns it no block
 	}
-	call := backend.Call{Op: driver.Op{Verb: q.verb, Plan: q.rate.Plan, Cost: q.cost}}
 	switch {
 	case q.skipped:
 		d.Allowed = true
 		d.describeUnspent(q.rate)
 		return nil
-	case q.lookupErr != nil && q.settings.failure == FailClosed:
+	case q.lookupErr != nil && !q.guessRate():
 		return d.fillUnavailable(q.rate)
 	case q.rate.Is(rates.Deny):
-		d.describeUnspent(q.rate)
+		if d.describeUnspent(q.rate); q.rate == q.settings.anonymous && q.key.Text() == "" {
+			d.cause = byStranger
+		}
 		return errDenied
-	case q.cost > q.rate.Plan.MaxCost:
-		call.Op.Verb, call.Op.Cost = driver.Peek, 1
-		_ = q.consult(ctx, &call, d) // only to describe the quota, so it may fail
-		d.Allowed, d.RetryAfter, d.ResetAfter, d.cause = false, 0, 0, byCost
-		return fmt.Errorf("%w: %v admits at most %d at once, not %d; lower the cost, or raise the limit or burst",
-			ErrCostTooHigh, q.rate, q.rate.Plan.MaxCost, q.cost)
 	}
-	if q.engine.provisional.Load() == nil { // or else it is for conclude to start
+	call := backend.Call{Op: driver.Op{Verb: q.verb, Plan: q.rate.Plan, Cost: min(q.cost, driver.MaxCharge)}}
+	if q.cost > q.rate.Plan.MaxCost {
+		call.Op.Verb, call.Op.Cost = driver.Peek, 1 // only to describe the quota, so it may fail
+	} else if q.cost <= q.rate.MaxRenewed && q.engine.provisional.Load() == nil { // or else it is for conclude to start
 		call.Op.Span = q.block
 	}
-	if q.holds && q.rate.Plan.Holder >= 0 {
-		call.Place = new(backend.Place)
+	err := q.consult(ctx, &call, d)
+	if q.cost > q.rate.Plan.MaxCost || q.cost > q.rate.MaxRenewed && d.reason() == ReasonQuota {
+		d.Allowed, d.RetryAfter, d.ResetAfter, d.cause = false, 0, 0, byCost
+		err = fmt.Errorf("%w: %v admits at most %d at once, not %d; lower the cost, or raise the limit or burst",
+			ErrCostTooHigh, q.rate, min(q.rate.Plan.MaxCost, q.rate.MaxRenewed), q.cost)
 	}
-	return q.consult(ctx, &call, d)
+	if q.settings.shadow && !d.Allowed && q.verb == driver.Take && q.rate.Plan.Quotas != nil {
+		// The request is served all the same, so the quota tells how far over the client would go.
+		d.charged = min(q.cost, driver.MaxCharge)
+		d.receipt, _ = (&changes{ctx, q.failures}).spend(&q.payer, q.rate.Plan.Quotas, d.charged)
+	}
+	return err
 }
 
 // consult fills d with the answer of the back end, or of the failure policy in its place.
 func (q *question) consult(ctx context.Context, call *backend.Call, d *Decision) error {
+	op, charge := &call.Op, call.Op.Charge()
+	var r *receipt
+	if holds := q.holds && op.Plan.Holder >= 0; op.Verb == driver.Take && (holds || op.Plan.Quotas != nil) {
+		if r = q.newReceipt(op.Plan); holds {
+			call.Place = &r.Place
+		}
+		op.Known, op.Report = op.Plan.Quotas != nil && q.isKnown(), q.settings.onCharge != nil
+	} else if len(op.Plan.Paces.Rules) == 0 && q.settings.onCharge == nil {
+		charge = 0
+	}
 	call.Quiet, call.Failures = q.quiet, q.failures
 	err := q.engine.backend.Do(ctx, &q.key, call)
 	q.failures, q.storeTime = call.Failures, call.StoreTime
 	if d.outage = call.Outage; d.outage != 0 {
 		d.Degraded = true
+	} else if call.Result.Forgetful {
+		q.engine.doctor.Note(doctor.NotDurable, "")
 	}
 	if err != nil {
 		return d.fillUnavailable(q.rate)
 	}
-	if d.fill(q.rate, &call.Result, call.Op.Charge()); d.Allowed {
-		d.place = call.Place
+	if d.fill(q.rate, &call.Result, charge); d.Allowed && r != nil {
+		d.receipt, r.holds, r.stamp, r.ledger = r, call.Place != nil, call.Result.Stamp, call.Result.Ledger
 	}
 	if d.outage&backend.Uncounted != 0 {
 		d.describeUnspent(q.rate)
@@ -120,8 +160,12 @@ func (q *question) consult(ctx context.Context, call *backend.Call, d *Decision)
 	return nil
 }
 
-// conclude starts any block that was left for later, tells the observers, and returns
-// what becomes of err. The caller must hold no provisional charge.
+func (p *payer) newReceipt(plan *driver.Plan) *receipt {
+	return &receipt{plan: plan, clears: p.engine.clears.Load()}
+}
+
+// conclude starts any block that was left for later, tells the observers and of a final
+// charge, and returns what becomes of err. The caller must hold no provisional charge.
 func (q *question) conclude(ctx context.Context, d *Decision, err error) error {
 	s := q.settings
 	if q.block > 0 && d.RetryAfter > 0 && d.cause != byBlock && d.kind() != driver.InFlight && q.engine.provisional.Load() != nil {
@@ -138,6 +182,12 @@ func (q *question) conclude(ctx context.Context, d *Decision, err error) error {
 			observe(e)
 		}
 	}
+	if d.charged > 0 && !q.pends {
+		if d.receipt == nil && q.countsOnce() {
+			d.receipt = q.newReceipt(d.rate.Plan)
+		}
+		(&changes{ctx, q.failures}).tell(&q.payer, d, ChargeSpent, d.charged, d.receipt.latest())
+	}
 	if s.shadow {
 		d.Allowed, d.RetryAfter, err = true, 0, nil
 	}
@@ -146,7 +196,8 @@ func (q *question) conclude(ctx context.Context, d *Decision, err error) error {
 
 // needsConclusion reports whether conclude may have anything to do.
 func (q *question) needsConclusion() bool {
-	return q.block > 0 || q.settings.observers != nil || q.settings.shadow
+	s := q.settings
+	return q.block > 0 || s.observers != nil || s.shadow || !q.pends && (s.meter != "" || s.onCharge != nil || q.rate.Plan.Holder >= 0)
 }
 
 // blockIfDeserved starts the block that a refusal has left for later, if the client

@@ -1,7 +1,7 @@
 package weir
 
 import (
-	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/core/driver"
@@ -23,20 +23,46 @@ type Decision struct {
 	outage  backend.Outage // how it was Degraded
 
 	// Limit and Remaining describe the joined rate with the longest wait, else
-	// the one with the least left. A bucket's Limit is its burst.
+	// the one with the least left. A bucket's Limit is its burst, and a quota's has its grants.
 	Limit, Remaining int
 	// RetryAfter is the time until this same request would pass. It is 0 if the
-	// request was allowed, or costs more than can ever fit.
+	// request was allowed, or no wait would help.
 	RetryAfter time.Duration
 	// ResetAfter is the time until more quota is available. In a refusal it
 	// equals RetryAfter.
 	ResetAfter time.Duration
 
 	rate    *rates.Prepared // nil only in the zero Decision
-	place   *backend.Place  // the one it holds, or nil
+	receipt *receipt        // nil unless the limiter has a quota, a meter or places
 	charged int64           // what a refund gives back
 	// From its driver.Result.
 	at, backlog, full int64
+}
+
+// A receipt is what all copies of a Decision share.
+type receipt struct {
+	backend.Place
+	holds   bool // the Place
+	settled atomic.Bool
+	clears  uint32       // the engine's, at the charge
+	plan    *driver.Plan // that was charged
+	// From the driver.Result of the charge. The ledger is there only for WithOnCharge.
+	stamp  int64
+	ledger []byte
+}
+
+func (r *receipt) latest() []byte {
+	if r == nil {
+		return nil
+	}
+	return r.ledger
+}
+
+func (d *Decision) place() *backend.Place {
+	if d.receipt == nil || !d.receipt.holds {
+		return nil
+	}
+	return &d.receipt.Place
 }
 
 // A Reason is why a request was refused.
@@ -45,12 +71,13 @@ type Reason string
 // The reasons for a refusal. Later releases may add to them.
 const (
 	ReasonRate        Reason = "rate"        // a Window or a Bucket has too little left
-	ReasonQuota       Reason = "quota"       // a Calendar has too little left
+	ReasonQuota       Reason = "quota"       // a Calendar or a Total has too little left
 	ReasonInFlight    Reason = "in_flight"   // no place is free
 	ReasonBlocked     Reason = "blocked"     // the client is in a block
 	ReasonDenied      Reason = "denied"      // its rate is Deny
 	ReasonCost        Reason = "cost"        // the cost can never fit
-	ReasonUnavailable Reason = "unavailable" // the store or the rate lookup is failing, under FailClosed
+	ReasonUnavailable Reason = "unavailable" // the store or the rate lookup is failing, and the FailurePolicy admits nobody
+	ReasonUnknownKey  Reason = "unknown_key" // it has no user or known key, and WithAnonymous denies it
 )
 
 // A cause is a Reason that the rule does not tell.
@@ -61,6 +88,7 @@ const (
 	byBlock
 	byCost
 	byOutage
+	byStranger
 )
 
 // Reason returns why the request was refused, or "" if it was not.
@@ -74,11 +102,11 @@ func (d *Decision) reason() Reason {
 		return ReasonCost // one below 1
 	}
 	switch kind := d.kind(); {
-	case kind == rates.Deny && d.cause != byOutage:
+	case kind == rates.Deny && d.cause < byOutage:
 		return ReasonDenied
 	case d.cause != byRule:
-		return [...]Reason{byBlock: ReasonBlocked, byCost: ReasonCost, byOutage: ReasonUnavailable}[d.cause]
-	case kind == driver.Calendar:
+		return [...]Reason{byBlock: ReasonBlocked, byCost: ReasonCost, byOutage: ReasonUnavailable, byStranger: ReasonUnknownKey}[d.cause]
+	case kind == driver.Calendar || kind == driver.Total:
 		return ReasonQuota
 	case kind == driver.InFlight:
 		return ReasonInFlight
@@ -111,12 +139,13 @@ func (d Decision) FullAfter() time.Duration { return time.Duration(d.full) }
 
 // fill records the back end's answer to a question that charges so much if it passes.
 func (d *Decision) fill(rate *rates.Prepared, result *driver.Result, charge int64) {
-	if len(rate.Plan.Costs.Rules) == 0 {
-		charge = 0
-	}
-	if d.fillVerdict(rate, result.Rule, result.Verdict, result.Full, result.At, charge); result.Blocked > 0 {
+	d.fillVerdict(rate, result.Rule, result.Verdict, result.Full, result.At, charge)
+	switch d.Limit += int(result.Granted); {
+	case result.Wait > result.Blocked && d.kind() == driver.Total:
+		d.RetryAfter, d.ResetAfter = 0, 0
+	case result.Blocked > 0:
 		d.cause = byBlock
-	} else if rate.Is(rates.Unlimited) {
+	case rate.Is(rates.Unlimited):
 		d.Remaining = d.Limit
 	}
 }
@@ -141,6 +170,6 @@ func (d *Decision) fillUnavailable(rate *rates.Prepared) error {
 
 // describeUnspent makes d tell of the smallest of the joined rates, whole.
 func (d *Decision) describeUnspent(rate *rates.Prepared) {
-	d.rate, d.rule, d.counted = rate, uint8(max(0, slices.Index(rate.Capacities[:], int(rate.Plan.MaxCost)))), false
+	d.rate, d.rule, d.counted = rate, uint8(rate.Smallest()), false
 	d.Limit, d.Remaining = rate.Capacities[d.rule], rate.Capacities[d.rule]
 }

@@ -105,6 +105,9 @@ func (d *Definition) settings() (*settings, error) {
 		return nil, errors.New("Rate is given with Limit or Every; use one or the other")
 	}
 	s, err := newSettings(rate, d.registry.defaults, append([]Option{WithName(d.name)}, d.opts...))
+	if err == nil {
+		err = s.canKeepOwn()
+	}
 	if err == nil && s.name != d.name {
 		err = fmt.Errorf("WithName(%q) differs from the name given to For", s.name)
 	}

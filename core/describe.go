@@ -21,7 +21,7 @@ func (cs charges) describe(quotas []response.Quota) {
 		}
 		d, clock := &c.decision, c.engine.clock
 		q.Limiter, q.Styles, q.Rate, q.Rule = c.engine.name, uint8(c.settings.styles), d.rate, int(d.rule)
-		switch q.Remaining, q.ResetAfter = d.Remaining, int64(d.ResetAfter); {
+		switch q.Remaining, q.Granted, q.ResetAfter = d.Remaining, d.Limit-d.rate.Capacities[d.rule], int64(d.ResetAfter); {
 		case c.settings.store == nil || d.outage != 0:
 			q.At = clock.Wall(d.at)
 		case clock.Given():
@@ -47,10 +47,10 @@ func (cs charges) callHeaderFuncs(h http.Header, admitted bool) {
 			if d.Remaining += int(d.charged); d.Remaining == d.Limit {
 				d.full = 0
 			}
-		} else if !admitted && d.place != nil {
+		} else if !admitted && d.place() != nil {
 			d.Remaining++
 		}
-		d.charged, d.place = 0, nil // they are the middleware's to settle
+		d.charged, d.receipt = 0, nil // they are the middleware's to settle
 		c.settings.headerFunc(h, d)
 	}
 }

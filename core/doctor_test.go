@@ -88,7 +88,9 @@ func TestFindings(t *testing.T) {
 			equal(t, "codes", codes(l.Doctor()), want)
 			equal(t, want+": log lines", log.count("\n"), len(strings.Fields(want)))
 			equal(t, want+": request text in the log", log.count("s3cret"), 0)
-			if tt.want != "keys-evicted" {
+			if tt.want == "rate-invalid" {
+				equal(t, "admitted with no rate", passed, 0)
+			} else if tt.want != "keys-evicted" {
 				equal(t, want+": still limited", passed, 5)
 			}
 			for _, f := range l.Doctor() {

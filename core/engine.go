@@ -34,6 +34,8 @@ type engine struct {
 	lines       line.Lines
 	// outbound is set once it has paced a call, whose client only [Limiter.Key] finds.
 	outbound atomic.Bool
+	// clears counts the calls of Clear in memory, where they leave no mark.
+	clears atomic.Uint32
 	// Figures for Status.
 	metered, lookupErrors atomic.Uint64
 
@@ -99,7 +101,7 @@ func (e *engine) keepIdentity(s *settings, opts []Option) error {
 		return errors.New("Reconfigure cannot change the clock")
 	}
 	s.name, s.store, s.panel, s.now = old.name, old.store, old.panel, old.now
-	return nil
+	return s.canKeepOwn()
 }
 
 func sameStore(a, b Store) bool {
@@ -109,18 +111,22 @@ func sameStore(a, b Store) bool {
 	return reflect.TypeOf(a) == reflect.TypeOf(b) // all that can be told without a panic
 }
 
-// prepareOrOwn returns nil, meaning the limiter's own, for a rate that is zero or invalid.
-func (e *engine) prepareOrOwn(rate *Rate) *rates.Prepared {
+// prepare readies a client's own rate. It returns nil, meaning the limiter's, for the zero Rate.
+func (e *engine) prepare(rate *Rate) (*rates.Prepared, error) {
 	if len(rate.rules.Rules()) == 0 {
-		return nil
+		return nil, nil
 	}
 	prepared, err := rate.rules.Prepare()
+	if err == nil && prepared.Plan.Quotas != nil {
+		if err = e.settings.Load().canKeep(prepared); err == nil {
+			e.doctor.SawCalendar()
+		}
+	}
 	if err != nil {
 		e.doctor.Note(doctor.RateInvalid, err.Error())
-	} else if prepared.Plan.Calendars != nil {
-		e.doctor.SawCalendar()
+		return nil, err
 	}
-	return prepared
+	return prepared, nil
 }
 
 // observe adds an observer that outlasts Reconfigure.
@@ -154,7 +160,7 @@ func (e *engine) useLookup(s, old *settings) {
 			if failed = err != nil; failed {
 				return nil, err
 			}
-			return e.prepareOrOwn(&rate), nil
+			return e.prepare(&rate)
 		}, isCustomers, s.lookup.ttl, e.clock)
 	}
 }

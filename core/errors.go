@@ -14,11 +14,11 @@ var (
 	// ErrCostTooHigh matches the error for a cost that no wait would make fit.
 	ErrCostTooHigh = errors.New("weir: the cost can never fit the rate")
 	// ErrUnavailable matches the error for a shared store that did not answer, or for
-	// a [WithRateLookup] that gave no rate under [FailClosed].
+	// a client whose rate is unknown.
 	ErrUnavailable = errors.New("weir: the store is unavailable")
 	// ErrNotApplied is for a [Store] to wrap in its error for a call that certainly
-	// changed nothing, such as one that was never sent. The limiter may then send
-	// it again. After any other error it never repeats a charge or a refund.
+	// changed nothing, such as one that was never sent. After any other error
+	// the limiter sends again what the call did to quotas, but not to throttles.
 	ErrNotApplied = driver.ErrNotApplied
 	// ErrClientState is for a [Store] to wrap in its error when its server answered,
 	// but what it holds for that one client could not be used and was left alone. The

@@ -15,7 +15,7 @@ type Outcome string
 const (
 	Allowed     Outcome = "allowed"
 	Refused     Outcome = "refused"
-	Unavailable Outcome = "unavailable" // turned away under FailClosed
+	Unavailable Outcome = "unavailable" // turned away by the FailurePolicy
 )
 
 // An Event tells an observer of one decision. It holds no secret key, so it is

@@ -82,7 +82,13 @@ func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Re
 		i := cs.refusing()
 		refusal.request, refusal.request.settings, refusal.cause, refusal.decision = r, cs[i].settings, cs[i].err, cs[i].decision
 		refusal.values = r.responseHeader(h).Refuse(&quotas[i], quotas, refusal.seconds())
+		if refusal.decision.cause == byStranger && cs[i].settings.source.Reading == clientkey.BearerToken {
+			h.Set("Www-Authenticate", "Bearer")
+		}
 		cs.callHeaderFuncs(h, false)
+		for outer := pendingOf(ctx); outer != nil; outer = outer.outer {
+			outer.Unserved()
+		}
 		return nil, refusal
 	}
 	r.responseHeader(h).Admit(quotas)
@@ -90,5 +96,5 @@ func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Re
 		return nil, nil
 	}
 	cs.callHeaderFuncs(h, true)
-	return newPending(ctx, cs), nil
+	return newPending(ctx, h, cs), nil
 }

@@ -205,6 +205,8 @@ func onStore(store weir.Store, opts ...weir.Option) []weir.Option {
 	return append([]weir.Option{weir.WithStore(store), weir.WithName("api"), weir.WithStoreTimeout(time.Minute)}, opts...)
 }
 
+var inMemory = weir.WithoutFindings("calendar-in-memory")
+
 // A maker is limiter for one place where quota is kept.
 type maker func(weir.Rate, ...weir.Option) (*weir.Limiter, *weirtest.Clock)
 
@@ -213,7 +215,7 @@ func everywhere(t *testing.T, test func(*testing.T, maker)) {
 	t.Helper()
 	t.Run("memory", func(t *testing.T) {
 		test(t, func(rate weir.Rate, opts ...weir.Option) (*weir.Limiter, *weirtest.Clock) {
-			return limiter(t, rate, opts...)
+			return limiter(t, rate, append(opts, inMemory)...)
 		})
 	})
 	t.Run("store", func(t *testing.T) {

@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"cmp"
 	"net/http"
 	"net/netip"
 	"time"
@@ -15,7 +16,7 @@ import (
 // prepare runs l's callbacks on r, to learn who pays and how much. The lookups of
 // one request share a deadline. h is the response's, or nil outside middleware.
 func (q *question) prepare(l *Limiter, h http.Header, r Request, deadline *time.Time) {
-	r.settings, q.holds = l.engine.settings.Load(), h != nil
+	r.settings, q.holds, q.pends = l.engine.settings.Load(), h != nil, h != nil
 	if l.engine.identify(r, &q.payer); q.skipped {
 		return
 	}
@@ -24,6 +25,10 @@ func (q *question) prepare(l *Limiter, h http.Header, r Request, deadline *time.
 	}
 	if q.cost = int64(l.costOf(r)); q.settings.lookup != nil {
 		q.lookUp(r.Context(), q.key.Text(), deadline)
+	}
+	if h != nil && q.countsOnce() {
+		q.yieldToOuter(r.Context(), h)
+		return
 	}
 	// A Costing view is mounted twice on purpose, and a lazy router uses one map for many responses.
 	if d := &l.engine.doctor; d.LooksFor(doctor.ChargedTwice) && h != nil && l.cost == 0 && !r.isBorrowed() {
@@ -71,22 +76,24 @@ func (e *engine) identify(r Request, p *payer) {
 func (e *engine) keyAndRate(r Request, p *payer) {
 	s := r.settings
 	if s.source.Kind == clientkey.Address || !e.setKey(r, &p.key) {
-		p.key.SetAddress(e.address(r), s.ipv6Bits)
+		if p.key.SetAddress(e.address(r), s.ipv6Bits); s.anonymous != nil {
+			p.rate, p.rateGiven = s.anonymous, true
+		}
 	}
 	if s.perRoute {
 		route := r.Route()
 		p.key.SetRoute(r.Method, route)
 		e.doctor.Saw(doctor.RouteUnknown, route != "")
 	}
-	if s.rateFor != nil {
+	if s.rateFor != nil && !p.rateGiven {
 		e.giveRate(r, p)
 	}
 }
 
 func (e *engine) giveRate(r Request, p *payer) {
 	rate := r.settings.rateFor(r)
-	if prepared := e.prepareOrOwn(&rate); prepared != nil {
-		p.rate, p.rateGiven = prepared, true
+	if prepared, err := e.prepare(&rate); prepared != nil || err != nil {
+		p.rate, p.rateGiven, p.lookupErr = cmp.Or(prepared, p.rate), true, err
 	}
 }
 

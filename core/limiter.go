@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"strings"
 
 	"github.com/weir/weir/core/internal/bodyfield"
 	"github.com/weir/weir/core/internal/clientip"
@@ -27,6 +28,9 @@ func New(rate Rate, opts ...Option) (*Limiter, error) {
 	s, err := newSettings(rate, nil, opts)
 	if err == nil && s.store != nil && s.name == "" {
 		err = errors.New("WithStore needs WithName: limiters of one name share a budget")
+	}
+	if err == nil {
+		err = s.canKeepOwn()
 	}
 	if err != nil {
 		return nil, named(s.name, err)
@@ -67,8 +71,8 @@ func (l *Limiter) Reconfigure(rate Rate, opts ...Option) error {
 }
 
 // Costing returns a view of l that charges each request n, in place of any
-// [WithCost], to the same budget. Mount it on an expensive route instead of l,
-// or the route pays both. It panics if n is below 1.
+// [WithCost], to the same budget. Mount it on an expensive route instead of l:
+// unless l has a quota, a meter or places, the route would pay both. It panics if n is below 1.
 func (l *Limiter) Costing(n int) *Limiter {
 	if n < 1 {
 		panic(named(l.engine.name, fmt.Errorf("Costing(%d): the cost must be at least 1", n)))
@@ -88,14 +92,16 @@ func (l *Limiter) Actor(r Request) Actor {
 		}
 		return p.key.Kind() == r.settings.source.Kind
 	}
-	var bodyGone bool
+	var doubt string
 	if s := r.settings; s.source.Kind == clientkey.Custom && s.source.Reading == clientkey.Verbatim && r.Body != nil && r.ContentLength != 0 {
-		bodyGone = bodyfield.FindsGone(r.Request, identify)
+		if bodyfield.FindsGone(r.Request, identify) {
+			doubt = "the key function reads a request body that was already consumed; use ByField, take the Actor before reading the body, or use Key"
+		}
 	} else {
 		identify(r.Request)
 	}
-	a := Actor{base: &actorBase{engine: l.engine, key: &p.key, skipped: p.skipped, bodyGone: bodyGone}}
-	if p.rateGiven {
+	a := Actor{base: &actorBase{engine: l.engine, key: &p.key, skipped: p.skipped, doubt: doubt, rateErr: p.lookupErr}}
+	if p.rateGiven && p.lookupErr == nil {
 		a.rate = p.rate
 	}
 	return a
@@ -126,6 +132,25 @@ func (l *Limiter) IP(addr netip.Addr) Actor {
 	return Actor{base: base}
 }
 
+// Client is User, Header, Key or IP, whichever l keys on. It takes what [Charge.Client]
+// gives, but for a header key the key itself.
+func (l *Limiter) Client(id string) Actor {
+	switch kind := l.engine.settings.Load().source.Kind; kind {
+	case clientkey.Address:
+		address, _, _ := strings.Cut(id, "/")
+		addr, err := netip.ParseAddr(address)
+		a := l.IP(addr)
+		if err != nil {
+			a.base.doubt = "its id is not an address"
+		}
+		return a
+	case clientkey.Everyone:
+		return l.Key(id)
+	default:
+		return Actor{base: &l.byID[kind], text: id}
+	}
+}
+
 // ClientIP returns the address of the client behind r under l's proxy
 // settings, or the zero Addr if it has none.
 func (l *Limiter) ClientIP(r Request) netip.Addr {
@@ -133,17 +158,22 @@ func (l *Limiter) ClientIP(r Request) netip.Addr {
 	return r.ClientIP()
 }
 
-// Clear resets every client, on a shared store for all replicas. That may take
-// a scan of the store, so ctx bounds it and the store timeout does not.
+// Clear forgets every client and its grants, on a shared store for all replicas. That may
+// take a scan of the store, so ctx bounds it and the store timeout does not.
 func (l *Limiter) Clear(ctx context.Context) error {
-	err := l.engine.backend.Clear(ctx)
+	s := l.engine.settings.Load()
+	err := l.engine.backend.Clear(ctx, s.rate.Plan.Quotas != nil || s.rateFor != nil || s.lookup != nil || l.engine.doctor.HasCalendar())
+	if s.store == nil {
+		l.engine.clears.Add(1)
+	}
 	l.engine.lines.WakeAll()
 	return unavailable(err)
 }
 
 // Flush waits until the shared store has all that this process kept for it during
-// an outage. Call it before shutting down. If ctx ends first, the error matches
-// [ErrUnavailable] and says how much is left.
+// an outage. Call it before shutting down. After nil, each quota holds exactly what
+// this process has served. An error matches [ErrUnavailable], and the log then has the
+// client and the amount of each change to a quota that may be missing.
 func (l *Limiter) Flush(ctx context.Context) error {
 	return unavailable(l.engine.backend.Flush(ctx))
 }

@@ -122,7 +122,7 @@ func TestWhoIsLookedUpAndInWhatOrder(t *testing.T) {
 		equal(t, "the zero Rate", admitted(t, l.Header("nobody"), 9), 5)
 		equal(t, "findings", findingCodes(l), "")
 		db.set(0, answering(weir.Window(0, time.Hour), nil))
-		equal(t, "an invalid rate", admitted(t, l.Header("invalid"), 9), 5)
+		equal(t, "an invalid rate", serve(bearer("invalid"), 200, l).Code, 503)
 		equal(t, "findings", findingCodes(l), "rate-invalid")
 		equal(t, "ids", strings.Join(db.asked, " "), "k nobody invalid")
 	})
@@ -172,6 +172,36 @@ func TestAStaleRateServesWhileItIsRefreshed(t *testing.T) {
 	})
 }
 
+func TestARateOfTwiceItsTimeToLiveWaitsForItsRefresh(t *testing.T) {
+	inBubble(t, func(t *testing.T, db *database) {
+		l := db.limiter()
+		after := func(idle, delay time.Duration, answer func() (weir.Rate, error)) string {
+			db.set(delay, answer)
+			time.Sleep(idle)
+			start, d := time.Now(), take(t, l.Header("k"), 1)
+			return fmt.Sprint(d.Limit, " after ", time.Since(start))
+		}
+		equal(t, "at first", after(0, 0, answering(ownRate, nil)), "5 after 0s")
+		equal(t, "an upgrade, a week later", after(7*day, time.Millisecond, answering(proRate, nil)), "300 after 1ms")
+		equal(t, "a refresh that fails", after(7*day, time.Millisecond, answering(ownRate, errDatabase)), "300 after 1ms")
+		equal(t, "and fails again", after(2*time.Second, time.Millisecond, answering(ownRate, errDatabase)), "300 after 0s")
+		time.Sleep(time.Second)
+		equal(t, "one that is slow", after(7*day, 5*time.Second, answering(ownRate, nil)), "300 after 1s")
+		time.Sleep(5 * time.Second)
+	})
+}
+
+func TestNoQuotaIsWrittenUnderAGuessedRate(t *testing.T) {
+	inBubble(t, func(t *testing.T, db *database) {
+		db.set(0, answering(proRate, errDatabase))
+		own := weir.Window(5, time.Hour).And(weir.Calendar(2, weir.Daily, time.Time{}))
+		l := weir.MustNew(own, weir.ByBearer(), weir.WithFailure(weir.FailOpen), db.option(), quiet)
+		equal(t, "admitted", admitted(t, l.Header("k"), 9), 5)
+		equal(t, "and at an invalid rate", admitted(t, l.Header("j").At(weir.Total(-1)), 9), 5)
+		equal(t, "used", used(t, l.Header("k").At(own)), "5 0")
+	})
+}
+
 func TestWithNoRateKnownThePolicyDecides(t *testing.T) {
 	for _, policy := range []weir.FailurePolicy{weir.FailLocal, weir.FailOpen, weir.FailClosed} {
 		for _, delay := range []time.Duration{0, 10 * time.Second} {
@@ -186,7 +216,7 @@ func TestWithNoRateKnownThePolicyDecides(t *testing.T) {
 					statuses += fmt.Sprint(serve(bearer("k"), 200, l).Code, " ")
 				}
 				want := "200 200 200 200 200 429 "
-				if policy == weir.FailClosed {
+				if policy != weir.FailOpen {
 					want = strings.Repeat("503 ", 6)
 				}
 				equal(t, "statuses", statuses, want)

@@ -146,7 +146,7 @@ func TestAReportReachesEveryEnclosingLimiterOfItsUnit(t *testing.T) {
 }
 
 func TestAPendingSettlesOnce(t *testing.T) {
-	l, _ := limiter(t, monthlyQuota, tokens, estimate)
+	l, _ := limiter(t, monthlyQuota, tokens, estimate, inMemory)
 	pending, _ := weir.NewGate(l).Check(http.Header{}, request(annsAddr))
 	weir.Meter(pending.Context(), "tokens", 300)
 	pending.Settle(200)
@@ -158,7 +158,7 @@ func TestAPendingSettlesOnce(t *testing.T) {
 func TestAPlaceIsHeldUntilTheOtherLimitersHaveSettled(t *testing.T) {
 	places, _ := limiter(t, weir.InFlight(1))
 	var held string
-	quota, _ := limiter(t, monthlyQuota, tokens, weir.WithCountOnly(func(int) bool {
+	quota, _ := limiter(t, monthlyQuota, tokens, inMemory, weir.WithCountOnly(func(int) bool {
 		held = used(t, places.IP(ann))
 		return true
 	}))

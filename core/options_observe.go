@@ -23,7 +23,7 @@ func WithName(name string) Option {
 }
 
 // WithClock decides quota by now, in a shared store too. It is called
-// concurrently, and a step back counts as standing still. Timeouts, the
+// concurrently, and a step back of up to an hour counts as standing still. Timeouts, the
 // breaker and the sleep in [Actor.Wait] use real time.
 func WithClock(now func() time.Time) Option {
 	return func(s *settings) error {

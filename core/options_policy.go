@@ -12,7 +12,7 @@ import (
 )
 
 // WithRateFor picks the rate for each request, as by the customer's plan. The
-// zero Rate means the limiter's own; so does an invalid one, with a finding.
+// zero Rate means the limiter's own. An invalid one counts as a lookup that has failed.
 //
 // When a client's rate changes, a window of the same length keeps its hits and
 // a bucket or calendar of the same period keeps what it has spent. Anything else
@@ -24,6 +24,18 @@ func WithRateFor(fn func(Request) Rate) Option {
 	}
 }
 
+// WithAnonymous sets the rate of requests that fall back to their address for want of a
+// user or a known key. [Deny] answers them 401. The default is the limiter's own rate, or
+// Deny if that has a quota and the limiter has [WithKnownKeys].
+func WithAnonymous(rate Rate) Option {
+	return func(s *settings) (err error) {
+		if s.anonymous, err = rate.rules.Prepare(); err != nil {
+			return fmt.Errorf("WithAnonymous: %w", err)
+		}
+		return nil
+	}
+}
+
 // WithRateLookup finds a customer's rate by calling fn, as in a database, and
 // remembers it for ttl. The id is the user id, header value or custom key; a client
 // keyed on its address is not looked up. It serves requests and Actors alike, after
@@ -31,9 +43,10 @@ func WithRateFor(fn func(Request) Rate) Option {
 // an id that is nobody's.
 //
 // There is one call at a time for each client, with the request's values but not its
-// cancellation. A stale rate is used while it is refreshed, and stands after an error
-// or a panic. With no rate known, a request waits a second at most. Then [FailClosed]
-// answers 503, and the other policies use the limiter's own rate in a Degraded decision.
+// cancellation. A stale rate is used while it is refreshed, and stands after an error, a
+// panic or an invalid rate. With none known, or one of twice the ttl, a request waits a
+// second at most. If there is still none it gets a 503, or under [FailOpen] the throttles
+// of the limiter's own rate.
 func WithRateLookup(fn func(ctx context.Context, id string) (Rate, error), ttl time.Duration) Option {
 	lookup := &rateLookup{fn, ttl}
 	return func(s *settings) error {
@@ -106,7 +119,7 @@ func WithBlockFor(d time.Duration) Option {
 }
 
 // WithShadow counts and reports to observers, but refuses nothing and writes
-// no headers: a way to try a limit on real traffic.
+// no headers: a way to try a limit on real traffic. Its quotas count on past their limits.
 func WithShadow() Option {
 	return func(s *settings) error {
 		s.shadow = true

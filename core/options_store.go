@@ -50,7 +50,8 @@ func WithStoreTimeout(d time.Duration) Option {
 
 // WithMaxKeys caps the clients held in memory; the default is 1,048,576. At
 // the cap a newcomer evicts a client that has spent little of its limit, who
-// then starts afresh. The newest tenth are spared.
+// then starts afresh. The newest tenth are spared, and so are the quotas of users,
+// known keys and looked-up clients, up to a million.
 func WithMaxKeys(n int) Option {
 	return func(s *settings) error {
 		if n < 1 {
@@ -65,10 +66,11 @@ func WithMaxKeys(n int) Option {
 type FailurePolicy int
 
 const (
-	// FailLocal limits in each process's memory, and goes on refusing the clients
-	// that the store had refused. It is the default.
+	// FailLocal limits in each process's memory, and goes on refusing the clients that the
+	// store had refused. A quota goes on from the count that the process last saw; if it has
+	// seen none, it admits 1% of the limit and then answers 503. It is the default.
 	FailLocal FailurePolicy = iota
-	// FailOpen admits everyone.
+	// FailOpen admits everyone, and keeps the charges to quotas for the store.
 	FailOpen
 	// FailClosed admits nobody: it answers 503, and Take returns [ErrUnavailable].
 	FailClosed

@@ -45,7 +45,7 @@ func (o *outboundCall) Prepare(host string) (narrowest *clientkey.Key) {
 // prepareOutbound is prepare for a call to host.
 func (c *charge) prepareOutbound(l *Limiter, r Request, host string) {
 	e, s := l.engine, l.engine.settings.Load()
-	if c.engine, c.settings, r.settings = e, s, s; !e.outbound.Load() {
+	if c.engine, c.settings, r.settings, c.pends = e, s, s, true; !e.outbound.Load() {
 		e.outbound.Store(true)
 	}
 	if c.skipped = slices.ContainsFunc(s.skips, func(skip func(Request) bool) bool { return skip(r) }); c.skipped {
@@ -85,7 +85,7 @@ func (o *outboundCall) Admit(ctx context.Context, part *clientkey.Key) (outgoing
 		return nil, err
 	}
 	copy(o.charges, cs[len(cs)-len(o.charges):])
-	if pending := newPending(o.request.Context(), o.charges); pending != nil {
+	if pending := newPending(o.request.Context(), nil, o.charges); pending != nil {
 		pending.outbound = true
 		return pending, nil
 	}
@@ -98,8 +98,11 @@ func (o *outboundCall) Arrived(took time.Duration) {
 		c := &o.charges[i]
 		// A cost that may yet be settled must stay where its decision can find it.
 		if d := c.decision; d.charged > 0 && !d.Degraded && c.settings.counts == nil && c.settings.meter == "" {
-			if d.rate = outgoing.WindowsToMove(d.rate, took); d.rate != nil && request.settle(&c.payer, &d, 0, d.charged, false) == nil {
-				_ = request.refund(&c.payer, &d) // last, so that there is never room in between
+			if d.rate, d.receipt = outgoing.WindowsToMove(d.rate, took), nil; d.rate == nil {
+				continue
+			}
+			if _, err := request.settle(&c.payer, &d, settlement{to: d.charged}); err == nil {
+				_ = request.undo(&c.payer, &d) // last, so that there is never room in between
 			}
 		}
 	}

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/http"
 	"slices"
 	"sync"
 
-	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/doctor"
 	"github.com/weir/weir/core/internal/grpcstatus"
 	"github.com/weir/weir/core/internal/unsettled"
@@ -18,18 +18,20 @@ import (
 // It is a string because Gin's context looks up no other kind of key.
 const MeterKey = "weir.meter"
 
-// A Pending is a request that is not done with when it is admitted: its charge
-// depends on its status ([WithCountOnly]) or on what the handler reports
-// ([WithMeter]), or it holds a place ([InFlight]).
+// A Pending is a request that is not done with when it is admitted: its charge depends on
+// its status ([WithCountOnly]), on what the handler reports ([WithMeter]) or on its being
+// served at all (a quota), or it holds a place ([InFlight]).
 type Pending struct {
-	ctx   meteredContext
-	outer *Pending         // of the nearest enclosing middleware that meters
-	call  *grpcstatus.Call // nil unless the true status may hide behind a 200
+	ctx    meteredContext
+	outer  *Pending         // of the nearest enclosing middleware that has a Context
+	call   *grpcstatus.Call // nil unless the true status may hide behind a 200
+	header http.Header      // the response's
 
-	mu      sync.Mutex // guards the tallies in open, and settled
-	open    []openCharge
-	settled bool
-	metered bool
+	mu       sync.Mutex // guards the tallies in open, settled and unserved
+	open     []openCharge
+	settled  bool
+	unserved bool
+	findable bool // through its Context
 	// outbound is for a call to another API, whose cost is often read from a body that has
 	// been closed. Its first report replaces the estimate however late it is.
 	outbound bool
@@ -41,47 +43,53 @@ type openCharge struct {
 	payer    payer
 	decision Decision
 	ticket   unsettled.Ticket
-	// Under WithMeter, sum is the total reported, or -1 before any report, and paid
-	// is what the client has been charged so far.
-	sum, paid int64
-	free      bool // its status did not count, so nor do later reports
+	// Under WithMeter, sum is the total reported, or -1 before any report. So far the
+	// client's throttles have been charged paid, and its quotas billed.
+	sum, paid, billed int64
+	free              bool // its status did not count, so nor do later reports
+	met, vacant       bool // see yieldToOuter
 }
 
-// isFinal reports whether nothing that the handler does can change the charge.
+// isFinal reports whether nothing that happens to the request can change the charge.
 func (c *charge) isFinal() bool {
-	return c.decision.place == nil && (c.settings.counts == nil && c.settings.meter == "" || c.decision.charged == 0)
+	s := c.settings
+	return c.decision.receipt == nil && (s.counts == nil && s.meter == "" && s.onCharge == nil || c.decision.charged == 0)
+}
+
+func pendingOf(ctx context.Context) *Pending {
+	p, _ := ctx.Value(MeterKey).(*Pending)
+	return p
 }
 
 // newPending returns nil if all the charges are final.
-func newPending(ctx context.Context, cs charges) (p *Pending) {
+func newPending(ctx context.Context, h http.Header, cs charges) (p *Pending) {
+	outer := pendingOf(ctx)
 	for i := range cs {
 		c := &cs[i]
-		if c.isFinal() {
+		if c.isFinal() || outer.adopt(c) {
 			continue
 		}
 		if p == nil {
 			p = new(Pending)
-			p.ctx.Context, p.ctx.pending, p.open = ctx, p, p.first[:0]
+			p.ctx.Context, p.ctx.pending, p.outer, p.header, p.open = ctx, p, outer, h, p.first[:0]
 		}
-		p.open = append(p.open, openCharge{})
-		open := &p.open[len(p.open)-1]
-		open.payer, open.decision, open.sum, open.paid = c.payer, c.decision, -1, c.decision.charged
-		open.ticket, c.ticket = c.ticket, open.ticket
-		p.metered = p.metered || open.isMetered()
+		p.open = append(p.open, openCharge{sum: -1})
+		p.open[len(p.open)-1].hold(c)
+		p.findable = p.findable || c.countsOnce()
 	}
-	if p == nil {
-		return nil
-	}
-	// Places go back last, so that whoever takes one next finds this request paid for.
-	slices.SortStableFunc(p.open, func(a, b openCharge) int { return a.places() - b.places() })
-	if p.metered {
-		p.outer, _ = ctx.Value(MeterKey).(*Pending)
+	if p != nil { // places go back last, so that whoever takes one next finds this request paid for
+		slices.SortStableFunc(p.open, func(a, b openCharge) int { return a.places() - b.places() })
 	}
 	return p
 }
 
+func (c *openCharge) hold(made *charge) {
+	c.payer, c.decision, c.paid, c.billed = made.payer, made.decision, made.decision.charged, made.decision.charged
+	c.ticket, made.ticket = made.ticket, c.ticket
+}
+
 func (c *openCharge) places() int {
-	if c.decision.place == nil {
+	if c.decision.place() == nil {
 		return 0
 	}
 	return 1
@@ -101,24 +109,32 @@ func (c *meteredContext) Value(key any) any {
 	return c.Context.Value(key)
 }
 
-// Context returns the context to give the handler's request so that [Meter] finds
-// p, or nil if nothing is metered and the request may stay as it is.
+// Context returns the context to give the handler's request so that [Meter] and inner
+// middleware find p, or nil if they need not and the request may stay as it is.
 func (p *Pending) Context() context.Context {
-	if !p.metered {
+	if !p.findable {
 		return nil
 	}
 	return &p.ctx
 }
 
-// NeedsStatus reports whether any of the limiters has [WithCountOnly]. If not,
-// an adapter need not find out the status, and may pass 200 when the handler returns.
+// NeedsStatus reports whether any of the charges depends on the response's status. If not,
+// an adapter need not find that out, and may pass 200 when the handler returns.
 func (p *Pending) NeedsStatus() bool {
 	for i := range p.open {
-		if p.open[i].payer.settings.counts != nil {
+		if c := &p.open[i]; c.payer.settings.counts != nil || c.isMetered() && (c.payer.rate.Plan.Quotas != nil || c.payer.settings.onCharge != nil) {
 			return true
 		}
 	}
 	return false
+}
+
+// Unserved notes that the request got no service, as when a proxy could not pass it on. It
+// then costs no quota, unless a cost is reported. Call it before Settle.
+func (p *Pending) Unserved() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.unserved = true
 }
 
 // BodyWatcher returns nil, unless the status may be in the response's body, as under
@@ -145,74 +161,32 @@ func (p *Pending) Settle(status int) {
 		}
 	}()
 	for ; done < len(p.open); done++ {
-		p.open[done].settle(&after, status, p.outbound)
+		p.settle(&p.open[done], &after, status)
 	}
 }
 
 // settle ignores errors, since a change that fails is kept.
-func (c *openCharge) settle(after *changes, status int, outbound bool) {
-	s, metered := c.payer.settings, c.isMetered()
-	c.free = status != 0 && s.counts != nil && !s.counts(status) && (!metered || !errors.Is(after.ctx.Err(), context.Canceled))
-	switch {
+func (p *Pending) settle(c *openCharge, after *changes, status int) {
+	s, metered, d := c.payer.settings, c.isMetered(), &c.decision
+	hungUp := metered && errors.Is(after.ctx.Err(), context.Canceled)
+	switch c.free = status != 0 && s.counts != nil && !s.counts(status) && !hungUp; {
 	case c.free:
-		c.paid = 0
+		c.paid, c.billed = 0, 0
 	case c.sum > c.paid || c.sum >= 0 && status != 0:
-		c.paid = c.sum
+		c.paid, c.billed = c.sum, c.sum
+	case c.sum < 0 && (p.unserved || metered && status >= http.StatusBadRequest && !hungUp && s.counts == nil):
+		c.billed = 0
 	}
-	_ = after.settle(&c.payer, &c.decision, c.decision.charged, c.paid, true)
+	ledger, _ := after.settle(&c.payer, d, settlement{d.charged, c.paid, c.billed - d.charged, true})
 	if c.free {
 		return
 	}
-	if after.confirm(&c.payer, &c.decision); metered {
+	if after.confirm(&c.payer, d); metered {
 		e := c.payer.engine
-		if c.sum >= 0 || !outbound {
+		if c.sum >= 0 || !p.outbound {
 			e.metered.Add(uint64(c.paid))
 		}
 		e.doctor.Saw(doctor.MeterSilent, c.sum >= 0)
 	}
-}
-
-// Meter reports n more units of the true cost of the request that ctx belongs to.
-// It may be called many times, from any goroutine. When the handler returns, each
-// limiter around it that has [WithMeter] for the unit settles to the sum.
-//
-// With no report the estimate stands, and a report of 0 makes the request free. A
-// negative one is ignored. One that comes after the handler has returned charges
-// whatever lifts the sum above what was paid. For an outgoing call, closing the
-// response's body stands for that return, but a first report is never too late.
-//
-// ctx is the request's context or one made from it. Gin's or Fiber's own context serves
-// too, until the handler returns.
-func Meter(ctx context.Context, unit string, n int) {
-	if n < 0 {
-		return
-	}
-	for p, _ := ctx.Value(MeterKey).(*Pending); p != nil; p = p.outer {
-		p.report(unit, min(int64(n), driver.MaxCharge))
-	}
-}
-
-func (p *Pending) report(unit string, n int64) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	after := changes{ctx: p.ctx.Context}
-	for i := range p.open {
-		c := &p.open[i]
-		if !c.isMetered() || c.payer.settings.meter != unit {
-			continue
-		}
-		replaces := p.outbound && c.sum < 0
-		if c.sum = min(max(c.sum, 0)+n, driver.MaxCharge); !p.settled || c.free {
-			continue
-		}
-		e := c.payer.engine
-		if e.doctor.Saw(doctor.MeterSilent, true); c.sum > c.paid || replaces {
-			_ = after.settle(&c.payer, &c.decision, c.paid, c.sum, false) // one that fails is kept
-			if replaces {
-				c.paid = 0 // none of the estimate was counted as metered
-			}
-			e.metered.Add(uint64(c.sum - c.paid))
-			c.paid = c.sum
-		}
-	}
+	after.tell(&c.payer, d, ChargeSpent, c.billed, ledger)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // A Rate says how many requests a client may make. Build one with [Window],
-// [Bucket], [Calendar], [InFlight], [Unlimited], [Deny] or [ParseRate], and join
+// [Bucket], [Calendar], [Total], [InFlight], [Unlimited], [Deny] or [ParseRate], and join
 // them with [Rate.And]. Rates are values and can be compared with ==.
 //
 // [New] rejects a number that is out of range. The zero Rate is no rate at all,
@@ -47,7 +47,7 @@ const (
 func (p Period) String() string { return rates.PeriodName(int(p)) }
 
 // Calendar returns a quota that admits limit, from 1 to 1e15, in each period, and
-// is whole again at each boundary. Keep it in a store, or a restart forgets it.
+// is whole again at each boundary. A monthly or yearly one needs [WithStore].
 //
 // start, cut to seconds, is any instant at which a period begins, such as a
 // customer's billing date. The zero Time means UTC midnight, Mondays, the 1st and
@@ -55,12 +55,15 @@ func (p Period) String() string { return rates.PeriodName(int(p)) }
 // has an IANA name, and else at its offset. From 31 January come 28 February and
 // 31 March.
 //
-// A client has one count for each kind of period. It is cleared only by a boundary
-// at or after the end of the period in which it began, so no change of limit,
-// start or zone hands out a period twice.
+// A client has one count for each kind of period, which the first boundary after its
+// last charge clears. A new start or zone can bring that forward once in a period.
 func Calendar(limit int, period Period, start time.Time) Rate {
 	return Rate{rates.Of(driver.Terms{Kind: driver.Calendar, Limit: int64(limit), Per: int64(period)}, rates.ScheduleFrom(start))}
 }
+
+// Total returns a quota that admits limit, from 0 to 1e15, and never renews. Prepaid
+// credit is Total(0) and [Actor.Grant]. It needs [WithStore].
+func Total(limit int) Rate { return Rate{rates.Counted(driver.Total, limit, 0, 0)} }
 
 // InFlight returns a cap of n, from 1 to 10,000, on a client's requests in
 // progress. A request holds one place whatever its cost. Middleware gives it back
@@ -80,5 +83,11 @@ func Deny() Rate { return Rate{rates.Counted(rates.Deny, 0, 0, 0)} }
 // [Deny] leaves nothing else, and of two [InFlight] the lower stays.
 func (r Rate) And(other Rate) Rate {
 	r.rules.Join(&other.rules)
+	return r
+}
+
+// Soft returns r with quotas that count and never refuse, for selling overage.
+func (r Rate) Soft() Rate {
+	r.rules.Soften()
 	return r
 }

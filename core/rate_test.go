@@ -152,9 +152,9 @@ func FuzzParseRate(f *testing.F) {
 		again, err := weir.ParseRate(rate.String())
 		check(t, err)
 		equal(t, "after String", again, rate)
-		l, _ := limiter(t, rate)
+		l, _ := limiter(t, rate, inMemory)
 		d, _ := l.Key("k").Take(t.Context(), 1)
-		equal(t, "the first request passes", d.Allowed, rate != weir.Deny())
+		equal(t, "the first request passes", d.Allowed, rate != weir.Deny() && d.Rate() != weir.Total(0))
 	})
 }
 

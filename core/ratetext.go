@@ -19,6 +19,8 @@ import (
 //	unlimited
 //	deny
 //	1000/calendar month    also day, week and year; from midnight UTC
+//	5M/calendar month soft
+//	1000 total
 //	1000/calendar day in Europe/Berlin
 //	1000/calendar month from 2026-01-31T09:00:00 in +05:30
 //

@@ -183,11 +183,11 @@ func TestCalendarFindings(t *testing.T) {
 	} {
 		for _, opts := range opts {
 			opts = append(opts, weir.WithProduction(false))
-			l, _ := limiter(t, monthlyQuota, opts...)
+			l, _ := limiter(t, weir.Calendar(9, weir.Daily, time.Time{}), opts...)
 			equal(t, "as the limiter's rate", findingCodes(l), want)
 			l, _ = limiter(t, tenThousand, opts...)
 			equal(t, "before any calendar", findingCodes(l), "")
-			l.IP(ann).At(monthlyQuota)
+			l.IP(ann).At(weir.Calendar(9, weir.Daily, time.Time{}))
 			equal(t, "as a plan", findingCodes(l), want)
 		}
 	}

@@ -24,10 +24,13 @@ func (f *Refusal) seconds() int64 {
 	return response.Seconds(int64(f.decision.RetryAfter))
 }
 
-// Status returns 429, or 503 under [FailClosed].
+// Status returns 429, or 503 for [ReasonUnavailable], or 401 for [ReasonUnknownKey].
 func (f *Refusal) Status() int {
-	if f.unavailable() {
+	switch f.decision.cause {
+	case byOutage:
 		return http.StatusServiceUnavailable
+	case byStranger:
+		return http.StatusUnauthorized
 	}
 	return http.StatusTooManyRequests
 }

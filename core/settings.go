@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
@@ -29,6 +30,8 @@ type Option func(*settings) error
 type settings struct {
 	rate      *rates.Prepared
 	observers []func(Event)
+	onCharge  []func(context.Context, Charge)
+	anonymous *rates.Prepared // nil for no rate of their own
 	shadow    bool
 	blockFor  time.Duration
 	counts    func(status int) bool
@@ -93,6 +96,9 @@ func newSettings(rate Rate, defaults, opts []Option) (*settings, error) {
 			return s, errors.New("WithExempt could exempt everyone behind a proxy, so it needs " + fix)
 		}
 	}
+	if s.anonymous == nil && s.knownKey != nil && s.source.Kind == clientkey.Header && s.rate.Plan.Quotas != nil {
+		_ = WithAnonymous(Deny())(s) // or a revoked key would get a fresh quota at each address
+	}
 	s.proxy.Header = cmp.Or(s.proxy.Header, "X-Forwarded-For")
 	s.plainIDs = s.source.PlainKinds()
 	if s.userFunc != nil {
@@ -111,8 +117,8 @@ type rateLookup struct {
 // where those need more than that the later wins.
 func (s *settings) applyOver(defaults, opts []Option) error {
 	defaultsErr := s.apply(defaults)
-	knownKey, proxy := s.knownKey, s.proxy
-	s.knownKey, s.proxy = nil, clientip.Resolver{Header: proxy.Header}
+	knownKey, anonymous, proxy := s.knownKey, s.anonymous, s.proxy
+	s.knownKey, s.anonymous, s.proxy = nil, nil, clientip.Resolver{Header: proxy.Header}
 	blockFor, rateFor, rateLookup := s.blockFor, s.rateFor, s.lookup
 	s.blockFor, s.rateFor, s.lookup = 0, nil, nil
 	if err := errors.Join(defaultsErr, s.apply(opts)); err != nil {
@@ -133,6 +139,11 @@ func (s *settings) applyOver(defaults, opts []Option) error {
 	}
 	s.proxy.Inherit(proxy)
 
+	if s.source.Kind != clientkey.Address && s.source.Kind != clientkey.Everyone {
+		s.anonymous = cmp.Or(s.anonymous, anonymous)
+	} else if s.anonymous != nil {
+		return errors.New("WithAnonymous is for requests that lack a user or a key, so it needs a limiter that keys on one")
+	}
 	// Default known keys are for whichever limiters have a header key.
 	if s.knownKey == nil {
 		s.knownKey = knownKey
@@ -153,6 +164,17 @@ func (s *settings) apply(opts []Option) error {
 	}
 	return errors.Join(errs...)
 }
+
+// canKeep returns an error for a rate, which may be nil, whose quota a restart would hand out again.
+func (s *settings) canKeep(rate *rates.Prepared) error {
+	if rate == nil || !rate.Lasting || s.store != nil || slices.Contains(s.silenced, "calendar-in-memory") {
+		return nil
+	}
+	return fmt.Errorf(`rate %v needs a store, or each restart hands it out again; add WithStore, `+
+		`or WithoutFindings("calendar-in-memory") if that is meant`, rate)
+}
+
+func (s *settings) canKeepOwn() error { return cmp.Or(s.canKeep(s.rate), s.canKeep(s.anonymous)) }
 
 // blockOnRefusal is the block that a refusal starts.
 func (s *settings) blockOnRefusal() int64 {
@@ -188,7 +210,7 @@ func (s *settings) forDoctor() *doctor.Profile {
 		},
 		ProxiesUndeclared: s.source.Kind != clientkey.Everyone && (s.source.Kind != clientkey.Custom || s.source.Reading == clientkey.BodyField) && !s.proxy.Declared(),
 		KeysUnchecked:     s.source.Kind == clientkey.Header && s.knownKey == nil,
-		InMemory:          s.store == nil, HasCalendar: s.rate.Plan.Calendars != nil,
+		InMemory:          s.store == nil, HasCalendar: s.rate.Plan.Quotas != nil,
 	}
 }
 

@@ -23,7 +23,7 @@ type Status struct {
 	BreakerOpen bool
 	// Backlog is the number of changes that wait for the store to recover.
 	Backlog int
-	// BacklogDropped counts the changes for which the backlog had no room.
+	// BacklogDropped counts the changes to throttles for which the backlog had no room.
 	BacklogDropped uint64
 	// Meter is the unit given to [WithMeter], or "".
 	Meter string

@@ -95,8 +95,8 @@ func (cs charges) attemptPatiently(ctx context.Context) (admitted bool) {
 // ceiling returns the second charge of an ambiguous request, of which observers hear only if it alone refuses.
 func (q *question) ceiling() (c charge) {
 	s := *q.settings
-	s.source.Kind, s.blockFor, s.meter, s.styles, s.headerFunc = clientkey.Everyone, 0, "", 0, nil
-	c.engine, c.settings, c.rate, c.cost, c.holds = q.engine, &s, q.rate.Times(clientkey.CeilingFactor), q.cost, q.holds
+	s.source.Kind, s.blockFor, s.meter, s.styles, s.headerFunc, s.onCharge = clientkey.Everyone, 0, "", 0, nil, nil
+	c.engine, c.settings, c.rate, c.cost, c.holds, c.pends = q.engine, &s, q.rate.Times(clientkey.CeilingFactor), q.cost, q.holds, q.pends
 	c.key.SetShared(clientkey.AllAmbiguous)
 	return c
 }

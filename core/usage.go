@@ -7,6 +7,9 @@ import (
 
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/ledger"
+	"github.com/weir/weir/core/internal/rates"
 )
 
 // Usage is where a client stands under each of its rates.
@@ -21,11 +24,15 @@ type Usage struct {
 // RateUsage is where a client stands under one rate.
 type RateUsage struct {
 	Rate Rate
-	// Used may be above Limit, after a settlement or a move to a lower rate. Under
-	// [InFlight] it is the places held.
+	// Used may be above Limit: if the quota is soft, after a settlement, or after a move
+	// to a lower rate. Under [InFlight] it is the places held.
 	Limit, Used, Remaining int
+	Granted                int       // the part of Limit that came from grants
+	PeriodStart            time.Time // of a calendar
+	Previous               int       // a calendar's final count in the period just before; 0 if it had none
 	// ResetAt is when more is available, and FullAt when all is. Either is the present
 	// if it is so already, except that a [Calendar]'s ResetAt is always its boundary.
+	// A [Total] has neither.
 	ResetAt, FullAt time.Time
 }
 
@@ -46,6 +53,9 @@ func (a Actor) Usage(ctx context.Context) (usage Usage, err error) {
 		return usage, unavailable(call.Failures.Err)
 	}
 
+	if call.Result.Forgetful {
+		p.engine.doctor.Note(doctor.NotDurable, "")
+	}
 	now := call.Result.At
 	if p.settings.store == nil {
 		now = p.engine.clock.Wall(now)
@@ -55,9 +65,15 @@ func (a Actor) Usage(ctx context.Context) (usage Usage, err error) {
 	if call.Result.Blocked > 0 {
 		usage.BlockedUntil = after(call.Result.Blocked)
 	}
-	for i := range usage.Rates {
+	var l ledger.Ledger
+	_ = l.Decode(call.Result.Ledger) // the back end has checked it
+	l.Tick(call.Result.Stamp)
+	for i, rule := range p.rate.Rules() {
 		var counted driver.Usage
-		if i < len(call.Result.Usage) {
+		if rule.IsQuota() {
+			usage.Rates[i] = quotaUsage(p.rate, i, &l)
+			continue
+		} else if i < len(call.Result.Usage) {
 			counted = call.Result.Usage[i]
 		}
 		u := &usage.Rates[i]
@@ -65,4 +81,18 @@ func (a Actor) Usage(ctx context.Context) (usage Usage, err error) {
 		u.Remaining = max(0, u.Limit-u.Used)
 	}
 	return usage, nil
+}
+
+// quotaUsage reads one of a rate's rules, which is a quota, from a ledger.
+func quotaUsage(rate *rates.Prepared, index int, l *ledger.Ledger) RateUsage {
+	rule := &rate.Plan.Rules[index]
+	c := l.Count(rule)
+	u := RateUsage{Rate: Rate{rate.Part(index)}, Limit: int(rule.Limit + c.Extra()), Used: int(c.Spent()), Granted: int(c.Extra())}
+	if u.Remaining = max(0, u.Limit-u.Used); rule.Kind == driver.Calendar {
+		u.PeriodStart, u.ResetAt, u.Previous = time.UnixMilli(c.Begin).UTC(), time.UnixMilli(l.Renews(rule)).UTC(), int(c.Previous(rule, l.Now))
+		if u.FullAt = u.ResetAt; u.Used == 0 {
+			u.FullAt = time.UnixMilli(l.Now).UTC()
+		}
+	}
+	return u
 }

@@ -44,7 +44,7 @@ func (w waiting) admit(ctx context.Context, cs charges) (err error) {
 	switch queues := mustQueue(cs); {
 	case !queues && cs.attempt(ctx):
 		cs.conclude(ctx, true)
-	case !queues && cs[cs.refusing()].err != nil:
+	case !queues && cs[cs.refusing()].decision.RetryAfter == 0:
 		err = turnAway(ctx, cs)
 	default:
 		err = w.queue(ctx, cs, !queues)
@@ -58,9 +58,9 @@ func (w waiting) renew(ctx context.Context, cs charges) {
 	var deadline time.Time
 	for i := range cs {
 		c := &cs[i]
-		c.verb, c.holds, c.failures, c.storeTime, c.decision, c.lookupErr = driver.Take, w.hold, nil, 0, Decision{}, nil
+		c.verb, c.holds, c.failures, c.storeTime, c.decision = driver.Take, w.hold, nil, 0, Decision{}
 		if c.settings = c.engine.settings.Load(); !c.rateGiven {
-			c.rate = c.settings.rate
+			c.rate, c.lookupErr = c.settings.rate, nil
 		}
 		if id := c.key.Text(); c.settings.lookup != nil {
 			if w.outbound {
@@ -76,7 +76,7 @@ func (w waiting) renew(ctx context.Context, cs charges) {
 func mustQueue(cs charges) (must bool) {
 	for i := range cs {
 		if c := &cs[i]; c.canRefuse() {
-			if c.cost > c.rate.Plan.MaxCost {
+			if c.cost > min(c.rate.Plan.MaxCost, c.rate.MaxRenewed) {
 				return false // no wait would help
 			}
 			must = must || c.settings.store != nil
@@ -160,7 +160,7 @@ func (w waiting) queue(ctx context.Context, cs charges, heldUp bool) error {
 			return nil
 		}
 		refusing := cs.refusing()
-		if c := &cs[refusing]; c.err != nil || c.outlasts(ctx) {
+		if c := &cs[refusing]; c.decision.RetryAfter == 0 || c.outlasts(ctx) {
 			return turnAway(ctx, cs)
 		}
 		if len(cs) > 1 && (away == nil || !cs[awaited].refuses()) {
@@ -183,7 +183,7 @@ func leftBy(admitted charges) (left []int64, storeTime time.Duration) {
 	left = make([]int64, len(admitted))
 	for i := range admitted {
 		c := &admitted[i]
-		if storeTime += c.storeTime; c.decision.place == nil { // it does not tell how many places are free
+		if storeTime += c.storeTime; c.decision.place() == nil { // it does not tell how many places are free
 			left[i] = int64(c.decision.Remaining)
 		}
 	}
@@ -208,6 +208,9 @@ func turnAway(ctx context.Context, cs charges) error {
 		return c.err
 	}
 	refused := &RefusedError{Decision: c.decision, Code: refusedCode, Limiter: c.engine.name}
+	if c.decision.RetryAfter == 0 {
+		return refused
+	}
 	return fmt.Errorf("%w, which is too late: %w", refused, context.DeadlineExceeded)
 }
 

@@ -31,6 +31,9 @@ func refuse(header http.Header, refusal *weir.Refusal) error {
 	if refused := new(weir.RefusedError); errors.As(cause, &refused) {
 		code, wait = codes.ResourceExhausted, refused.Decision.RetryAfter
 	}
+	if refusal.Status() == http.StatusUnauthorized {
+		code = codes.Unauthenticated
+	}
 	answer, pushback := status.New(code, cause.Error()), int64(-1)
 	if wait > 0 {
 		// WithDetails fails only for the code OK.
@@ -40,7 +43,8 @@ func refuse(header http.Header, refusal *weir.Refusal) error {
 		pushback = (wait + time.Millisecond - 1).Milliseconds()
 	}
 	header.Set(pushbackHeader, strconv.FormatInt(pushback, 10))
-	header.Del("Cache-Control") // these two are about an HTTP body
+	header.Del("X-Should-Retry") // these are for HTTP's clients and caches
+	header.Del("Cache-Control")
 	header.Del("Vary")
 	return &refusalError{answer, cause}
 }

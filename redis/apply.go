@@ -24,23 +24,21 @@ func (s *Store) Apply(ctx context.Context, client weir.StoreKey, op driver.Op) (
 	}
 	op.Plan = cmp.Or(op.Plan, noRules)
 	var instants []int64 // those around which calendars send their periods
-	if op.Plan.Calendars != nil {
+	if op.Plan.Quotas != nil {
 		instants = append(instants, cmp.Or(op.Now, time.Now()).UnixNano())
 	}
 	for len(instants) <= maxInstants {
-		c := &call{ctx: ctx, key: key, arg: encode(&op, instants)}
+		c := &call{ctx: ctx, key: key, arg: encode(&op, instants), shape: shapeOf(&op)}
 		if isLeased(&op) {
 			c.leasesKey = s.leasesKey(key)
-		}
-		if op.Report {
-			c.usages = len(op.Plan.Rules)
 		}
 		answer, err := s.queues.do(server, c)
 		if err != nil {
 			return driver.Result{}, wrap(err)
 		}
-		result := decode(answer)
+		result := c.shape.decode(answer)
 		if answer[0] != periodWanted {
+			result.Forgetful = op.Plan.Quotas != nil && s.durability.isLacking(ctx, server)
 			return result, nil
 		}
 		instants = append(instants, result.At)

@@ -14,7 +14,7 @@ type call struct {
 	key       string
 	leasesKey string // "" unless the script needs it
 	arg       []byte
-	usages    int // how many the answer has
+	shape     shape // of its answer
 
 	// state goes from waiting to either of the others. It goes back from written
 	// only when Redis has said that it did not run the call.

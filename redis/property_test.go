@@ -60,13 +60,15 @@ var zones = []string{"UTC", "America/New_York", "Australia/Lord_Howe", "+05:30"}
 
 // calendar is one of few, so that rates share counts and move between schedules.
 func (h *history) calendar() (rate weir.Rate, limit int) {
-	limit = pick(h, h.count(), 5, math.MaxInt>>14)
+	if limit = pick(h, h.count(), 5, math.MaxInt>>14); h.IntN(5) == 0 {
+		return weir.Total(limit), limit
+	}
 	rate, err := weir.ParseRate(fmt.Sprintf("%d/calendar %s from %s in %s", limit,
 		pick(h, "day", "day", "week", "month", "year"), pick(h, "2024-01-31T02:30:00", "2024-02-29", "2025-07-20T23:59:59"), pick(h, zones...)))
 	if err != nil {
 		panic(err)
 	}
-	return rate, limit
+	return pick(h, rate, rate, rate.Soft()), limit
 }
 
 // meteredRates may also have a calendar and places. Their rules are not filled in.
@@ -152,7 +154,7 @@ func TestMeteringAgreesEverywhere(t *testing.T) {
 		h, clock, ctx := newHistory(2<<32+seed), weirtest.NewClock(), t.Context()
 		h.periods = append(h.periods, pick(h, time.Hour, day, 31*day))
 		rates, key := h.meteredRates(), strconv.FormatUint(seed, 10)
-		opts := []weir.Option{weir.WithClock(clock.Now), weir.WithLogger(slog.New(slog.DiscardHandler))}
+		opts := []weir.Option{weir.WithClock(clock.Now), weir.WithLogger(slog.New(slog.DiscardHandler)), weir.WithoutFindings("calendar-in-memory")}
 		if h.IntN(6) == 0 {
 			opts = append(opts, weir.WithBlockFor(h.span(time.Millisecond, pick(h, h.periods...))))
 		}
@@ -210,6 +212,14 @@ func TestMeteringAgreesEverywhere(t *testing.T) {
 			case n == 77 || n == 78:
 				h.note("unblock")
 				all(func(_ int, a weir.Actor) error { return a.Unblock(ctx) })
+			case n == 80:
+				cost := h.cost(r)
+				h.note("spend %d at %v", cost, r.rate)
+				all(func(_ int, a weir.Actor) error { return a.Spend(ctx, cost) })
+			case n == 81 || n == 82:
+				grant, id := pick(h, 3, 1000, -2), pick(h, "", "a", "b")
+				h.note("grant %d %q at %v", grant, id, r.rate)
+				all(func(i int, a weir.Actor) error { got[i] = fmt.Sprint(a.Grant(ctx, grant, id) == nil); return nil })
 			case n == 79:
 				h.note("reset")
 				all(func(_ int, a weir.Actor) error { return a.Reset(ctx) })

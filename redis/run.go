@@ -61,7 +61,7 @@ func (r *run) finish() {
 	reply, err := r.Result()
 	answers := make([]string, len(r.calls))
 	for i := 0; err == nil && i < len(answers); i++ {
-		size := sizeOfAnswer(reply, r.calls[i].usages)
+		size := r.calls[i].shape.size(reply)
 		if len(reply) < size {
 			err = fmt.Errorf("the script's reply to %d calls is cut short", len(answers))
 			break

@@ -13,12 +13,16 @@ import (
 //go:embed lua
 var lua embed.FS
 
-// The script repeats the arithmetic of core/internal/quota, to the nanosecond.
+// The script repeats the arithmetic of core/internal/quota and ledger, to the nanosecond.
 // Each of its parts uses only those before it.
 var (
+	ledger = []string{
+		"ledger/count", "ledger/calendar", "ledger/total", "ledger/encoding", "ledger/ledger", "ledger/book", "ledger/merge", "ledger/annex", "ledger/apply",
+	}
 	// Lua makes its functions anew on every run, so most wait until they are needed.
 	script = withConstants(join("shared", "duration", "client", "kinds/*", "call") +
-		"local function loadGeneral()\n" + join("value", "apply", "general") + "end\n" + join("main"))
+		"local function loadGeneral()\n" + join("value") +
+		"local function loadLedger()\n" + join(ledger...) + "end\n" + join("apply", "general") + "end\n" + join("main"))
 	scriptHash = redis.NewScript(script).Hash()
 )
 

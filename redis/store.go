@@ -13,10 +13,11 @@ import (
 // any number of limiters, which call its methods. It is safe for concurrent
 // use, runs no goroutine while idle and needs no Close.
 type Store struct {
-	client redis.UniversalClient
-	prefix string
-	queues queues
-	pools  pools
+	client     redis.UniversalClient
+	prefix     string
+	queues     queues
+	pools      pools
+	durability durability
 	// mapped is set once a cluster's client knows which master has which slot.
 	mapped atomic.Bool
 	// oneKey is set where the keys of one script must share a slot or shard.

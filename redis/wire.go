@@ -1,6 +1,7 @@
 package weirredis
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 
@@ -14,9 +15,10 @@ import (
 const verbWithdrawn = 255
 
 // An answer is a status, a rule's index and eight doubles. Five more follow in a long
-// one, the milliseconds of its durations, and then five for each usage.
+// one, the milliseconds of its durations, and then five for each usage. If the call touches
+// the ledger, a status and three doubles come next: the last is the length of the ledger that follows.
 const (
-	answerSize, longSize, usageSize = 2 + 8*8, 5 * 8, 5 * 8
+	answerSize, longSize, usageSize, standingSize = 2 + 8*8, 5 * 8, 5 * 8, 1 + 3*8
 
 	answered     = 0
 	answeredLong = 1
@@ -24,21 +26,19 @@ const (
 )
 
 // isLeased reports whether the script needs the key of the client's leases.
-func isLeased(op *driver.Op) bool { return op.Plan.Holder >= 0 || op.Verb == driver.Reset }
+func isLeased(op *driver.Op) bool {
+	return op.Plan.Holder >= 0 || op.Verb == driver.Reset || op.Verb == driver.Unthrottle
+}
 
 func encode(op *driver.Op, instants []int64) []byte {
-	b := append(make([]byte, 0, 72+32*len(op.Plan.Rules)), byte(op.Verb))
-	for _, flag := range [...]bool{!op.Now.IsZero(), isLeased(op), op.Report, op.At == driver.Untimed, op.Restore} {
-		if b = append(b, 0); flag {
-			b[len(b)-1] = 1
-		}
-	}
+	b := make([]byte, 0, 72+32*len(op.Plan.Rules)+128*len(instants))
+	b = append(b, byte(op.Verb), flag(!op.Now.IsZero()), flag(isLeased(op)), flag(op.Report), flag(op.Touches())+flag(op.Entry != nil), flag(op.Restore))
 	var now int64
 	if !op.Now.IsZero() {
 		now = op.Now.UnixNano()
 	}
 	b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(appendSpan(b, now), uint64(op.Cost)), uint64(op.Actual))
-	b = appendSpan(appendSpan(appendSpan(b, op.Span+op.Backlog), max(op.At, 0)), op.Age) // no verb has both of the first
+	b = appendSpan(appendSpan(appendSpan(b, op.Span+op.Backlog), op.At), op.Age) // no verb has both of the first
 	b = append(binary.BigEndian.AppendUint64(b, op.Place), byte(len(op.Plan.Rules)))
 	for i := range op.Plan.Rules {
 		b = appendRule(b, &op.Plan.Rules[i], instants)
@@ -46,12 +46,37 @@ func encode(op *driver.Op, instants []int64) []byte {
 	for _, place := range op.Places {
 		b = binary.BigEndian.AppendUint64(b, place)
 	}
+	if op.Touches() {
+		b = appendPosting(b, op)
+	}
 	return b
+}
+
+func flag(set bool) byte {
+	if set {
+		return 1
+	}
+	return 0
+}
+
+// appendUint writes the last size bytes of n.
+func appendUint(b []byte, n uint64, size int) []byte {
+	return binary.BigEndian.AppendUint64(b, n<<(64-8*size))[:len(b)+size]
+}
+
+func appendPosting(b []byte, op *driver.Op) []byte {
+	entry := cmp.Or(op.Entry, &driver.Entry{})
+	b = append(appendUint(appendUint(appendUint(b, uint64(op.Amount), 8), uint64(op.Stamp), 6), op.ID, 8), byte(op.Plan.Longest+1))
+	b = appendUint(b, entry.Book, 8)
+	for _, n := range [...]uint32{entry.Round, entry.Number, entry.Done} {
+		b = appendUint(b, uint64(n), 3)
+	}
+	return append(appendUint(appendUint(b, uint64(entry.History), 6), uint64(entry.Since), 6), entry.Ledger...)
 }
 
 func appendRule(b []byte, rule *driver.Rule, instants []int64) []byte {
 	b = appendSpan(binary.BigEndian.AppendUint64(append(b, byte(rule.Kind)), slotOf(&rule.Terms)), rule.Per)
-	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(rule.Limit)), uint32(rule.Burst))
+	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(rule.Limit)), uint32(rule.Burst)+uint32(flag(rule.Soft))) // a quota has no burst
 	if rule.Kind != driver.Calendar {
 		return append(b, 0)
 	}
@@ -72,8 +97,8 @@ func slotOf(terms *driver.Terms) uint64 {
 	switch terms.Kind {
 	case driver.InFlight:
 		slot = 0xfd << 56
-	case driver.Calendar:
-		slot = 0xfe<<56 | uint64(terms.Per)<<8
+	case driver.Calendar, driver.Total:
+		slot = 0xfe << 56 // it has no counter of its own
 	case driver.Bucket:
 		slot |= 8
 	}
@@ -87,15 +112,32 @@ func appendSpan(b []byte, span int64) []byte {
 	return append(binary.BigEndian.AppendUint64(b, ms<<16|uint64(ns>>8)), byte(ns))
 }
 
-// sizeOfAnswer returns the length of the answer that reply begins with.
-func sizeOfAnswer(reply string, usages int) int {
-	switch {
-	case reply != "" && reply[0] == answered:
-		return answerSize + usages*usageSize
-	case reply != "" && reply[0] == answeredLong:
-		return answerSize + longSize + usages*usageSize
+// A shape is what an answer has, apart from what it says itself.
+type shape struct {
+	usages   int
+	standing bool
+}
+
+func shapeOf(op *driver.Op) (s shape) {
+	if s.standing = op.Touches(); op.Report && op.Verb <= driver.Peek {
+		s.usages = len(op.Plan.Rules)
 	}
-	return answerSize
+	return s
+}
+
+// size returns the length of the answer that reply begins with, or more than that of a reply that is cut short.
+func (s shape) size(reply string) int {
+	if reply == "" || reply[0] > answeredLong {
+		return answerSize
+	}
+	size := answerSize + int(reply[0])*longSize + s.usages*usageSize
+	if s.standing {
+		if size += standingSize; size <= len(reply) {
+			length := reader(reply[size-8:])
+			size += int(max(0, length.number()))
+		}
+	}
+	return size
 }
 
 // A reader takes whole numbers, as little-endian doubles, from the front of an answer.
@@ -109,7 +151,7 @@ func (r *reader) number() int64 {
 
 func (r *reader) span() int64 { return r.number()*1e6 + r.number() }
 
-func decode(answer string) (result driver.Result) {
+func (s shape) decode(answer string) (result driver.Result) {
 	r := reader(answer[2:])
 	result.Rule, result.Left, result.At = int(answer[1]), r.number(), r.span()
 	spans := [...]*int64{&result.Wait, &result.Reset, &result.Full, &result.Backlog, &result.Blocked}
@@ -119,8 +161,17 @@ func decode(answer string) (result driver.Result) {
 	for i := 0; answer[0] == answeredLong && i < len(spans); i++ {
 		*spans[i] += r.number() * 1e6
 	}
-	for len(r) > 0 {
+	if answer[0] == periodWanted {
+		return result
+	}
+	for range s.usages {
 		result.Usage = append(result.Usage, driver.Usage{Used: r.number(), Reset: r.span(), Full: r.span()})
+	}
+	if s.standing {
+		result.Status, r = driver.Status(r[0]), r[1:]
+		if result.Stamp, result.Granted = r.number(), r.number(); r.number() > 0 {
+			result.Ledger = []byte(r)
+		}
 	}
 	return result
 }

@@ -5,7 +5,8 @@
 // You need this package to wrap a store, or to write one that decides on its server, as
 // the Redis store does. For any other database, package weirstore is much less work.
 //
-// Spans are nanoseconds, and times are nanoseconds since 1970.
+// Spans are nanoseconds, and times are nanoseconds since 1970, but for stamps: those date
+// the changes to quotas, in milliseconds.
 package driver
 
 import (
@@ -17,7 +18,8 @@ import (
 // limiter, and need only return an error. It must be safe for concurrent use, and let
 // state expire once it holds nothing. weirtest.TestStore checks it against every rule.
 type Store interface {
-	// Apply performs op on one client, atomically and at most once.
+	// Apply performs op on one client, atomically. A throttle counts an op as often as
+	// it is applied, and a quota once.
 	Apply(ctx context.Context, key Key, op Op) (Result, error)
 	// Clear forgets all clients of one limiter.
 	Clear(ctx context.Context, limiter string) error

@@ -6,6 +6,7 @@ import (
 	"hash/crc32"
 	"time"
 
+	"github.com/weir/weir/core/internal/ledger"
 	"github.com/weir/weir/core/internal/quota"
 )
 
@@ -57,7 +58,7 @@ func (v *value) decode(stored []byte) error {
 	if stored[0] != version || end < headerSize {
 		return errDamaged
 	}
-	if new(quota.State).Decode(stored[headerSize:end], nil, make([]byte, end)) != nil {
+	if state := new(quota.State); state.Decode(stored[headerSize:end], nil, make([]byte, end)) != nil || state.CheckLedger() != nil {
 		return errNewer // sound, but with a kind of counter that is unknown here
 	}
 	v.last, v.skew = int64(binary.LittleEndian.Uint64(stored[1:])), int64(binary.LittleEndian.Uint64(stored[9:]))
@@ -69,24 +70,27 @@ func (v *value) decode(stored []byte) error {
 func (v *value) state() *quota.State {
 	state := &quota.State{Leased: true}
 	_ = state.Decode(v.encoded, nil, make([]byte, len(v.encoded))) // decode has tried it
+	state.Migrate(v.last - v.skew)
 	return state
 }
 
 // time returns the client's time, by given or else by the store's now.
 //
-// When the store's clock steps back, the client's time goes on from where it was:
+// When the clock steps back, the client's time goes on from where it was:
 // waiting for the clock to catch up would refill nothing meanwhile.
 func (v *value) time(given, now time.Time) (at quota.Time, steppedBack bool) {
-	if !given.IsZero() {
-		at.Now, v.skew = max(given.UnixNano(), v.last), 0
-		return quota.Time{Now: at.Now, Wall: at.Now}, false
-	}
-	wall := now.UnixNano()
 	// Replicas that each bring their own reading differ a little, which is no step.
-	if steppedBack = wall+v.skew < v.last-int64(time.Second); steppedBack {
+	wall, slack := now.UnixNano(), int64(time.Second)
+	if !given.IsZero() {
+		wall, slack = given.UnixNano(), ledger.MaxStepBack*int64(time.Millisecond)
+	}
+	if steppedBack = wall+v.skew < v.last-slack; steppedBack {
 		v.skew = v.last - wall
 	}
-	return quota.Time{Now: max(wall+v.skew, v.last), Wall: wall}, steppedBack
+	if at.Now, at.Wall = max(wall+v.skew, v.last), wall; !given.IsZero() {
+		at.Wall = at.Now - v.skew
+	}
+	return at, steppedBack
 }
 
 // write returns the Write that saves state.

@@ -20,7 +20,7 @@ type Store struct {
 
 // Fail makes every call return err, until Fail is called with nil. To act as a server
 // that cannot be reached, pass [weir.ErrNotApplied]. After any other error a limiter
-// cannot tell whether a charge arrived, and so does not send it again.
+// cannot tell whether a charge arrived, and so sends it again only for a quota.
 func (s *Store) Fail(err error) {
 	s.values.mu.Lock()
 	defer s.values.mu.Unlock()

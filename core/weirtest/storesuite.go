@@ -19,9 +19,9 @@ import (
 //
 // Most rules use a fake clock, so the store must heed the Now of each call.
 // What cannot be seen through a limiter is left to the store's own tests: that
-// state expires, and that a lost connection never applies a call twice.
+// state expires, and that a lost connection never applies a throttle's charge twice.
 func TestStore(t *testing.T, newStore func(*testing.T) weir.Store) {
-	for _, c := range slices.Concat(storeCases, meteringCases) {
+	for _, c := range slices.Concat(storeCases, meteringCases, ledgerCases) {
 		t.Run(c.name, func(t *testing.T) {
 			var store weir.Store
 			if newStore != nil {
@@ -58,7 +58,7 @@ type trial struct {
 // limiter returns a function that gives a limiter for one budget. On a shared
 // store it is a new replica each time, so that no answer comes from its cache.
 func (t *trial) limiter(name string, rate weir.Rate, opts ...weir.Option) func() *weir.Limiter {
-	opts = append(opts, weir.WithName(t.id+name), weir.WithLogger(slog.New(slog.DiscardHandler)))
+	opts = append(opts, weir.WithName(t.id+name), weir.WithLogger(slog.New(slog.DiscardHandler)), weir.WithoutFindings("calendar-in-memory"))
 	if t.clock != nil {
 		opts = append(opts, weir.WithClock(t.clock.Now))
 	}

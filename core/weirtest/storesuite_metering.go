@@ -34,20 +34,6 @@ var meteringCases = []storeCase{
 		c.refused(2, 365*day-1)
 		c.allowed(1, 0)
 	}},
-	{"calendar-change", "only a boundary at or after the end of the period in which a count began clears it", func(t *trial) {
-		c := t.client(monthlyFrom(5, 1))
-		c.allowed(5, 0)
-		c.at(monthlyFrom(6, 1)).allowed(1, 0)
-		c.at(weir.Calendar(1, weir.Daily, time.Time{})).allowed(1, 0)
-		moved := c.at(monthlyFrom(6, 20))
-		moved.refused(1, 50*day)
-		t.clock.Advance(50*day - 1)
-		moved.refused(1, 1)
-		t.clock.Advance(1)
-		moved.allowed(6, 0)
-		t.clock.Advance(-40 * day)
-		c.has(0)
-	}},
 	{"calendar-refund", "a refund returns nothing to a period that has ended, nor to the next", func(t *trial) {
 		c := t.client(monthlyFrom(9, 1).And(weir.Window(99, second)))
 		early, late := c.allowed(3, 6), c.allowed(2, 4)

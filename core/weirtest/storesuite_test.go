@@ -21,18 +21,19 @@ func TestSuitePassesStore(t *testing.T) {
 func TestSuiteCatchesFaults(t *testing.T) {
 	first := func(op *driver.Op) { op.Plan = driver.NewPlan(op.Plan.Rules[0]) }
 	for name, store := range map[string]faultyStore{
-		"window":          {verb: driver.Take, fault: func(op *driver.Op) { op.Now = op.Now.Truncate(time.Microsecond) }},
-		"free":            {verb: driver.Peek, fault: func(op *driver.Op) { op.Verb = driver.Take }},
-		"joined":          {verb: driver.Take, fault: first},
-		"block-for":       {verb: driver.Take, fault: func(op *driver.Op) { op.Span = 0 }},
-		"reset":           {verb: driver.Reset, fault: func(op *driver.Op) { op.Verb = driver.Unblock }},
-		"clock-still":     {verb: driver.Take, fault: func(op *driver.Op) { op.Now = time.Time{} }},
-		"window-exact":    {verb: driver.Take, fault: func(op *driver.Op) { op.Cost = 1 }},
-		"settle-lower":    {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = 0 }},
-		"settle-higher":   {verb: driver.Settle, fault: first},
-		"settle-debt":     {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = min(op.Actual, 10_000) }},
-		"calendar-refund": {verb: driver.Settle, fault: func(op *driver.Op) { op.At = op.Now.UnixNano() }},
-		"places":          {verb: driver.Settle, fault: func(op *driver.Op) { op.Place = 0 }},
+		"window":        {verb: driver.Take, fault: func(op *driver.Op) { op.Now = op.Now.Truncate(time.Microsecond) }},
+		"free":          {verb: driver.Peek, fault: func(op *driver.Op) { op.Verb = driver.Take }},
+		"joined":        {verb: driver.Take, fault: first},
+		"block-for":     {verb: driver.Take, fault: func(op *driver.Op) { op.Span = 0 }},
+		"reset":         {verb: driver.Reset, fault: func(op *driver.Op) { op.Verb = driver.Unblock }},
+		"clock-still":   {verb: driver.Take, fault: func(op *driver.Op) { op.Now = time.Time{} }},
+		"window-exact":  {verb: driver.Take, fault: func(op *driver.Op) { op.Cost = 1 }},
+		"settle-lower":  {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = 0 }},
+		"settle-higher": {verb: driver.Settle, fault: func(op *driver.Op) { op.Amount /= 2 }},
+		"settle-debt":   {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = min(op.Actual, 10_000) }},
+		"entries":       {verb: driver.Take, fault: func(op *driver.Op) { op.Entry = nil }},
+		"grant":         {verb: driver.Grant, fault: func(op *driver.Op) { op.ID, op.Entry = 0, nil }},
+		"places":        {verb: driver.Settle, fault: func(op *driver.Op) { op.Place = 0 }},
 	} {
 		store.Store = new(Store)
 		wantCaught(t, name, &store)
@@ -40,7 +41,7 @@ func TestSuiteCatchesFaults(t *testing.T) {
 }
 
 func wantCaught(t *testing.T, name string, store weir.Store) {
-	cases := slices.Concat(storeCases, meteringCases)
+	cases := slices.Concat(storeCases, meteringCases, ledgerCases)
 	c := cases[slices.IndexFunc(cases, func(c storeCase) bool { return c.name == name })]
 	v := &verdict{TB: t}
 	done := make(chan struct{})

@@ -3,6 +3,8 @@
 
 local places -- the client's leases, if the call has to do with them
 
+local quotas -- the verbs of ledger/apply.lua, once a call has needed them
+
 local function makeRoom(call)
   local rates = 0
   for i = count, 1, -1 do
@@ -18,7 +20,7 @@ end
 -- to be kept, and else a blank stands in for it.
 local function counterFor(call, rule, kept)
   local kind = rule.kind
-  if kind.holds then return places end
+  if rule.holds then return places end
   local c = count > 0 and counters[1].slot == rule.slot and counters[1] or find(rule.slot)
   if c then
     if c.kind ~= kind then corrupt() end
@@ -31,25 +33,29 @@ local function counterFor(call, rule, kept)
   return c
 end
 
+local function try(call, rule, records)
+  if rule.quota then return quotas.try(rule, call.cost, records) end
+  return rule.kind.try(counterFor(call, rule, records), rule, call.cost, records, call)
+end
+
 -- take returns the index of the rule to tell of, what it has left, and the wait,
 -- reset, time until full, backlog and block. It appends each rule's usage to report.
 local function take(call, report)
-  local cost, blocked = call.cost, blockCounter and blockCounter.ends > ZERO and blockCounter.ends
+  local blocked = blockCounter and blockCounter.ends > ZERO and blockCounter.ends
   -- A rule records only a cost that fits it, so the first need not be asked twice.
   local records = call.verb == TAKE and not blocked
   for i = 2, #call do
-    local rule = call[i]
-    records = records and select(2, rule.kind.try(counterFor(call, rule, false), rule, cost, false, call)) == ZERO
+    records = records and select(2, try(call, call[i], false)) == ZERO
   end
 
   local told, left, wait, reset, full, backlog, stands, holder, free, placeWait
   for i = 1, #call do
     local rule = call[i]
-    local itsLeft, itsWait, itsReset, itsFull, itsBacklog = rule.kind.try(counterFor(call, rule, records), rule, cost, records, call)
+    local itsLeft, itsWait, itsReset, itsFull, itsBacklog = try(call, rule, records)
     records = records and itsWait == ZERO
     if report then report(rule, itsLeft, itsWait, itsReset, itsFull) end
     if itsLeft < 0 then itsLeft = 0 end
-    if rule.kind.holds then
+    if rule.holds then
       holder, free, placeWait = i, itsLeft, itsWait
     else
       if not told or itsWait > wait or itsWait == wait and (itsLeft < left or itsLeft == left and itsReset > reset) then
@@ -76,16 +82,16 @@ local function take(call, report)
     if wait < blocked then wait = blocked end
     if not stands or blocked < stands then stands = blocked end
   end
-  return told, left, wait, stands, full, ZERO, blocked or ZERO
+  return told, left, wait, stands or duration(CENTURY_MS, 0), full, ZERO, blocked or ZERO
 end
 
 local function settle(call)
   for _, rule in ipairs(call) do
-    if rule.kind.holds then
+    if rule.holds then
       if call.place then rule.kind.release(places, call.place) end
-    elseif call.actual > call.cost then
+    elseif rule.kind and call.actual > call.cost then
       rule.kind.force(counterFor(call, rule, true), rule, call.actual - call.cost, call.age)
-    elseif call.actual < call.cost and find(rule.slot) then
+    elseif rule.kind and call.actual < call.cost and find(rule.slot) then
       rule.kind.refund(counterFor(call, rule, true), rule, call)
     end
   end
@@ -101,5 +107,7 @@ local function change(call)
     kinds[BLOCKED].extend(call.span)
   elseif call.verb == UNBLOCK then
     kinds[BLOCKED].lift()
+  elseif call.verb == RESET or call.verb == UNTHROTTLE then
+    count, blockCounter, changed, places.log, places.changed = 0, nil, true, '', true
   end
 end

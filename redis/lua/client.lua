@@ -1,4 +1,4 @@
--- The client in hand. Every time in its counters, but a calendar's, is a duration from
+-- The client in hand. Every time in its counters is a duration from
 -- now. A counter has a kind, a slot, and the fields that the kind gives it.
 
 local nowMs, nowNs, wallMs, wallNs, skew, changed, blockCounter

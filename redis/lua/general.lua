@@ -20,22 +20,40 @@ local function useLongDurations(on)
   ZERO = duration(0, 0)
 end
 
-local function blankAnswer(status, ms) return encode(ANSWER, status, 0, 0, ms, 0, 0, 0, 0, 0, 0) end
+local function blankAnswer(status, ms, left) return encode(ANSWER, status, 0, left or 0, ms, 0, 0, 0, 0, 0, 0) end
 
+-- question returns the answer, whether the cost fits, and the rule that is told of.
 local function question(call)
   local usage, report = '', nil
   if call.reports then
     report = function(rule, left, wait, reset, full)
-      local resetMs, resetNs = split(wait > reset and not rule.kind.holds and wait or reset)
+      local resetMs, resetNs = split(wait > reset and not rule.holds and rule.quota ~= 0 and wait or reset)
       usage = usage .. encode(USAGE, (rule.burst > 0 and rule.burst or rule.limit) - left, resetMs, resetNs, split(full))
     end
   end
   local told, left, wait, reset, full, backlog, blocked = take(call, report)
   if Long then
     return encode(ANSWER, ANSWERED_LONG, told - 1, left, nowMs, nowNs, wait.ns, reset.ns, full.ns, backlog.ns, blocked.ns) ..
-      encode(LONG_PARTS, wait.ms, reset.ms, full.ms, backlog.ms, blocked.ms) .. usage
+      encode(LONG_PARTS, wait.ms, reset.ms, full.ms, backlog.ms, blocked.ms) .. usage, wait == ZERO, call[told]
   end
-  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, wait, reset, full, backlog, blocked) .. usage
+  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, wait, reset, full, backlog, blocked) .. usage, wait == ZERO, call[told]
+end
+
+-- withLedger is the counterpart of applyWithLedger, in core/internal/quota/ledger.go.
+local function withLedger(call)
+  quotas = quotas or loadLedger()
+  local status, posted, cleared = quotas.begin(call)
+  local answer, fits, told
+  if status ~= APPLIED then
+    answer = blankAnswer(ANSWERED, 0) .. string.rep(encode(USAGE, 0, 0, 0, 0, 0), call.reports and call.verb <= PEEK and #call or 0)
+  elseif call.verb <= PEEK then
+    answer, fits, told = question(call)
+  else
+    answer = change(call) or blankAnswer(ANSWERED, 0, cleared)
+  end
+  local stamp, granted = quotas.finish(call, posted, fits and call.verb == TAKE, told)
+  local text = (call.entry or call.reports) and ledgerText or ''
+  return answer .. encode(STANDING, status, stamp, granted, #text) .. text
 end
 
 -- apply changes nothing itself. It returns the answer, and then for the client's value
@@ -44,10 +62,9 @@ end
 local function apply(arg, value, leases, damaged)
   if string.byte(arg) == WITHDRAWN then return blankAnswer(FAULT, 0) end
   local call = callOf(arg)
-  if call.verb == RESET then return blankAnswer(ANSWERED, 0), false, 0, false, 0 end
   readValue(value, call.ms, call.ns, call.serverClock)
   places = call.leased and kinds[LEASES].open(leases)
-  local answer = call.verb <= PEEK and question(call) or change(call) or blankAnswer(ANSWERED, 0)
+  local answer = call.amount and withLedger(call) or call.verb <= PEEK and question(call) or change(call) or blankAnswer(ANSWERED, 0)
 
   local newValue, keepMs
   if changed or damaged then newValue, keepMs = writeValue(call) end

@@ -2,7 +2,9 @@
 -- for the next client, since making one takes as long as a decision.
 
 local counters, count = {}, 0
-local foreign, foreignMs -- entries of the annex that a later release wrote, and until when
+local foreign, foreignMs -- entries of the annex that are no throttle's, and until when
+local ledgerText, ledgerMs -- the encoded ledger, and until when
+local writtenMs -- the wall time of the value's last write
 
 function find(slot)
   for i = 1, count do
@@ -36,14 +38,14 @@ local function readAnnex(value, first, stop, endMs)
     if definitions[number] and kinds[number].readEntry then
       kinds[number].readEntry(slot, a, b, c, d)
     else
-      foreign, foreignMs = (foreign or '') .. sub(value, at, at + ENTRY_SIZE - 1), endMs
+      foreign, foreignMs = (foreign or '') .. sub(value, at, at + ENTRY_SIZE - 1), endMs - 1
     end
   end
 end
 
 -- readValue makes value, which may be false, the client in hand.
 local function readValue(value, ms, ns, serverClock)
-  count, changed, blockCounter, foreign = 0, false, nil, nil
+  count, changed, blockCounter, foreign, ledgerText = 0, false, nil, nil, nil
   nowMs, nowNs, wallMs, wallNs, skew = ms, ns, ms, ns, 0
   if not value then return end
 
@@ -51,15 +53,13 @@ local function readValue(value, ms, ns, serverClock)
   if size < HEADER_SIZE then corrupt() end
   local version, lastMs, lastNs, lastSkew, at = decode(HEADER, value)
   if version ~= VERSION or lastMs >= 5.6e12 or lastNs >= 1e6 or lastSkew + ms >= 5.6e12 then corrupt() end
-  if serverClock then
-    -- When the server's clock steps back, the client's time goes on from where
-    -- it was. Waiting for the clock to catch up would refill nothing meanwhile.
-    skew = lastSkew
-    if ms + skew < lastMs then skew, changed = lastMs - ms, true end
-    nowMs = ms + skew
-  end
+  -- When the clock steps back, the client's time goes on from where it was. Waiting for
+  -- the clock to catch up would refill nothing meanwhile.
+  skew, writtenMs = lastSkew, lastMs - lastSkew
+  if ms + skew < (serverClock and lastMs or lastMs - MAX_STEP_BACK_MS) then skew, changed = lastMs - ms, true end
+  nowMs = ms + skew
   if nowMs < lastMs or nowMs == lastMs and nowNs < lastNs then nowMs, nowNs = lastMs, lastNs end
-  if not serverClock then wallMs, wallNs = nowMs, nowNs end
+  if not serverClock then wallMs, wallNs = nowMs - skew, nowNs end
 
   local annexFirst, annexStop, annexMs
   while at <= size do
@@ -69,6 +69,8 @@ local function readValue(value, ms, ns, serverClock)
     if at > size + 1 or endMs - nowMs >= 3.5e12 or endNs >= 1e6 or m > MAX_COUNT then corrupt() end
     if slot == ANNEX_SLOT then
       annexFirst, annexStop, annexMs = after, at, endMs
+    elseif slot == LEDGER_SLOT then
+      ledgerText, ledgerMs = sub(value, after, at + 1 - n), endMs - 1
     else
       local kind = kinds[burst > 0 and BUCKET or slot == BLOCK_SLOT and BLOCKED or WINDOW]
       kind.read(add(kind, slot), duration(endMs - nowMs, endNs - nowNs), n, m, limit, burst, value, after)
@@ -91,8 +93,8 @@ end
 -- writeValue returns the client in hand, or false if it holds nothing, and for how
 -- many milliseconds it does.
 local function writeValue(call)
-  local value, annex, rates = header(call), foreign, 0
-  local lastMs, annexMs = 0, foreign and foreignMs or 0
+  local value, annex, rates = header(call), foreign and foreignMs > nowMs and foreign, 0
+  local lastMs, annexMs = 0, annex and foreignMs or 0
   for i = 1, count do
     local c = counters[i]
     local untilMs, stored, entry = c.kind.write(c)
@@ -100,11 +102,18 @@ local function writeValue(call)
     if stored then value, rates = value .. stored, c == blockCounter and rates or rates + 1 end
     if entry then annex, annexMs = (annex or '') .. entry, math.max(annexMs, untilMs) end
   end
+  local hasLedger = ledgerText and ledgerMs > nowMs
+  if rates + (annex and 1 or 0) + (hasLedger and 1 or 0) > MAX_COUNTERS then -- each counts as a rate, to format 1
+    dropSoonest(call.uses)
+    return writeValue(call)
+  end
+  if hasLedger then
+    local padding = -#ledgerText % RECORD_SIZE
+    value = value .. encode(COUNTER, LEDGER_SLOT, ledgerMs + 1, 0, 2 + padding, 1, (#ledgerText + padding) / RECORD_SIZE, 0) ..
+      ledgerText .. string.rep('\0', padding)
+    lastMs = math.max(lastMs, ledgerMs)
+  end
   if annex then
-    if rates >= MAX_COUNTERS then -- the annex counts as one, to format 1
-      dropSoonest(call.uses)
-      return writeValue(call)
-    end
     value = value .. encode(COUNTER, ANNEX_SLOT, annexMs + 1, 0, 2, 1, #annex / RECORD_SIZE, 0) .. annex
     lastMs = math.max(lastMs, annexMs)
   end

@@ -167,6 +167,7 @@ func (n *Node) key(given map[string]yamltree.Entry) Setting {
 func refuse(w http.ResponseWriter, _ weir.Request, _ weir.Decision) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Retry-After", "1")
+	w.Header().Del("X-Should-Retry")
 	_, _ = io.WriteString(w, `{"error":"rate_limited","message":"Too many requests"}`) // the core buffers it
 }
 

@@ -5,10 +5,12 @@
 // The files, in the order in which they call each other:
 //
 //	backend.go  the seam
+//	claim.go    who tells of a share that was crossed
 //	place.go    a place under a limit on requests in flight
 //	shared.go   what each verb does with a shared store
 //	degrade.go  a decision without it
 //	leases.go   the renewal of the places that this process holds there
+//	quotas.go   what goes through a client's account
 //	deliver.go  changes that could not be sent, and their delivery
 //	link.go     one call to the store, under its timeout and breaker
 package backend
@@ -53,8 +55,6 @@ const (
 	Degraded Outage = 1 << iota
 	// Uncounted means that memory did not decide either, and the Result has only its At.
 	Uncounted
-	// kept means that the charge to the calendars went into the backlog.
-	kept
 )
 
 // A Call is one operation on one client, and how it went.
@@ -66,7 +66,7 @@ type Call struct {
 	// neither answered from what the store said lately nor remembered.
 	Quiet bool
 	// Outage is set by a Take or a Peek that the store did not answer. Set it
-	// beforehand to settle a charge that was made so.
+	// beforehand to settle a charge that was made so. A Settle of new work sets it if that is kept.
 	Outage Outage
 	// Place is the one to take or to release, or nil. It is nil afterwards if
 	// there was none to be had.
@@ -95,6 +95,7 @@ func New(limiter string, c *clock.Clock, settings Settings, store driver.Store, 
 		b.shared = &shared{table: b.table}
 		b.shared.clock, b.shared.remote, b.shared.panel = c, remote{store, limiter}, panel
 		b.shared.settings.Store(&settings)
+		b.shared.accounts.OnDoubt, b.shared.accounts.OnLoss = b.shared.schedule, b.shared.lose
 	}
 	return b
 }
@@ -108,13 +109,16 @@ func (b *Backend) Configure(settings Settings) {
 }
 
 // Do performs call.Op on the client with the given key. Its error is the store's
-// failure. For a Take or a Peek there is one only under FailClosed.
+// failure. For a Take or a Peek there is one only if the failure policy turns it away.
 func (b *Backend) Do(ctx context.Context, key *clientkey.Key, call *Call) error {
 	if call.Place != nil && !call.use() {
 		return nil
 	}
+	if op := &call.Op; op.Verb == driver.Settle && op.Amount == 0 {
+		op.Plan = op.Plan.Throttles
+	}
 	if b.shared != nil {
-		return b.shared.do(ctx, &subject{Key: key}, call)
+		return b.shared.do(ctx, &subject{Key: *key}, call)
 	}
 	if handle := b.table.Apply(key.Hash(), &call.Op, &call.Result); call.Op.Verb == driver.Take {
 		call.hold(handle)
@@ -141,18 +145,20 @@ func (b *Backend) LikelyRefuses(key *clientkey.Key, plan *driver.Plan, cost, spa
 // HoldsAllPlaces reports, of a client that has just found no place free, whether this
 // process is known to hold them all. No other can then give one back.
 func (b *Backend) HoldsAllPlaces(key *clientkey.Key, plan *driver.Plan) bool {
-	op, result := driver.Op{Verb: driver.Peek, Plan: plan, Cost: 1}, driver.Result{}
+	op, result := driver.Op{Verb: driver.Peek, Plan: plan.Throttles, Cost: 1}, driver.Result{}
 	b.table.Apply(key.Hash(), &op, &result)
 	return b.shared == nil || result.LacksPlace(&op)
 }
 
-// Clear forgets every client. Only ctx bounds it.
-func (b *Backend) Clear(ctx context.Context) error {
-	b.table.Clear()
-	if b.shared == nil {
-		return nil
+// Clear forgets every client, of whom some may have quotas. Only ctx bounds it.
+func (b *Backend) Clear(ctx context.Context, quotas bool) error {
+	if b.shared != nil {
+		if err := b.shared.clear(ctx, quotas); err != nil {
+			return err
+		}
 	}
-	return b.shared.clear(ctx)
+	b.table.Clear()
+	return nil
 }
 
 // Flush returns when all that was kept for the store has arrived, or ctx is done.
@@ -175,7 +181,7 @@ func (b *Backend) Figures() Figures {
 	f := Figures{Evictions: b.table.Evictions()}
 	f.Keys, f.Places = b.table.Size()
 	if s := b.shared; s != nil {
-		f.Backlog, f.Dropped = s.backlog.Len(), s.backlog.Dropped()
+		f.Backlog, f.Dropped = s.backlog.Len()+s.accounts.Doubts(), s.backlog.Dropped()
 		f.StoreErrors, f.BreakerOpen = s.errors.Load(), s.panel.AnyOpen(s.settings.Load().Timeout)
 	}
 	return f

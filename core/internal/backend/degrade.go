@@ -1,35 +1,61 @@
 package backend
 
-import "github.com/weir/weir/core/driver"
+import (
+	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/account"
+)
 
 // degrade decides by the failure policy, and keeps what the store must hear of.
 func (s *shared) degrade(key *subject, call *Call) (err error) {
 	op, result, id := &call.Op, &call.Result, call.Op.Place
-	call.Outage, op.Report, result.At = Degraded, false, s.clock.Now().Now
+	call.Outage, op.Report, *result = Degraded, false, driver.Result{At: s.clock.Now().Now}
 	var handle uint64
-	switch s.settings.Load().Policy {
-	case FailLocal:
-		handle = s.decideLocally(key, op, result)
-	case FailClosed:
+	switch policy := s.settings.Load().Policy; {
+	case policy == FailClosed:
 		err = call.Failures.Err
-		fallthrough
-	case FailOpen:
+	case op.Plan.Quotas != nil:
+		handle, err = s.decideOnQuotas(key, call, policy)
+	case policy == FailLocal:
+		handle = s.decideLocally(key, op, result)
+	default:
 		call.Outage |= Uncounted
 	}
-
-	// A charge that was sent may have been applied, so it is not sent again.
-	if passed := err == nil && result.Wait == 0; passed && op.Charge() > 0 && op.Plan.Calendars != nil && !call.sent {
-		call.Outage |= kept
-		s.keep(key.client(), driver.Op{Verb: driver.Settle, Plan: op.Plan.Calendars, Actual: op.Cost})
+	if err != nil {
+		call.Outage |= Uncounted
 	}
 	if call.Place != nil {
 		if call.hold(handle); call.Place != nil {
-			s.add(key.client(), op.Plan, call.Place, unconfirmed)
+			s.add(key.client(), op.Plan.Throttles, call.Place, unconfirmed)
 		} else if call.sent {
-			s.keep(key.client(), driver.Op{Verb: driver.Settle, Plan: op.Plan, Place: id})
+			s.keep(key.client(), driver.Op{Verb: driver.Settle, Plan: op.Plan.Throttles, Place: id})
 		}
 	}
 	return err
+}
+
+// decideOnQuotas goes by the client's account, which then owes the charge.
+func (s *shared) decideOnQuotas(key *subject, call *Call, policy Policy) (handle uint64, err error) {
+	a := s.account(key, call)
+	if a == nil {
+		a = new(account.Account) // a mere look leaves no trace
+	} else if !s.accounts.HasRoom(a) {
+		return 0, errNoRoom
+	}
+	op, result := call.Op, &call.Result
+	result.Stamp = a.Decide(&call.Op, s.stamp(), func(known []byte, guess bool) bool {
+		if policy == FailOpen {
+			call.Outage |= Uncounted
+			return true
+		}
+		if op.Entry = (&driver.Entry{Ledger: known}); guess {
+			op.Verb = driver.Peek // a refusal is still no guess
+		}
+		if handle = s.decideLocally(key, &op, result); guess && result.Wait == 0 {
+			err = call.Failures.Err
+		}
+		return err == nil && result.Wait == 0
+	})
+	return handle, err
 }
 
 func (s *shared) decideLocally(key *subject, op *driver.Op, result *driver.Result) (handle uint64) {

@@ -10,7 +10,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/account"
 	"github.com/weir/weir/core/internal/backlog"
+	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/refused"
 )
@@ -30,36 +32,18 @@ var errStuck = errors.New("the client's backlog has just failed to reach the sto
 // them in the background. Its timer does not keep it alive.
 type outbox struct {
 	link
-	refused refused.Cache
-	backlog backlog.Backlog
+	refused  refused.Cache
+	backlog  backlog.Backlog // for throttles
+	accounts account.Accounts
 
+	lost         atomic.Int64  // the times that a change to a quota was logged in place of delivered
 	scheduled    atomic.Bool   // a delivery is due or running
 	overflowing  atomic.Bool   // drops were logged, and the backlog has not been empty since
 	droppedSoFar atomic.Uint64 // as of the last time it was
 }
 
-// repeatable reports whether op does no harm if it arrives twice.
-func repeatable(op *driver.Op) bool { return op.Verb == driver.Block || op.Cost == op.Actual }
-
-// change sends call.Op, after the client's backlog. If it does not arrive, as much
-// of it is kept as can safely be sent later.
-func (o *outbox) change(ctx context.Context, client backlog.Client, call *Call) error {
-	if o.catchUp(ctx, client, call) && o.send(ctx, client.Digest, call) {
-		return nil
-	}
-	op := call.Op
-	if op.Place != 0 && !repeatable(&op) {
-		o.keep(client, driver.Op{Verb: driver.Settle, Plan: op.Plan, Place: op.Place})
-		op.Place = 0
-	}
-	if !call.sent || repeatable(&op) {
-		o.keep(client, op)
-	}
-	return call.Failures.Err
-}
-
 func (o *outbox) keep(client backlog.Client, op driver.Op) {
-	if !o.backlog.Add(client, op, o.clock.Now()) && !o.overflowing.Swap(true) {
+	if !o.backlog.Add(client, op, o.clock.Now().Now) && !o.overflowing.Swap(true) {
 		o.log("weir: the backlog for the store is full, so its least important changes are being dropped", slog.Int("kept", backlog.MaxItems))
 	}
 	o.schedule()
@@ -71,12 +55,14 @@ func (o *outbox) schedule() {
 	}
 }
 
+func digestOf(client backlog.Client) clientkey.Digest { return client.Digest }
+
 // forEach calls do, side by side, for the clients whose servers are not known to be failing.
-func (o *outbox) forEach(clients []backlog.Client, do func(backlog.Client)) {
+func forEach[Client any](l *link, clients []Client, digest func(Client) clientkey.Digest, do func(Client)) {
 	var couriers sync.WaitGroup
 	busy := make(chan struct{}, maxCouriers)
 	for _, client := range clients {
-		if o.open(client.Digest) {
+		if l.open(digest(client)) {
 			continue
 		}
 		busy <- struct{}{}
@@ -90,14 +76,19 @@ func (o *outbox) forEach(clients []backlog.Client, do func(backlog.Client)) {
 }
 
 func (o *outbox) deliverAll() {
-	o.forEach(o.backlog.Clients(), func(client backlog.Client) {
+	forEach(&o.link, o.accounts.InDoubt(), func(a *account.Account) clientkey.Digest { return a.Client }, func(a *account.Account) {
+		if a.Repair(&errand{ctx: context.Background(), link: &o.link, client: a.Client}) == nil {
+			o.refused.Changed(a.Hash)
+		}
+	})
+	forEach(&o.link, o.backlog.Clients(), digestOf, func(client backlog.Client) {
 		for round := o.backlog.Begin(client.Hash); round != nil; round = o.backlog.Begin(client.Hash) {
 			if o.deliver(context.Background(), round, nil) != nil {
 				return
 			}
 		}
 	})
-	if o.scheduled.Store(false); o.backlog.Len() > 0 {
+	if o.scheduled.Store(false); o.kept() > 0 {
 		o.schedule()
 	} else if o.overflowing.Swap(false) {
 		dropped := o.backlog.Dropped()
@@ -130,6 +121,16 @@ func (o *outbox) catchUp(ctx context.Context, client backlog.Client, call *Call)
 	return failure == nil
 }
 
+// drain is catchUp for all that the client has.
+func (o *outbox) drain(ctx context.Context, client backlog.Client, call *Call) bool {
+	for o.backlog.Has(client.Hash) && !o.open(client.Digest) {
+		if !o.catchUp(ctx, client, call) && !errors.Is(call.Failures.Err, driver.ErrClientState) {
+			return false
+		}
+	}
+	return true
+}
+
 // deliver sends the items of a round side by side, and returns a failure if any met one.
 func (o *outbox) deliver(ctx context.Context, round *backlog.Round, earlier *Failure) *Failure {
 	keep := make([]bool, len(round.Items))
@@ -146,8 +147,9 @@ func (o *outbox) deliver(ctx context.Context, round *backlog.Round, earlier *Fai
 		sent.Add(1)
 		go func() {
 			defer sent.Done()
+			// A block or a release does no harm if it arrives twice.
 			if call := (Call{Op: op, Failures: earlier}); !o.send(ctx, round.Client.Digest, &call) {
-				keep[i] = (!call.sent || repeatable(&op)) && !errors.Is(call.Failures.Err, driver.ErrClientState)
+				keep[i] = (!call.sent || op.Cost == op.Actual) && !errors.Is(call.Failures.Err, driver.ErrClientState)
 				failure.Store(call.Failures)
 			}
 		}()
@@ -156,15 +158,31 @@ func (o *outbox) deliver(ctx context.Context, round *backlog.Round, earlier *Fai
 	return failure.Load()
 }
 
+func (o *outbox) kept() int { return o.backlog.Len() + o.accounts.Doubts() }
+
+// lose logs a change to a quota that the store may never have right.
+func (o *outbox) lose(client string, amount int64) {
+	o.lost.Add(1)
+	o.log("weir: a change to a quota may be missing from the store", slog.String("client", client), slog.Int64("amount", amount))
+}
+
 func (o *outbox) flush(ctx context.Context) error {
 	ticker := time.NewTicker(flushEvery)
 	defer ticker.Stop()
-	for o.backlog.Len() > 0 {
+	for o.kept() > 0 {
 		select {
 		case <-ticker.C:
 		case <-ctx.Done():
-			return fmt.Errorf("%d changes have not reached the store: %w", o.backlog.Len(), ctx.Err())
+			for _, a := range o.accounts.InDoubt() {
+				if amount := a.Outstanding(); amount != 0 {
+					o.log("weir: a change to a quota has not reached the store", slog.String("client", a.Name), slog.Int64("amount", amount))
+				}
+			}
+			return fmt.Errorf("%d changes have not reached the store: %w", o.kept(), ctx.Err())
 		}
+	}
+	if lost := o.lost.Load(); lost > 0 {
+		return fmt.Errorf("%d changes to quotas may be missing from the store; the log has their clients and amounts", lost)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ func TestWhatCouldNotBeSentIsDelivered(t *testing.T) {
 			s.wantKept(s.here.Settle(s.Context(), settled, 6))
 			s.wantKept(s.here.Release(s.Context(), refunded))
 			s.wantKept(s.here.Block(s.Context(), time.Hour))
-			equal(s, "kept", s.limits.Status().Backlog, 4)
+			equal(s, "kept", s.limits.Status().Backlog, 5) // four to throttles, and the account
 			time.Sleep(10 * time.Second)
 			s.wantUsed(5, 5, 2)
 
@@ -43,6 +43,7 @@ func TestWhatCouldNotBeSentIsDelivered(t *testing.T) {
 func TestCalendarChargesOfAnOutage(t *testing.T) {
 	for policy, used := range map[weir.FailurePolicy]int{weir.FailLocal: 8, weir.FailOpen: 8, weir.FailClosed: 0} {
 		play(t, policy.String(), hourly.And(daily), func(s *scene) {
+			s.meet()
 			s.set(cut)
 			for _, cost := range []int{3, 0, 1, 2, 2} {
 				d, _ := s.here.Take(s.Context(), 2)
@@ -54,6 +55,7 @@ func TestCalendarChargesOfAnOutage(t *testing.T) {
 		}, weir.WithFailure(policy))
 	}
 	play(t, "refunded after their delivery", daily, func(s *scene) {
+		s.meet()
 		s.set(cut)
 		s.acquire(s.here, 5, "")
 		d := s.acquire(s.here, 7, "")
@@ -65,6 +67,7 @@ func TestCalendarChargesOfAnOutage(t *testing.T) {
 	})
 	play(t, "of a period that has ended", daily, func(s *scene) {
 		time.Sleep(24*time.Hour - time.Second)
+		s.meet()
 		s.set(cut)
 		s.acquire(s.here, 5, "")
 		time.Sleep(2 * time.Second)
@@ -73,12 +76,14 @@ func TestCalendarChargesOfAnOutage(t *testing.T) {
 		s.wantUsed(7)
 	})
 	play(t, "before the client's next question", daily, func(s *scene) {
+		s.meet()
 		s.set(cut)
 		s.acquire(s.here, 100, "")
 		s.set(healthy)
 		equal(s, "Degraded", s.acquire(s.here, 1, weir.ReasonQuota).Degraded, false)
 	})
 	play(t, "that a question waited for in vain", daily, func(s *scene) {
+		s.meet()
 		s.set(cut)
 		s.acquire(s.here, 100, "")
 		s.set(frozen)
@@ -88,8 +93,9 @@ func TestCalendarChargesOfAnOutage(t *testing.T) {
 	})
 }
 
-func TestWhatWasNotAnsweredIsNotSentAgain(t *testing.T) {
+func TestWhatWasNotAnsweredCountsOnce(t *testing.T) {
 	play(t, "a charge", daily, func(s *scene) {
+		s.meet()
 		s.set(deaf)
 		s.acquire(s.here, 5, "")
 		s.recover()
@@ -105,6 +111,7 @@ func TestWhatWasNotAnsweredIsNotSentAgain(t *testing.T) {
 		})
 	}
 	play(t, "a delivery", daily, func(s *scene) {
+		s.meet()
 		s.set(cut)
 		s.acquire(s.here, 5, "")
 		s.set(deaf)
@@ -112,7 +119,7 @@ func TestWhatWasNotAnsweredIsNotSentAgain(t *testing.T) {
 		s.recover()
 		s.wantUsed(5)
 	})
-	play(t, "but a block is", daily, func(s *scene) {
+	play(t, "a block", daily, func(s *scene) {
 		s.set(deaf)
 		s.wantKept(s.here.Block(s.Context(), time.Hour))
 		time.Sleep(time.Second)
@@ -122,7 +129,7 @@ func TestWhatWasNotAnsweredIsNotSentAgain(t *testing.T) {
 	})
 }
 
-func TestWhatIsOutdated(t *testing.T) {
+func TestWhatIsLiftedAfterAnOutage(t *testing.T) {
 	for name, c := range map[string]struct {
 		lift func(*scene) error
 		used int
@@ -133,16 +140,21 @@ func TestWhatIsOutdated(t *testing.T) {
 	} {
 		for when, link := range map[string]state{" in the outage": cut, " just after it": healthy} {
 			play(t, name+when, daily, func(s *scene) {
+				s.meet()
 				s.set(cut)
 				s.acquire(s.here, 5, "")
 				s.wantKept(s.here.Block(s.Context(), time.Hour))
 				s.set(link)
 				equal(s, "it fails", c.lift(s) != nil, link == cut)
+				if s.recover(); link == cut { // one that has failed drops nothing
+					s.wantUsed(5)
+					s.acquire(s.there, 1, weir.ReasonBlocked)
+					return
+				}
+				s.wantUsed(c.used)
 				s.set(cut)
 				d, _ := s.here.Peek(s.Context())
 				equal(s, "left here", d.Remaining, 100-c.used)
-				s.recover()
-				s.wantUsed(c.used)
 				s.acquire(s.there, 1, "")
 			})
 		}
@@ -154,12 +166,12 @@ func TestBacklogIsBounded(t *testing.T) {
 		t.Skip("fills the whole backlog")
 	}
 	var log logbook
-	play(t, "", daily, func(s *scene) {
-		d := s.acquire(s.here, 5, "")
+	play(t, "", hourly, func(s *scene) {
+		d, small, large := s.acquire(s.here, 5, ""), s.acquire(s.limits.Key("small"), 1, ""), s.acquire(s.limits.Key("large"), 1, "")
 		s.set(cut)
 		s.wantKept(s.here.Refund(s.Context(), d))
-		s.acquire(s.limits.Key("small"), 1, "")
-		s.acquire(s.limits.Key("large"), 9, "")
+		s.wantKept(s.limits.Key("small").Settle(s.Context(), small, 2))
+		s.wantKept(s.limits.Key("large").Settle(s.Context(), large, 8))
 		for i := range backlog.MaxItems - 1 { // these end before the outage, which saves delivering them
 			s.wantKept(s.limits.Key("secret"+strconv.Itoa(i)).Block(s.Context(), time.Millisecond))
 		}
@@ -167,8 +179,8 @@ func TestBacklogIsBounded(t *testing.T) {
 		equal(s, "dropped", s.limits.Status().BacklogDropped, 2)
 		s.recover()
 		s.wantUsed(5)
-		equal(s, "left after the small charge", s.acquire(s.limits.Key("small"), 1, "").Remaining, 99)
-		equal(s, "left after the large one", s.acquire(s.limits.Key("large"), 1, "").Remaining, 90)
+		equal(s, "left after the small charge", s.acquire(s.limits.Key("small"), 1, "").Remaining, 8)
+		equal(s, "left after the large one", s.acquire(s.limits.Key("large"), 1, "").Remaining, 1)
 		equal(s, "lines at the first drop", log.count("is full"), 1)
 		equal(s, "lines with the count", log.count("dropped=2"), 1)
 		equal(s, "keys in the log", log.count("secret"), 0)
@@ -179,6 +191,7 @@ func TestFlush(t *testing.T) {
 	play(t, "", daily, func(s *scene) {
 		registry := weir.NewRegistry(weir.WithStore(s.store), new(logbook).option())
 		l := registry.For("api").Rate(daily).MustRegister()
+		s.acquire(l.Key("a"), 101, weir.ReasonCost)
 		for i, flush := range []func(context.Context) error{l.Flush, registry.Flush} {
 			s.set(cut)
 			s.wantError(flush(s.Context()), nil)

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -86,13 +87,13 @@ func (l *link) Update(ctx context.Context, key weir.StoreKey, change func([]byte
 	return nil
 }
 
-func (l *link) Clear(context.Context, string) error {
+func (l *link) Clear(_ context.Context, limiter string) error {
 	if state(l.state.Load()) != healthy {
 		return errDown
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	clear(l.values)
+	maps.DeleteFunc(l.values, func(key weir.StoreKey, _ []byte) bool { return key.Limiter == limiter })
 	return nil
 }
 
@@ -126,6 +127,12 @@ func (s *scene) recover() {
 	s.set(healthy)
 	time.Sleep(time.Second)
 	synctest.Wait()
+}
+
+// meet has the replica here see the client's count, and change nothing.
+func (s *scene) meet() {
+	s.Helper()
+	s.wantError(s.here.Refund(s.Context(), s.acquire(s.here, 1, "")), nil)
 }
 
 // acquire requires the reason for the decision, which is "" if it passes.

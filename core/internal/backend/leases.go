@@ -88,7 +88,7 @@ func (l *leases) renewAll() {
 		}
 	}
 	l.mu.Unlock()
-	l.forEach(due, func(client backlog.Client) { l.renew(context.Background(), client, new(Call)) })
+	forEach(&l.link, due, digestOf, func(client backlog.Client) { l.renew(context.Background(), client, new(Call)) })
 
 	l.mu.Lock()
 	defer l.mu.Unlock()

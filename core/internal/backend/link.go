@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/account"
 	"github.com/weir/weir/core/internal/backlog"
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/clock"
+	"github.com/weir/weir/core/internal/ledger"
 )
 
 // A remote is one limiter's part of a shared store. It must not refer to the
@@ -24,10 +26,23 @@ type remote struct {
 	limiter string
 }
 
+// clearMark is the client whose ledger has the mark of the limiter's last Clear.
+var clearMark = clientkey.Digest{0: 0xff}
+
+func (r remote) key(client clientkey.Digest) driver.Key {
+	if client == clearMark { // it is another limiter's, so that it outlasts the Clear
+		return driver.Key{Limiter: r.limiter + " (cleared)", Client: client}
+	}
+	return driver.Key{Limiter: r.limiter, Client: client}
+}
+
 // apply checks of the answer what its readers rely on.
 func (r remote) apply(ctx context.Context, client clientkey.Digest, op driver.Op) (driver.Result, error) {
-	result, err := r.store.Apply(ctx, driver.Key{Limiter: r.limiter, Client: client}, op)
-	if err != nil || op.Verb > driver.Peek {
+	result, err := r.store.Apply(ctx, r.key(client), op)
+	if err == nil && new(ledger.Ledger).Decode(result.Ledger) != nil {
+		err = fmt.Errorf("%w: %w", driver.ErrClientState, ledger.ErrEncoding)
+	}
+	if err != nil || result.Status != driver.Applied || op.Verb > driver.Peek {
 		return result, err
 	}
 	if rules := len(op.Plan.Rules); result.Rule < 0 || result.Rule >= max(rules, 1) || op.Report && len(result.Usage) != rules {
@@ -42,7 +57,7 @@ func (r remote) clear(ctx context.Context) error { return r.store.Clear(ctx, r.l
 func (r remote) server(client clientkey.Digest) (name string, tells bool) {
 	sharded, tells := r.store.(driver.ShardedStore)
 	if tells {
-		name = sharded.Server(driver.Key{Limiter: r.limiter, Client: client})
+		name = sharded.Server(r.key(client))
 	}
 	return name, tells
 }
@@ -67,9 +82,10 @@ func (f *Failure) on(panel *breaker.Panel, server string) *Failure {
 // A subject is the client of one Call. Its digest is taken once at most, and not at
 // all for a refusal that is repeated.
 type subject struct {
-	*clientkey.Key
+	clientkey.Key
 	digest   clientkey.Digest
 	digested bool
+	account  *account.Account // held, or nil
 }
 
 func (s *subject) client() backlog.Client {
@@ -86,18 +102,19 @@ type link struct {
 	clock       *clock.Clock
 	settings    atomic.Pointer[Settings]
 	errors      atomic.Uint64 // calls that failed, not counting those that were never made
+	cleared     atomic.Int64  // the mark of this process's last Clear
 	toldOfState atomic.Bool   // an ErrClientState has been logged
 }
 
-func (l *link) log(message string, attribute slog.Attr) {
+func (l *link) log(message string, attributes ...slog.Attr) {
 	settings := l.settings.Load()
-	breaker.Log(settings.Logger(), slog.LevelError, message, append(slices.Clip(settings.Attributes), attribute)...)
+	breaker.Log(settings.Logger(), slog.LevelError, message, append(slices.Clip(settings.Attributes), attributes...)...)
 }
 
 // now is the zero Time unless the limiter was given a clock.
 func (l *link) now() time.Time {
 	if l.clock.Given() {
-		return time.Unix(0, l.clock.Now().Now)
+		return time.Unix(0, l.clock.Now().Wall)
 	}
 	return time.Time{}
 }
@@ -156,6 +173,13 @@ func (l *link) send(ctx context.Context, client clientkey.Digest, call *Call) bo
 	call.Failures.panel, call.Failures.server = l.panel, circuit.Server
 	call.sent = !errors.Is(err, driver.ErrNotApplied) && !errors.Is(err, breaker.ErrOpen)
 	return false
+}
+
+func (call *Call) errUnless(answered bool) error {
+	if answered {
+		return nil
+	}
+	return call.Failures.Err
 }
 
 // turnAway notes that call has failed.

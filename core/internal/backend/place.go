@@ -33,7 +33,7 @@ func (call *Call) use() bool {
 	default:
 		call.Place = nil
 	}
-	return op.Verb != driver.Settle || call.Place != nil || op.Cost != op.Actual
+	return op.Verb != driver.Settle || call.Place != nil || op.Cost != op.Actual || op.Amount != 0
 }
 
 // hold notes the place that the table gave for call, if it gave one.

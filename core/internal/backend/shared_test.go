@@ -104,6 +104,7 @@ func TestRecoveryOutlastsPanics(t *testing.T) {
 		}
 	})
 	play(t, "", daily, func(s *scene) {
+		s.meet()
 		for outage := 1; outage <= 2; outage++ {
 			s.set(cut)
 			for range 5 {

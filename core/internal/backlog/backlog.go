@@ -1,4 +1,4 @@
-// Package backlog keeps the changes that could not be sent to a shared store.
+// Package backlog keeps the changes to throttles that could not be sent to a shared store.
 //
 // backlog.go is the bounded list. item.go says which changes merge, and which
 // are dropped first.
@@ -6,14 +6,12 @@ package backlog
 
 import (
 	"container/heap"
-	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clientkey"
-	"github.com/weir/weir/core/internal/quota"
 )
 
 const (
@@ -64,10 +62,10 @@ func (b *Backlog) Dropped() uint64 { return b.dropped.Load() }
 
 // Add keeps op, which was made at now. It reports false if that took the place
 // of an item, or of op itself.
-func (b *Backlog) Add(client Client, op driver.Op, now quota.Time) (hadRoom bool) {
+func (b *Backlog) Add(client Client, op driver.Op, now int64) (hadRoom bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.add(client, newItem(client.Hash, op, now))
+	b.add(client, &Item{op: op, made: now, hash: client.Hash})
 	if len(b.waiting) == 0 || b.Len() <= MaxItems {
 		return true
 	}
@@ -87,9 +85,7 @@ func (b *Backlog) add(client Client, item *Item) {
 	// Only the newest are looked at, so that adding takes a bounded time.
 	for _, earlier := range e.items[max(0, len(e.items)-maxRound):] {
 		if earlier.absorb(item) {
-			if heap.Fix(&b.waiting, earlier.index); earlier.isEmpty() {
-				b.remove(earlier)
-			}
+			heap.Fix(&b.waiting, earlier.index)
 			return
 		}
 	}
@@ -102,13 +98,9 @@ func (b *Backlog) remove(item *Item) {
 	e := b.clients[item.hash]
 	i := slices.Index(e.items, item)
 	e.items = slices.Delete(e.items, i, i+1)
-	b.unlist(item)
-	b.tidy(e)
-}
-
-func (b *Backlog) unlist(item *Item) {
 	heap.Remove(&b.waiting, item.index)
 	b.size.Add(-1)
+	b.tidy(e)
 }
 
 func (b *Backlog) tidy(e *entry) {
@@ -167,13 +159,12 @@ func (b *Backlog) begin(hash uint64) (round *Round, mine bool) {
 	return e.round, true
 }
 
-// Finish ends a Round. The items for which keep is true wait again, unless they
-// were outdated meanwhile.
+// Finish ends a Round. The items for which keep is true wait again.
 func (b *Backlog) Finish(round *Round, keep []bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for i, item := range round.Items {
-		if keep[i] && !item.outdated {
+		if keep[i] {
 			b.add(round.Client, item)
 		}
 	}
@@ -184,59 +175,17 @@ func (b *Backlog) Finish(round *Round, keep []bool) {
 	close(round.done)
 }
 
+// Has reports whether the client has items.
+func (b *Backlog) Has(hash uint64) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.clients[hash] != nil
+}
+
 // Stuck reports whether the client has items that its last Round failed to deliver.
 func (b *Backlog) Stuck(hash uint64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	e := b.clients[hash]
 	return e != nil && e.stuck
-}
-
-// Outdate drops those of a client's items that op makes pointless. It returns
-// once none of them is on its way, so that none can arrive after op.
-func (b *Backlog) Outdate(hash uint64, op *driver.Op) {
-	if b.Len() == 0 {
-		return
-	}
-	if round := b.outdate(hash, op); round != nil {
-		<-round.done
-	}
-}
-
-func (b *Backlog) outdate(hash uint64, op *driver.Op) *Round {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	e := b.clients[hash]
-	if e == nil {
-		return nil
-	}
-	e.items = slices.DeleteFunc(e.items, func(item *Item) bool {
-		if item.outdated = item.outdatedBy(op); item.outdated {
-			b.unlist(item)
-		}
-		return item.outdated
-	})
-	if e.round != nil {
-		for _, item := range e.round.Items {
-			item.outdated = item.outdated || item.outdatedBy(op)
-		}
-	}
-	b.tidy(e)
-	return e.round
-}
-
-// OutdateAll is Outdate for every client.
-func (b *Backlog) OutdateAll(op *driver.Op) {
-	b.mu.Lock()
-	hashes := slices.Collect(maps.Keys(b.clients))
-	b.mu.Unlock()
-	var rounds []*Round
-	for _, hash := range hashes {
-		if round := b.outdate(hash, op); round != nil {
-			rounds = append(rounds, round)
-		}
-	}
-	for _, round := range rounds {
-		<-round.done
-	}
 }

@@ -2,56 +2,34 @@ package backlog
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/core/driver"
-	"github.com/weir/weir/core/internal/quota"
 )
 
-// An Item is one change to one client: a block, a release, a refund of a charge that
-// the store made, or an adjustment, which is any other Settle. It does not
-// change while it is in a Round.
+// An Item is one change to one client's throttles: a block, a release, a refund of a charge
+// that the store made, or an extra. It does not change while it is in a Round.
 type Item struct {
 	op   driver.Op
-	made quota.Time // by the limiter's clock
+	made int64 // by the limiter's clock
 
-	hash     uint64
-	index    int // in Backlog.waiting
-	outdated bool
-}
-
-func newItem(hash uint64, op driver.Op, now quota.Time) *Item {
-	item := &Item{op: op, made: quota.Time{Now: now.Now - op.Age, Wall: now.Wall - op.Age}, hash: hash}
-	if item.isAdjustment() {
-		item.adjust(op.Actual - op.Cost)
-	}
-	return item
+	hash  uint64
+	index int // in Backlog.waiting
 }
 
 func (item *Item) isRelease() bool { return item.op.Place != 0 }
-
-func (item *Item) isAdjustment() bool {
-	return item.op.Actual > item.op.Cost || item.op.Verb == driver.Settle && item.op.At == driver.Untimed
-}
-
-func (item *Item) isEmpty() bool { return item.isAdjustment() && item.op.Actual == item.op.Cost }
-
-func (item *Item) adjust(by int64) {
-	by = min(max(by, -driver.MaxCharge), driver.MaxCharge)
-	item.op.Actual, item.op.Cost, item.op.At = max(by, 0), max(-by, 0), driver.Untimed
-}
+func (item *Item) isExtra() bool   { return item.op.Actual > item.op.Cost }
 
 // OpAt returns the change as it must be sent at now, and whether it still matters.
 func (item *Item) OpAt(now int64) (op driver.Op, matters bool) {
-	op, age := item.op, now-item.made.Now
+	op, age := item.op, now-item.made
 	switch {
 	case op.Verb == driver.Block:
 		op.Span -= age
 		return op, op.Span > 0
 	case item.isRelease():
 		return op, age < 2*driver.LeaseSpan
-	case item.isAdjustment():
+	case item.isExtra():
 		op.Age = age
 	}
 	return op, true
@@ -61,32 +39,17 @@ func (item *Item) OpAt(now int64) (op driver.Op, matters bool) {
 func (item *Item) absorb(other *Item) bool {
 	a, b := &item.op, &other.op
 	if a.Verb == driver.Block && b.Verb == driver.Block {
-		if other.made.Now+b.Span > item.made.Now+a.Span {
+		if other.made+b.Span > item.made+a.Span {
 			item.op, item.made = other.op, other.made
 		}
 		return true
 	}
-	if !item.isAdjustment() || !other.isAdjustment() || !a.Plan.Equal(b.Plan) || !samePeriods(a.Plan, item.made.Wall, other.made.Wall) {
-		return false
-	}
 	// To a window or a bucket it matters when a charge was made.
-	if a.Plan != a.Plan.Calendars && item.made.Now/int64(time.Second) != other.made.Now/int64(time.Second) {
+	if !item.isExtra() || !other.isExtra() || !a.Plan.Equal(b.Plan) || item.made/int64(time.Second) != other.made/int64(time.Second) {
 		return false
 	}
-	if item.adjust(a.Actual - a.Cost + b.Actual - b.Cost); other.made.Now > item.made.Now {
-		item.made = other.made
-	}
+	a.Cost, a.Actual, item.made = 0, min(a.Actual-a.Cost+b.Actual-b.Cost, driver.MaxCharge), max(item.made, other.made)
 	return true
-}
-
-// samePeriods reports whether no calendar of plan has a boundary between two wall times.
-func samePeriods(plan *driver.Plan, a, b int64) bool {
-	return !slices.ContainsFunc(plan.Rules, func(r driver.Rule) bool { return r.Kind == driver.Calendar && r.PeriodAround(a) != r.PeriodAround(b) })
-}
-
-// outdatedBy leaves releases, for the case that a Reset fails.
-func (item *Item) outdatedBy(op *driver.Op) bool {
-	return item.op.Verb == driver.Block || op.Verb == driver.Reset && !item.isRelease()
 }
 
 // importance orders items by the harm that their loss would do.
@@ -94,11 +57,11 @@ func (item *Item) importance() (class int, size int64) {
 	const refund, release, charge, block = 0, 1, 2, 3
 	switch op := &item.op; {
 	case op.Verb == driver.Block:
-		return block, item.made.Now + op.Span
+		return block, item.made + op.Span
 	case op.Actual > op.Cost:
 		return charge, op.Actual - op.Cost
 	case item.isRelease(): // its lease ends by itself
-		return release, item.made.Now
+		return release, item.made
 	default:
 		return refund, op.Cost - op.Actual
 	}

@@ -1,6 +1,7 @@
 package clientkey
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"hash/maphash"
 	"net/netip"
@@ -56,4 +57,25 @@ func (l Label) String() string {
 		return "ip:" + addr.String()
 	}
 	return "ip:" + netip.PrefixFrom(addr, int(l.bits)).String()
+}
+
+// Name is the client as a charge names it. It is a secret only if a custom key is.
+func (k *Key) Name() string {
+	switch k.kind {
+	case User, Custom:
+		return k.text
+	case Header:
+		return k.LogName()
+	}
+	var label Label
+	label.Set(k)
+	return strings.TrimPrefix(label.String(), "ip:")
+}
+
+// LogName is Name with no secret. Unlike a Label, it is the same in every process.
+func (k *Key) LogName() string {
+	if k.kind == Header || k.kind == Custom {
+		return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(k.text)))
+	}
+	return k.Name()
 }

@@ -5,8 +5,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/core/internal/ledger"
 	"github.com/weir/weir/core/internal/quota"
 )
+
+// A given clock that steps back further than this had run ahead. The time goes on from
+// where it was, and wall time follows the step.
+const maxStepBack = ledger.MaxStepBack * int64(time.Millisecond)
 
 // A Clock counts from the Unix time at which it was made, so that replicas
 // given the same clock agree. It is safe for concurrent use.
@@ -15,7 +20,7 @@ type Clock struct {
 	start   time.Time
 	base    int64        // start in Unix nanoseconds, or 0 if it is out of range
 	undated bool         // start is far out of range, as the zero Time is
-	latest  atomic.Int64 // the highest reading of given
+	latest  atomic.Int64 // the highest reading of given, less the skew
 	skew    atomic.Int64 // how far the wall clock has moved from the monotonic one
 }
 
@@ -72,18 +77,29 @@ func (c *Clock) Monotonic() int64 {
 }
 
 func (c *Clock) pollGiven() {
-	reading := c.given()
-	now := c.base + min(max(int64(reading.Sub(c.start)), 0), quota.MaxTime-c.base)
-	// A test's clock may start at the zero Time, and be set to a real date later.
-	if date := unixNanos(reading); date > 0 && c.undated {
-		now = date
-	}
+	skew := c.skew.Load()
+	now := min(c.reading()-skew, quota.MaxTime)
 	for {
-		latest := c.latest.Load()
-		if now <= latest || c.latest.CompareAndSwap(latest, now) {
+		switch latest := c.latest.Load(); {
+		case now < latest-maxStepBack:
+			// Read again, since another goroutine may have read a later time first.
+			if wall := c.reading(); wall-skew < latest-maxStepBack {
+				c.skew.CompareAndSwap(skew, wall-latest)
+			}
+			return
+		case now <= latest || c.latest.CompareAndSwap(latest, now):
 			return
 		}
 	}
+}
+
+func (c *Clock) reading() int64 {
+	reading := c.given()
+	// A test's clock may start at the zero Time, and be set to a real date later.
+	if date := unixNanos(reading); date > 0 && c.undated {
+		return date
+	}
+	return c.base + min(max(int64(reading.Sub(c.start)), -c.base), quota.MaxTime-c.base)
 }
 
 // Wall converts a time of c to Unix nanoseconds, as of the last Calibrate.

@@ -15,7 +15,7 @@ func TestAGivenClock(t *testing.T) {
 	}{
 		"is Unix time":                {[]time.Time{date, date.Add(5)}, date.UnixNano() + 5},
 		"stands still for a step":     {[]time.Time{date, date.Add(9), date.Add(4)}, date.UnixNano() + 9},
-		"even to before its start":    {[]time.Time{date, {}}, date.UnixNano()},
+		"even to before its start":    {[]time.Time{date, date.Add(-time.Hour)}, date.UnixNano()},
 		"stops at the last time":      {[]time.Time{date, date.AddDate(500, 0, 0)}, quota.MaxTime},
 		"may start at the zero Time":  {[]time.Time{{}, time.Time{}.Add(7)}, 7},
 		"and then be set to a date":   {[]time.Time{{}, time.Time{}.Add(7), date, date.Add(3)}, date.UnixNano() + 3},
@@ -32,6 +32,18 @@ func TestAGivenClock(t *testing.T) {
 		if got != (quota.Time{Now: c.want, Wall: c.want}) || !clock.Given() {
 			t.Errorf("it %s: got %+v, want %d", name, got, c.want)
 		}
+	}
+}
+
+func TestAGivenClockThatRanAheadGoesOn(t *testing.T) {
+	date := time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)
+	ahead, reading := date.AddDate(1, 0, 0), date
+	clock := New(func() time.Time { return reading })
+	for _, reading = range []time.Time{ahead, date, date.Add(time.Minute)} {
+		clock.Poll()
+	}
+	if got, want := clock.Read(), (quota.Time{Now: ahead.Add(time.Minute).UnixNano(), Wall: reading.UnixNano()}); got != want {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }
 

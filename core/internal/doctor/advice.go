@@ -29,6 +29,7 @@ const (
 	calendarInMemory
 	calendarUnchecked
 	LookupFailed
+	NotDurable
 	limiterUnrouted // reported by package weirconfig
 
 	// absences is how many, from UserNeverFound on, are that something is never there.
@@ -88,7 +89,7 @@ var advice = [...]struct{ Code, Message, Fix string }{
 		"WithMeter has not had a report on any request, so every estimate stands",
 		"call weir.Meter with the request's context and the same unit; an adapter of your own must pass on Pending.Context"},
 	RateInvalid: {"rate-invalid",
-		"a client was given an invalid rate, so the limiter's own applied: {detail}",
+		"a client was given an invalid rate, which counts as a failed lookup: {detail}",
 		"return a valid rate from the function given to weir.WithRateFor or WithRateLookup, or weir.Rate{} for the limiter's own"},
 	KeysEvicted: {"keys-evicted",
 		"the cap of {max keys} keys is evicting clients that have spent quota, and they start afresh",
@@ -115,5 +116,8 @@ var advice = [...]struct{ Code, Message, Fix string }{
 	LookupFailed: {"lookup-failed",
 		"the rate lookup has failed or panicked, so clients keep their last rate, or have none of their own",
 		"have the function given to weir.WithRateLookup log its errors, and return weir.Rate{} with no error for an id that is nobody's"},
+	NotDurable: {"quota-not-durable",
+		"the Redis that keeps a quota may evict keys or has no append-only file, so it can lose what no running process has seen",
+		"set maxmemory-policy noeviction and appendonly yes, or keep quotas in SQL"},
 	limiterUnrouted: {Code: "limiter-unrouted"},
 }

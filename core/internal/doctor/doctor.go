@@ -151,6 +151,9 @@ func (d *Doctor) SawCalendar() {
 	}
 }
 
+// HasCalendar reports whether any client is known to have had a quota.
+func (d *Doctor) HasCalendar() bool { return d.hasCalendar.Load() }
+
 // patience is how many requests may all lack a user, a field, a route or a report
 // before that is more likely a mistake than anonymous or stray traffic.
 const patience = 50

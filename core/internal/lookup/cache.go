@@ -78,8 +78,8 @@ func New[T any](fetch Fetch[T], genuine func(*T) bool, ttl time.Duration, c *clo
 	}
 }
 
-// Get returns the value for id, even a stale one. With none it waits until
-// deadline, which it first sets if it is zero.
+// Get returns the value for id, even a stale one. With none, or one that is twice its time
+// to live, it waits for another until deadline, which it first sets if it is zero.
 func (c *Cache[T]) Get(ctx context.Context, id string, deadline *time.Time) (*T, error) {
 	hash := maphash.String(c.seed, id)
 	e, known := c.entries.Load(hash)
@@ -90,15 +90,17 @@ func (c *Cache[T]) Get(ctx context.Context, id string, deadline *time.Time) (*T,
 	}
 	a := e.answer.Load()
 	if a == nil {
-		if deadline.IsZero() {
-			*deadline = time.Now().Add(Patience)
-		}
-		return c.await(ctx, e, id, *deadline)
+		return c.await(ctx, e, id, nil, deadline)
 	}
 	if !e.reused.Load() {
 		e.reused.Store(true)
 	}
-	if c.clock.Now().Now >= a.stale {
+	switch now := c.clock.Now().Now; {
+	case now-a.stale >= c.ttl && !e.hasJustFailed(now-c.ttl):
+		if value, err := c.await(ctx, e, id, a, deadline); err == nil {
+			return value, nil
+		}
+	case now >= a.stale:
 		select {
 		case c.refreshes <- struct{}{}:
 			c.start(ctx, e, id, c.refreshes)
@@ -108,8 +110,18 @@ func (c *Cache[T]) Get(ctx context.Context, id string, deadline *time.Time) (*T,
 	return a.value, nil
 }
 
-func (c *Cache[T]) await(ctx context.Context, e *entry[T], id string, deadline time.Time) (*T, error) {
-	timer := time.NewTimer(time.Until(deadline))
+func (e *entry[T]) hasJustFailed(since int64) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.failure != nil && e.retry > since
+}
+
+// await returns the next answer after old, which may be nil.
+func (c *Cache[T]) await(ctx context.Context, e *entry[T], id string, old *answer[T], deadline *time.Time) (*T, error) {
+	if deadline.IsZero() {
+		*deadline = time.Now().Add(Patience)
+	}
+	timer := time.NewTimer(time.Until(*deadline))
 	defer timer.Stop()
 	for {
 		now := c.clock.Now().Now
@@ -119,7 +131,7 @@ func (c *Cache[T]) await(ctx context.Context, e *entry[T], id string, deadline t
 			err = ErrSlow // and others have waited for it long enough
 		}
 		e.mu.Unlock()
-		if a != nil {
+		if a != nil && a != old {
 			return a.value, nil
 		}
 		if err != nil {
@@ -128,6 +140,8 @@ func (c *Cache[T]) await(ctx context.Context, e *entry[T], id string, deadline t
 		turn := c.firsts
 		if running != nil {
 			turn = nil
+		} else if old != nil {
+			turn = c.refreshes
 		}
 		select {
 		case turn <- struct{}{}:

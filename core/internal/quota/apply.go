@@ -5,33 +5,37 @@ import (
 	"slices"
 
 	"github.com/weir/weir/core/driver"
+	"github.com/weir/weir/core/internal/ledger"
 )
-
-// Mirror is a verb for memory alone. It sets each calendar's count to the one in the
-// Result's Usage, which is what a store has answered to a Take.
-const Mirror driver.Verb = 255
 
 // Apply performs op on s and fills result, which must be zero. It reports whether s
 // must be saved. If not, s must be discarded, as the Op may have used it to work in.
 func (s *State) Apply(op *driver.Op, at Time, result *driver.Result) (changed bool) {
-	result.At = at.Now
+	if result.At = at.Now; op.Touches() {
+		return s.applyWithLedger(op, at, result)
+	}
+	return s.throttle(op, nil, at, result)
+}
+
+// throttle is the part of an Op that changes throttles. It asks l about any quotas.
+func (s *State) throttle(op *driver.Op, l *ledger.Ledger, at Time, result *driver.Result) (changed bool) {
 	switch op.Verb {
 	case driver.Take, driver.Peek:
 		s.changed = false
-		s.take(op, at, result)
+		s.take(op, l, at, result)
 		return s.changed
 	case driver.Settle:
 		s.settle(op, at)
 	case driver.Renew:
 		places{}.renew(s.counterFor(op.Plan, op.Plan.Holder, at), op, at, s.Leased)
-	case Mirror:
-		s.mirror(op, at, result)
 	case driver.Block:
 		s.block(op.Span, at)
 	case driver.Unblock:
 		s.Counters = slices.DeleteFunc(s.Counters, func(c Counter) bool { return c.Kind == blockKind })
-	case driver.Reset:
-		s.Counters = s.Counters[:0]
+	case driver.Reset, driver.Unthrottle:
+		s.Counters = slices.DeleteFunc(s.Counters, func(c Counter) bool { return c.Kind != ledgerKind })
+	default:
+		return false
 	}
 	return true
 }
@@ -49,34 +53,46 @@ func (s *State) TakeAlone(terms *driver.Terms, cost, now int64) (v driver.Verdic
 	return v, kind.untilFull(c, nil, at), true
 }
 
-func (s *State) take(op *driver.Op, at Time, result *driver.Result) {
+func (s *State) take(op *driver.Op, l *ledger.Ledger, at Time, result *driver.Result) {
 	plan, blocked := op.Plan, s.BlockedFor(at)
 	// A rule records only a cost that fits it, so the first need not be asked twice.
 	record := op.Verb == driver.Take && blocked == 0
 	for i := 1; record && i < len(plan.Rules); i++ {
-		record = s.try(op, i, at, false).Wait == 0
+		if rule := &plan.Rules[i]; rule.IsQuota() {
+			verdict, _, _ := l.Try(rule, op.Cost, at.Wall, false)
+			record = verdict.Wait == 0
+		} else {
+			record = s.try(op, i, at, false).Wait == 0
+		}
 	}
 
 	var forPlace driver.Verdict
 	result.Rule = -1
-	stands, backlog := int64(math.MaxInt64), int64(math.MaxInt64)
+	stands, backlog := driver.MaxSpan, int64(math.MaxInt64)
 	for i := range plan.Rules {
-		verdict := s.try(op, i, at, record)
+		var verdict driver.Verdict
+		var full, granted int64
+		rule := &plan.Rules[i]
+		if rule.IsQuota() {
+			verdict, full, granted = l.Try(rule, op.Cost, at.Wall, record)
+		} else {
+			verdict = s.try(op, i, at, record)
+		}
 		record = record && verdict.Wait == 0
 		if op.Report {
-			result.Usage = append(result.Usage, s.usage(&plan.Rules[i], verdict, at))
+			result.Usage = append(result.Usage, usage(rule, verdict, full+s.untilFull(rule, at)))
 		}
 		if verdict.Left = max(verdict.Left, 0); i == plan.Holder {
 			forPlace = verdict
 			continue
 		}
 		if result.Rule < 0 || outranks(verdict, result.Verdict) {
-			result.Verdict, result.Rule = verdict, i
+			result.Verdict, result.Rule, result.Full, result.Granted = verdict, i, full, granted
 		}
 		if verdict.Reset > 0 {
 			stands = min(stands, verdict.Reset)
 		}
-		if plan.Rules[i].Kind == driver.Bucket {
+		if rule.Kind == driver.Bucket {
 			backlog = min(backlog, verdict.Backlog)
 		}
 	}
@@ -86,9 +102,9 @@ func (s *State) take(op *driver.Op, at Time, result *driver.Result) {
 
 	refused := result.Wait > 0 || blocked > 0
 	if plan.Holder >= 0 && (result.Rule < 0 || forPlace.Wait > 0 && !refused) {
-		result.Verdict, result.Rule = forPlace, plan.Holder
+		result.Verdict, result.Rule, result.Full, result.Granted = forPlace, plan.Holder, 0, 0
 	} else if result.Rule >= 0 {
-		result.Full = s.untilFull(&plan.Rules[result.Rule], at)
+		result.Full += s.untilFull(&plan.Rules[result.Rule], at)
 	}
 	if result.Rule = max(result.Rule, 0); !refused {
 		s.changed = s.changed || record && len(plan.Rules) > 0
@@ -106,7 +122,7 @@ func (s *State) take(op *driver.Op, at Time, result *driver.Result) {
 	result.Reset = stands
 }
 
-// try asks one rule of op.
+// try asks one throttle of op.
 func (s *State) try(op *driver.Op, index int, at Time, record bool) (v driver.Verdict) {
 	rule := &op.Plan.Rules[index]
 	kind, c := kinds[rule.Kind], s.find(&rule.Terms)
@@ -129,6 +145,7 @@ func (s *State) try(op *driver.Op, index int, at Time, record bool) (v driver.Ve
 	return v
 }
 
+// untilFull is 0 for a quota, which has no counter of its own.
 func (s *State) untilFull(rule *driver.Rule, at Time) int64 {
 	if c := s.find(&rule.Terms); c != nil {
 		return max(0, kinds[rule.Kind].untilFull(c, rule, at))
@@ -136,9 +153,9 @@ func (s *State) untilFull(rule *driver.Rule, at Time) int64 {
 	return 0
 }
 
-func (s *State) usage(rule *driver.Rule, v driver.Verdict, at Time) driver.Usage {
-	u := driver.Usage{Used: rule.Capacity() - v.Left, Reset: v.Reset, Full: s.untilFull(rule, at)}
-	if rule.Kind != driver.InFlight {
+func usage(rule *driver.Rule, v driver.Verdict, full int64) driver.Usage {
+	u := driver.Usage{Used: rule.Capacity() - v.Left, Reset: v.Reset, Full: full}
+	if rule.Kind != driver.InFlight && rule.Kind != driver.Total {
 		u.Reset = max(v.Reset, v.Wait)
 	}
 	return u
@@ -148,6 +165,7 @@ func (s *State) settle(op *driver.Op, at Time) {
 	for i := range op.Plan.Rules {
 		rule := &op.Plan.Rules[i]
 		switch kind, c := kinds[rule.Kind], s.find(&rule.Terms); {
+		case rule.IsQuota():
 		case i == op.Plan.Holder:
 			if c != nil && op.Place != 0 {
 				places{}.release(c, op.Place)
@@ -158,15 +176,7 @@ func (s *State) settle(op *driver.Op, at Time) {
 			}
 			kind.force(c, rule, at, op.Actual-op.Cost, op.Age)
 		case op.Actual < op.Cost && c != nil:
-			kind.refund(c, rule, at, hit{op.Cost, op.Actual, op.At, op.Backlog, op.Age})
-		}
-	}
-}
-
-func (s *State) mirror(op *driver.Op, at Time, result *driver.Result) {
-	for i := range op.Plan.Rules {
-		if rule := &op.Plan.Rules[i]; rule.Kind == driver.Calendar {
-			calendar{}.mirror(s.counterFor(op.Plan, i, at), rule, at, result.Usage[i])
+			kind.refund(c, rule, at, hit{op.Cost, op.Actual, op.At, op.Backlog})
 		}
 	}
 }

@@ -43,7 +43,12 @@ type kind interface {
 }
 
 // Span is how long a rule takes to give back its whole capacity.
-func Span(r *driver.Rule) int64 { return kinds[r.Kind].span(&r.Terms) }
+func Span(r *driver.Rule) int64 {
+	if r.IsQuota() {
+		return usualPeriod[r.Per]
+	}
+	return kinds[r.Kind].span(&r.Terms)
+}
 
 // timeless is for kinds that no cost is charged to.
 type timeless struct{}
@@ -63,7 +68,7 @@ type demand struct {
 
 // A hit is an earlier charge, as a Settle describes it.
 type hit struct {
-	cost, keep, at, backlog, age int64
+	cost, keep, at, backlog int64
 }
 
 // outranks reports whether v rather than other is the one to tell the client.

@@ -40,6 +40,9 @@ func (l Load) Drain(r *driver.Rule, first int64) int64 {
 	case driver.Window:
 		return spanOf(l.periods(r.Limit)-1, r.Per, 1)
 	case driver.Calendar:
+		if r.Soft {
+			break
+		}
 		if first == 0 { // a boundary may be a moment away
 			return spanOf(l.periods(r.Limit)-2, shortestPeriod[r.Per], 1)
 		}

@@ -5,7 +5,8 @@
 // a way to keep states and to apply an Op to one atomically.
 //
 // Each kind of counter has a file of its own, which holds its whole rule and
-// registers it. The Redis script has a file of the same name for each.
+// registers it. The Redis script has a file of the same name for each. All quotas
+// share one counter, whose rules are in package ledger.
 //
 // Times and spans are nanoseconds.
 package quota
@@ -19,7 +20,7 @@ const MaxTime = 5_500_000_000_000_000_000
 type Time struct {
 	// Now never steps back for one State. It is from 0 to MaxTime.
 	Now int64
-	// Wall is Unix time, which may step either way. Only calendars read it.
+	// Wall is Unix time, which may step either way. Only quotas read it.
 	Wall int64
 }
 

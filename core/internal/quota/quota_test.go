@@ -160,8 +160,8 @@ func TestASaturatedWindowDropsItsOldestHits(t *testing.T) {
 }
 
 func TestALateChargeLeavesOutWhatHasPassed(t *testing.T) {
-	p := plan(window(100, minute), bucket(1, second, 100), daily(100))
-	for age, want := range map[int64]string{0: "[50 50 50]", 20 * second: "[50 30 50]", minute: "[0 0 50]", hour: "[0 0 50]", hour + 1: "[0 0 0]"} {
+	p := plan(window(100, minute), bucket(1, second, 100))
+	for age, want := range map[int64]string{0: "[50 50]", 20 * second: "[50 30]", minute: "[0 0]"} {
 		c := &client{now: 25 * hour}
 		c.apply(driver.Op{Verb: driver.Settle, Plan: p, Actual: 50, Age: age})
 		var used []int64

@@ -7,7 +7,7 @@ import (
 )
 
 // maxCounters bounds the counters of rates in a State, and so a client's
-// memory, however often its rate changes. A block and places come on top.
+// memory, however often its rate changes. A block, places and the ledger come on top.
 const maxCounters = 16
 
 // A State is all that one client has spent. The zero State has spent nothing.
@@ -62,7 +62,7 @@ func (s *State) makeRoom(plan *driver.Plan, at Time) {
 	rates, victim := 0, -1
 	for i := range s.Counters {
 		c := &s.Counters[i]
-		if c.Kind == blockKind || c.Kind == driver.InFlight {
+		if c.Kind == blockKind || c.Kind == driver.InFlight || c.Kind == ledgerKind {
 			continue
 		}
 		rates++

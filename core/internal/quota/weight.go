@@ -35,11 +35,17 @@ func (s *State) Weigh(at Time) (w Weight) {
 		return Weight{Blocked, float64(blocked)}
 	}
 	var mostSpent, mostCapacity int64
+	weigh := func(spent, capacity, span int64) {
+		if spent > 0 {
+			mostSpent, mostCapacity = max(mostSpent, spent), max(mostCapacity, capacity)
+			w.Worth = max(w.Worth, float64(spent)/float64(capacity)*float64(span))
+		}
+	}
 	for i := range s.Counters {
-		c := &s.Counters[i]
-		if spent := kinds[c.Kind].spent(c, at); spent > 0 {
-			mostSpent, mostCapacity = max(mostSpent, spent), max(mostCapacity, c.Capacity())
-			w.Worth = max(w.Worth, float64(spent)/float64(c.Capacity())*float64(kinds[c.Kind].span(&c.Terms)))
+		if c := &s.Counters[i]; c.Kind == ledgerKind {
+			s.weighLedger(at, weigh)
+		} else {
+			weigh(kinds[c.Kind].spent(c, at), c.Capacity(), kinds[c.Kind].span(&c.Terms))
 		}
 	}
 	switch {

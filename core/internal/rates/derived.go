@@ -6,7 +6,7 @@ import "github.com/weir/weir/core/driver"
 func (p *Prepared) Throttles() *Prepared {
 	rest := Counted(Unlimited, 0, 0, 0)
 	for i, rule := range p.Rules() {
-		if part := p.Part(i); rule.Kind != driver.Calendar {
+		if part := p.Part(i); !rule.IsQuota() {
 			rest.Join(&part)
 		}
 	}

@@ -25,7 +25,9 @@ func PeriodName(period int) string {
 func (r *Rate) String() string {
 	var parts []string
 	for i := range r.Rules() {
-		parts = append(parts, format(&r.rules[i]))
+		if parts = append(parts, format(&r.rules[i])); r.rules[i].Soft {
+			parts[i] += " soft"
+		}
 	}
 	return strings.Join(parts, ", ")
 }
@@ -38,6 +40,8 @@ func format(r *driver.Rule) string {
 		return fmt.Sprintf("%d/%s burst %d", r.Limit, formatPeriod(time.Duration(r.Per)), r.Burst)
 	case driver.InFlight:
 		return fmt.Sprintf("%d in flight", r.Limit)
+	case driver.Total:
+		return fmt.Sprintf("%d total", r.Limit)
 	case Unlimited:
 		return "unlimited"
 	case Deny:

@@ -33,6 +33,7 @@ var (
 	countedPattern = regexp.MustCompile(`^(` + amountSyntax + `)(?:` + periodSyntax + `)(?: burst(?: | ?= ?)(` + amountSyntax + `)(?: nodelay)?)?$`)
 	// The zone keeps its letter case, so this is matched before any is changed.
 	calendarPattern = regexp.MustCompile(`(?i)^(` + amountSyntax + `)(?:` + perSyntax + `)calendar ([a-z]+)(?: from (\S+(?: [\d:]+)?))?(?: in (\S+))?$`)
+	totalPattern    = regexp.MustCompile(`^(` + amountSyntax + `) total$`)
 	inFlightPattern = regexp.MustCompile(`^(\d+) in[ -]?flight$`)
 	periodPattern   = regexp.MustCompile(`^(` + decimalSyntax + `)? ?([a-z]+)$`)
 	groupedDigits   = regexp.MustCompile(`(?i)(^|[^\d])\d{1,3}[,._' ]\d{3}([,._' ]\d{3})*( ?[/-]| ?r| per |$)`)
@@ -83,6 +84,13 @@ func Parse(s string) (Rate, error) {
 // parseRule reads one of the joined rates. Its text has single spaces, and the
 // letter case in which it was written.
 func parseRule(text string) (Rate, error) {
+	if end := len(text) - len(" soft"); end > 0 && strings.EqualFold(text[end:], " soft") {
+		rate, err := parseRule(text[:end])
+		if rate.Soften(); err == nil && !rate.rules[0].Soft {
+			err = errors.New("only a calendar or a total can be soft")
+		}
+		return rate, err
+	}
 	if m := calendarPattern.FindStringSubmatch(text); m != nil {
 		return parseCalendar(strings.ToLower(m[1]), strings.ToLower(m[2]), m[3], m[4])
 	}
@@ -93,6 +101,10 @@ func parseRule(text string) (Rate, error) {
 	if m := inFlightPattern.FindStringSubmatch(text); m != nil {
 		places, err := parseWhole("count", m[1])
 		return Counted(driver.InFlight, places, 0, 0), err
+	}
+	if m := totalPattern.FindStringSubmatch(text); m != nil {
+		limit, err := parseWhole("count", m[1])
+		return Counted(driver.Total, limit, 0, 0), err
 	}
 	switch text {
 	case "unlimited":

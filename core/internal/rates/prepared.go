@@ -17,6 +17,10 @@ type Prepared struct {
 	// Each rule's capacity, and for those in Plan the same as text for headers.
 	Capacities [maxRules]int
 	Limits     []string
+	// MaxRenewed is the most that its hard calendars admit at once without a grant.
+	MaxRenewed int64
+	// Lasting says that it has a quota which a restart would hand out again for long.
+	Lasting bool
 }
 
 // cache saves WithRateFor from preparing a rate on every request. It starts again
@@ -34,7 +38,7 @@ func (r *Rate) Prepare() (*Prepared, error) {
 	if err := r.Check(); err != nil {
 		return nil, err
 	}
-	p := &Prepared{Rate: *r, Plan: driver.NewPlan()}
+	p := &Prepared{Rate: *r, Plan: driver.NewPlan(), MaxRenewed: math.MaxInt64}
 	switch {
 	case r.Is(Unlimited):
 		p.Capacities[0] = math.MaxInt
@@ -46,6 +50,10 @@ func (r *Rate) Prepare() (*Prepared, error) {
 	for i, rule := range p.Plan.Rules {
 		p.Capacities[i] = int(rule.Capacity())
 		p.Limits = append(p.Limits, strconv.Itoa(p.Capacities[i]))
+		if rule.Kind == driver.Calendar && !rule.Soft {
+			p.MaxRenewed = min(p.MaxRenewed, rule.Limit)
+		}
+		p.Lasting = p.Lasting || rule.Kind == driver.Total || rule.Kind == driver.Calendar && rule.Per >= driver.Monthly
 	}
 	if cache.Size() >= maxCached {
 		cache.Clear()
@@ -61,7 +69,9 @@ func (r *Rate) hash() (hash uint64) {
 	for i := range r.Rules() {
 		rule := &r.rules[i]
 		mix(rule.Limit<<3 ^ int64(rule.Kind))
-		mix(rule.Per)
+		if mix(rule.Per); rule.Soft {
+			mix(1)
+		}
 		if mix(rule.Burst + rule.Start); rule.Zone != nil {
 			for _, letter := range []byte(rule.Zone.String()) {
 				mix(int64(letter))
@@ -69,4 +79,14 @@ func (r *Rate) hash() (hash uint64) {
 		}
 	}
 	return hash
+}
+
+// Smallest returns the index of the rule that admits the least at once, places aside.
+func (p *Prepared) Smallest() (smallest int) {
+	for i := range p.Plan.Rules {
+		if i != p.Plan.Holder && (smallest == p.Plan.Holder || p.Capacities[i] < p.Capacities[smallest]) {
+			smallest = i
+		}
+	}
+	return smallest
 }

@@ -45,11 +45,20 @@ func Counted(kind driver.Kind, limit int, per time.Duration, burst int) Rate {
 	return Of(driver.Terms{Kind: kind, Limit: int64(limit), Per: int64(per), Burst: int64(burst)}, driver.Schedule{})
 }
 
+// Soften makes r's quotas soft.
+func (r *Rate) Soften() {
+	for i := range r.Rules() {
+		r.rules[i].Soft = r.rules[i].IsQuota()
+	}
+}
+
 // Rules returns none for the zero Rate.
 func (r *Rate) Rules() []driver.Rule { return r.rules[:min(r.count, maxRules)] }
 
 // Part returns the Rate of one of r's rules.
-func (r *Rate) Part(index int) Rate { return Of(r.rules[index].Terms, r.rules[index].Schedule) }
+func (r *Rate) Part(index int) Rate {
+	return Rate{count: 1, rules: [maxRules]driver.Rule{r.rules[index]}}
+}
 
 // Is reports whether r is one rule of that kind.
 func (r *Rate) Is(kind driver.Kind) bool { return r.count == 1 && r.rules[0].Kind == kind }
@@ -92,6 +101,11 @@ func (r *Rate) Check() error {
 		if err := check(&r.rules[i]); err != nil {
 			return fmt.Errorf("rate %s: %w", format(&r.rules[i]), err)
 		}
+		for j := range i {
+			if a, b := &r.rules[j], &r.rules[i]; a.Kind == driver.Calendar && b.Kind == a.Kind && a.Per == b.Per && a.Schedule != b.Schedule {
+				return fmt.Errorf("rates %s and %s share a count, so they need the same start and zone", format(a), format(b))
+			}
+		}
 	}
 	return nil
 }
@@ -114,6 +128,10 @@ func check(r *driver.Rule) error {
 			return fmt.Errorf("the year %d of the start is not between 0 and 9999", year)
 		}
 		return checkCount("limit", r.Limit, driver.MaxQuota)
+	case driver.Total:
+		if r.Limit < 0 || r.Limit > driver.MaxQuota {
+			return fmt.Errorf("limit %d is not between 0 and %d", r.Limit, int64(driver.MaxQuota))
+		}
 	case driver.InFlight:
 		return checkCount("the number of places", r.Limit, driver.MaxPlaces)
 	}

@@ -71,7 +71,7 @@ func (n *note) learn(op *driver.Op, asked time.Time, now int64, result *driver.R
 	if !charged && op.Cost == 1 {
 		until = now + result.Wait
 	}
-	if result.Left > 0 || result.Blocked > 0 {
+	if result.Left > 0 || result.Blocked > 0 || op.Plan.Quotas != nil && op.Plan.Rules[result.Rule].IsQuota() { // the account knows of those
 		n.spentUntil = 0
 	} else if charged || until > n.spentUntil {
 		n.spentUntil, n.spentCapacity, n.spentRule = until, op.Plan.MaxCost, result.Rule
@@ -82,7 +82,7 @@ func (n *note) learn(op *driver.Op, asked time.Time, now int64, result *driver.R
 		return
 	}
 	n.answers[0] = answer{questionOf(op), *result, asked}
-	n.answers[0].result.At, n.answers[0].result.Usage = now, nil
+	n.answers[0].result.At, n.answers[0].result.Usage, n.answers[0].result.Ledger = now, nil, nil
 	// Only another cost is kept: other rules or a new block may outdate an answer.
 	for _, a := range earlier {
 		if a.plan != nil && a.cost != op.Cost && a.span == op.Span && a.plan.Equal(op.Plan) {
@@ -114,7 +114,7 @@ func (n *note) repeat(op *driver.Op, now int64, result *driver.Result) bool {
 
 func (n *note) replay(a *answer, now int64, result *driver.Result) {
 	now = max(now, a.result.At) // another goroutine may have learned it since
-	result.Rule, result.At, result.Left = a.result.Rule, now, a.result.Left
+	result.Rule, result.At, result.Left, result.Granted = a.result.Rule, now, a.result.Left, a.result.Granted
 	result.Full = max(0, a.result.At+a.result.Full-now)
 	result.Wait, result.Blocked = max(0, a.end()-now), max(0, n.blockedUntil-now)
 }

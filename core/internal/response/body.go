@@ -35,11 +35,16 @@ type words struct {
 	cause   string // a sentence, or ""
 }
 
-func wordsFor(reason string) words {
+func wordsFor(reason string, seconds int64) words {
 	switch reason {
 	case "cost":
 		return words{cause: "This request is larger than the limit allows."}
+	case "unknown_key":
+		return words{reason: reason, cause: "This request needs a valid key or a sign-in."}
 	case "quota":
+		if seconds == 0 {
+			return words{reason, "Quota Used Up", "The quota is used up."}
+		}
 		return words{reason, "Quota Used Up", "The quota for this period is used up."}
 	case "in_flight":
 		return words{reason: reason, cause: "Too many requests are in progress at once."}
@@ -61,6 +66,8 @@ func appendBody(b []byte, r *http.Request, status int, w words, seconds int64, r
 		start := `{"error":"rate_limited","message":"Too Many Requests"`
 		if status == http.StatusServiceUnavailable {
 			start = `{"error":"unavailable","message":"Service Unavailable"`
+		} else if status == http.StatusUnauthorized {
+			start = `{"error":"unauthorized","message":"Unauthorized"`
 		}
 		return "application/json", w.endJSON(append(b, start...), retryAfter)
 	}

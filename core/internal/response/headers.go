@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/rates"
 )
 
@@ -30,6 +31,7 @@ type Quota struct {
 	Rate      *rates.Prepared
 	Rule      int // the one that the rest is about
 	Remaining int
+	Granted   int // what grants add to its limit
 	// More is available ResetAfter from At, which is Unix time. Both are nanoseconds.
 	At, ResetAfter int64
 	Styles         uint8 // the set to describe it in; with none, nothing else need be set
@@ -78,9 +80,21 @@ type batch struct{ unused []quotaValues }
 var batches = sync.Pool{New: func() any { return new(batch) }}
 
 func (v *quotaValues) set(h Header, q *Quota) {
-	h.set(limitHeader, hold(&v.limit, q.Rate.Limits[q.Rule]))
+	limit := q.Rate.Limits[q.Rule]
+	if q.Granted != 0 {
+		limit = strconv.Itoa(q.Rate.Capacities[q.Rule] + q.Granted)
+	}
+	h.set(limitHeader, hold(&v.limit, limit))
 	h.set(remainingHeader, hold(&v.remaining, countText(int64(q.Remaining))))
-	h.set(resetHeader, hold(&v.reset, secondText(q.reset(XRateLimit))))
+	if q.resets() {
+		h.set(resetHeader, hold(&v.reset, secondText(q.reset(XRateLimit))))
+	} else {
+		delete(h.Header, resetHeader)
+	}
+}
+
+func (q *Quota) resets() bool {
+	return q.ResetAfter > 0 || q.Rate.Plan.Rules[q.Rule].Kind != driver.Total
 }
 
 // reset is in a style's own terms: the IETF fields count from now, and X-RateLimit from 1970.

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/quota"
 )
 
@@ -42,11 +43,16 @@ func readPolicies(h http.Header) (list policyList) {
 
 // add lists each of a limiter's joined rates. Where a name is taken, it goes to
 // the limiter that RateLimit describes. A bucket's window is the time it takes to fill,
-// and a calendar's its usual period. Places are listed only when q describes them.
+// and a calendar's its usual period; a Total has none. Places are listed only when q describes them.
 func (list policyList) add(q *Quota, described bool) policyList {
 	for i := range q.Rate.Plan.Rules {
-		item := policy{q.policyName(i), ";q=" + integer(q.Rate.Capacities[i])}
+		limit := q.Rate.Capacities[i]
+		if i == q.Rule {
+			limit += q.Granted
+		}
+		item := policy{q.policyName(i), ";q=" + integer(limit)}
 		switch {
+		case q.Rate.Plan.Rules[i].Kind == driver.Total:
 		case i != q.Rate.Plan.Holder:
 			item.parameters += ";w=" + strconv.FormatInt(Seconds(quota.Span(&q.Rate.Plan.Rules[i])), 10)
 		case i == q.Rule:
@@ -78,7 +84,11 @@ func describeIETF(h http.Header, described *Quota, quotas []Quota) {
 	}
 	h[ietfPolicyHeader] = []string{strings.Join(items, ", ")}
 	if q := described; q != nil {
-		h[ietfHeader] = []string{q.policyName(q.Rule) + ";r=" + integer(q.Remaining) + ";t=" + strconv.FormatInt(q.reset(IETF), 10)}
+		state := q.policyName(q.Rule) + ";r=" + integer(q.Remaining)
+		if q.resets() {
+			state += ";t=" + strconv.FormatInt(q.reset(IETF), 10)
+		}
+		h[ietfHeader] = []string{state}
 	}
 }
 

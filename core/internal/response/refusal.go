@@ -9,8 +9,8 @@ import (
 
 // A Refusal holds the header values of one in one allocation.
 type Refusal struct {
-	quota                                                      quotaValues
-	retryAfter, cacheControl, vary, contentType, contentLength [1]string
+	quota                                                                   quotaValues
+	retryAfter, shouldRetry, cacheControl, vary, contentType, contentLength [1]string
 }
 
 // Refuse sets the headers that do not depend on the body. They tell of the quota that
@@ -36,6 +36,9 @@ func (h Header) Refuse(refusing *Quota, quotas []Quota, seconds int64) *Refusal 
 	}
 	if seconds > 0 {
 		h.set("Retry-After", hold(&f.retryAfter, countText(seconds)))
+	}
+	if seconds == 0 || seconds > 60 { // model SDKs would sleep for days
+		h.set("X-Should-Retry", hold(&f.shouldRetry, "false"))
 	}
 	h.set("Cache-Control", hold(&f.cacheControl, "no-store"))
 	if vary == nil {
@@ -63,7 +66,7 @@ var bodies = sync.Pool{New: func() any { return new([1280]byte) }}
 func (f *Refusal) Write(w http.ResponseWriter, h Header, r *http.Request, status int, reason string, seconds int64) {
 	room := bodies.Get().(*[1280]byte)
 	defer bodies.Put(room)
-	contentType, body := appendBody(room[:0], r, status, wordsFor(reason), seconds, f.retryAfter[0])
+	contentType, body := appendBody(room[:0], r, status, wordsFor(reason, seconds), seconds, f.retryAfter[0])
 	h.set("Content-Type", hold(&f.contentType, contentType))
 	f.send(w, h, r, status, body)
 }

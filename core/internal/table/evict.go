@@ -20,7 +20,7 @@ const (
 // gain more than the flood's own keys.
 //
 // Clients that have expired go before any other, and blocked ones after all others.
-// Those that hold places never go, and do not count against the cap.
+// Those that hold places, and known clients' quotas, never go, and do not count against the cap.
 type evictor struct {
 	nursery queue // every key that isSpared, and some that have since been removed
 	hand    int   // the next shard to check for expired clients

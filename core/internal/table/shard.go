@@ -12,6 +12,10 @@ import (
 
 const never = math.MaxInt64
 
+// maxKnown clients of a shard are outside the cap for the sake of their quotas, which
+// makes a million in all. Any more are weighed as others are.
+const maxKnown = 4096
+
 // A shard is the clients whose keys begin with one byte.
 type shard struct {
 	mu    sync.Mutex // guards all but due, which is written under it
@@ -22,7 +26,7 @@ type shard struct {
 	// so that a decision allocates nothing.
 	state     quota.State
 	first     [1]quota.Counter
-	shortLogs [112]byte
+	shortLogs [224]byte
 	longLogs  *[]byte // borrowed until unlock, since they are too large for each shard to keep
 
 	arena arena
@@ -117,7 +121,8 @@ func (s *shard) review(index int, at quota.Time) (due int64, kept bool) {
 		return 0, false
 	}
 	places, _ := s.state.Places()
-	s.setFlags(&s.slots.all[index], blockedFor > 0, places > 0)
+	slot := &s.slots.all[index]
+	s.setFlags(slot, blockedFor > 0, places > 0 || s.state.IsKnown() && (s.holding < maxKnown || slot.flags&isHolding != 0))
 	return at.Now + cmp.Or(blockedFor, keep), true
 }
 
@@ -144,9 +149,9 @@ func (s *shard) clear() {
 }
 
 // purge removes the clients that hold nothing, gives back the memory that is
-// no longer needed, and returns how many it removed.
+// no longer needed, and returns how many fewer are under the cap.
 func (s *shard) purge(at quota.Time) (removed int) {
-	due := int64(never)
+	due, before := int64(never), s.slots.used-s.holding
 	for index := 0; index < len(s.slots.all); index++ {
 		slot := &s.slots.all[index]
 		for slot.key != 0 { // another may move into the slot of one that is removed
@@ -155,11 +160,10 @@ func (s *shard) purge(at quota.Time) (removed int) {
 				due = min(due, next)
 				break
 			}
-			removed++
 		}
 	}
 	s.due.Store(due)
 	s.slots.trim()
 	s.arena.trim(s.slots.all)
-	return removed
+	return before - (s.slots.used - s.holding)
 }

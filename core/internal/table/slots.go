@@ -26,7 +26,7 @@ type flags uint8
 const (
 	isSpared  flags = 1 << iota // in the nursery; see evictor
 	isBlocked                   // when it was last packed
-	isHolding                   // it has places, and so is outside the cap
+	isHolding                   // it has places or a known client's quota, and so is outside the cap
 )
 
 // set returns how that changes the number of slots with the flag.

@@ -45,7 +45,7 @@ type Table struct {
 	shards  [shardCount]atomic.Pointer[shard] // made on first use, and then kept
 
 	maxKeys  atomic.Int64
-	keys     atomic.Int64 // those with no places; above maxKeys only until newcomers, or SetMaxKeys, have evicted
+	keys     atomic.Int64 // those under the cap; above maxKeys only until newcomers, or SetMaxKeys, have evicted
 	evicted  atomic.Uint64
 	sweeping atomic.Bool // a sweep is scheduled or running
 
@@ -104,7 +104,7 @@ func (t *Table) Apply(hash uint64, op *driver.Op, result *driver.Result) (handle
 	s.mu.Lock()
 	index, known := s.slots.find(key)
 	at := t.clock.Read()
-	if op.Plan != nil && op.Plan.Calendars != nil {
+	if op.Touches() {
 		t.clock.Calibrate()
 		at.Wall = t.clock.Wall(at.Now)
 	}
@@ -129,7 +129,9 @@ func (t *Table) Apply(hash uint64, op *driver.Op, result *driver.Result) (handle
 	case counted && !counts:
 		t.keys.Add(-1)
 	}
-	s.unlock()
+	if s.unlock(); op.Known {
+		t.keepSweeping()
+	}
 	return handle
 }
 

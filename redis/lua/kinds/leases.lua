@@ -2,7 +2,7 @@
 -- them end to end, the soonest to end first. c.changed says that it must be written.
 definitions[6] = function()
   local LEASES_VERSION, LEASE, LEASE_SIZE, LEASE_MS, WAIT_MS = '\2', '>c8I6I3', 17, 25000, 1000
-  local leases = {holds = true}
+  local leases = {}
 
   -- open returns the leases that have not ended. A damaged value has none.
   function leases.open(value)
