@@ -4,8 +4,10 @@ import (
 	"net/http"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/config/internal/keyfile"
+	"github.com/weir/weir/config/internal/route"
 	"github.com/weir/weir/config/internal/spec"
 	weir "github.com/weir/weir/core"
 )
@@ -18,18 +20,24 @@ type version struct {
 	limiters map[string]*weir.Limiter // by name
 	// gates has a list of none or one for each route, or one for everything if there
 	// are no routes. They are lists so that a request allocates nothing.
-	gates [][]*weir.Gate
+	gates      [][]*weir.Gate
+	keyHeaders []string
 }
 
 // Gate returns the gate that applies the file's routes, for an adapter's Guard. It
 // follows each reload. With no routes, it applies all of the file's limiters to
 // every request.
 //
-// A request pays for every route that the application might take its path to mean,
-// so that no spelling of a path escapes its limits. The request is not changed.
+// A request pays for every route that the application might take its path and
+// method to mean, so that no spelling escapes its limits. The handler gets it unchanged.
 func (l *Limits) Gate() *weir.Gate { return l.gate }
 
 func (v *version) buildGates() {
+	for _, limiter := range v.limiters {
+		if name, ok := strings.CutPrefix(limiter.Status().Key, "header:"); ok {
+			v.keyHeaders = append(v.keyHeaders, name)
+		}
+	}
 	routes := v.Routes
 	if len(routes) == 0 {
 		routes = []spec.Route{{}}
@@ -57,15 +65,51 @@ func (v *version) gatesFor(r weir.Request) (gates []*weir.Gate) {
 	if len(v.Routes) == 0 {
 		return v.gates[0]
 	}
-	reached := v.Table.Reached(make([]int, 0, 4), r.Request, r.Route)
+	reached, hasRivals := v.Table.Reached(make([]int, 0, 4), r.Request, r.Route)
+	if hasRivals {
+		reached = v.reachedByForm(reached, r)
+	}
 	if len(reached) == 1 {
 		return v.gates[reached[0]]
 	}
-	for _, route := range reached {
-		gates = append(gates, v.gates[route]...)
+	for _, i := range reached {
+		gates = append(gates, v.gates[i]...)
 	}
 	return gates
 }
+
+// formsBeingRead bounds the memory that stalled bodies hold, at about 32 MiB, since no
+// limiter has been asked yet.
+var formsBeingRead = make(chan struct{}, 256)
+
+// reachedByForm adds the route of the method that a form names. It reads the body only if
+// that could raise a charge. A form that it cannot read pays for every method.
+func (v *version) reachedByForm(reached []int, r weir.Request) []int {
+	isPaid := func(c spec.Charge) bool {
+		same := func(paid spec.Charge) bool { return paid.Limiter == c.Limiter && paid.Cost == c.Cost }
+		return slices.ContainsFunc(reached, func(i int) bool { return slices.ContainsFunc(v.Routes[i].Charges, same) })
+	}
+	rivals := slices.DeleteFunc(v.Table.Rivals(make([]int, 0, 4), r.Request, r.Route), func(i int) bool {
+		return !slices.ContainsFunc(v.Routes[i].Charges, func(c spec.Charge) bool { return !isPaid(c) })
+	})
+	if len(rivals) == 0 {
+		return reached
+	}
+	select {
+	case formsBeingRead <- struct{}{}:
+		defer func() { <-formsBeingRead }()
+		if method, certain := r.Field(route.MethodField); certain {
+			return v.Table.ReachedAs(reached, method, r.Request, r.Route)
+		}
+	default:
+	}
+	return append(reached, rivals...)
+}
+
+// KeyHeaders returns the names of the headers that the file's limiters key on. A program
+// that forwards requests should remove those that its upstream may mistake for them, such
+// as X_Api_Key. The caller must not change the slice.
+func (l *Limits) KeyHeaders() []string { return l.inForce.Load().keyHeaders }
 
 // TrustsProxy reports whether the peer that r came from is a proxy, according to
 // the trusted_proxies or trusted_networks of any limiter in the file. A program

@@ -30,10 +30,10 @@ type Limits struct {
 func Load(path string, code Code) (*Limits, error) {
 	code.Defaults, code.Limiters, code.Keys = slices.Clone(code.Defaults), maps.Clone(code.Limiters), maps.Clone(code.Keys)
 	l := &Limits{path: path, code: code, registry: code.newRegistry()}
-	l.gate = weir.NewGateFunc(func(r weir.Request) []*weir.Gate { return l.inForce.Load().gatesFor(r) })
 	if err := l.Reload(); err != nil {
 		return nil, err
 	}
+	l.gate = weir.NewGateFunc(func(r weir.Request) []*weir.Gate { return l.inForce.Load().gatesFor(r) }, slices.Concat(l.inForce.Load().gates...)...)
 	return l, nil
 }
 

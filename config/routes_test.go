@@ -90,7 +90,9 @@ func TestNoSpellingEscapesARoute(t *testing.T) {
 			"post /login", "POST /LOGIN", "POST /login/", "POST /login//", "POST //login", "POST /%6cogin", "POST /%4Cogin",
 			"POST /x/../login", "POST /x/%2e%2E/login", "POST /x%2f..%2flogin", "POST /./login/.", "POST /../../login",
 			"POST /login;jsessionid=1", "POST /login%3Bx", "POST /login;x/y", "POST /x/y/..;/../login", "POST /x//../login", "POST /x//../../login",
-			"POST /x/%2e%2e/a%2fb/../login", "POST /login#x", `POST /x\..\login`, "POST /log%C4%B1n", "POST http://other.example/login",
+			"POST /x/%2e%2e/a%2fb/../login", "POST /login#x", "POST /login.json", "POST /LOGIN%2ehtml/",
+			"POST /login.json.gz", "POST /x/../login.json", "POST /index.php/login", "POST /Index.ph%70/login.json",
+			`POST /x\..\login`, "POST /log%C4%B1n", "POST http://other.example/login",
 		},
 		// Spelled otherwise, an exempt path may reach the handler of the route around it.
 		"address api": {

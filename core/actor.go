@@ -65,6 +65,8 @@ func (a Actor) setKey(p *payer) {
 		p.key.SetShared(clientkey.Everyone)
 	case base.key != nil:
 		p.key = *base.key
+	case base.kind == s.source.Kind && p.engine.outbound.Load():
+		p.key.SetText(base.kind, s.source.KeyAtHost(a.text))
 	case base.kind == s.source.Kind:
 		p.key.SetText(base.kind, s.source.KeyOfID(a.text))
 	default:

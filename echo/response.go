@@ -2,6 +2,7 @@ package weirecho
 
 import (
 	"cmp"
+	"io"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -14,6 +15,9 @@ func nextAndSettle(next echo.HandlerFunc, c echo.Context, pending *weir.Pending)
 	defer func() { pending.Settle(status) }()
 	if ctx := pending.Context(); ctx != nil {
 		c.SetRequest(c.Request().WithContext(ctx))
+	}
+	if body := pending.BodyWatcher(); body != nil {
+		c.Response().Writer = &watchedWriter{c.Response().Writer, body}
 	}
 	err := next(c)
 	if res := c.Response(); err == nil || res.Committed {
@@ -36,6 +40,17 @@ func statusOf(err error) int {
 	}
 	return outer.Code
 }
+
+// A watchedWriter writes a copy of the body.
+type watchedWriter struct {
+	http.ResponseWriter
+	body io.Writer
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	return io.MultiWriter(w.body, w.ResponseWriter).Write(p)
+}
+func (w *watchedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func refuse(c echo.Context, refusal *weir.Refusal) error {
 	res, err := c.Response(), echo.NewHTTPError(refusal.Status()).SetInternal(refusal.Err())

@@ -2,6 +2,7 @@ package weirecho
 
 import (
 	"cmp"
+	"io"
 	"net/http"
 
 	"github.com/labstack/echo/v5"
@@ -21,6 +22,9 @@ func nextAndSettle(next echo.HandlerFunc, c *echo.Context, pending *weir.Pending
 		res = echo.NewResponse(c.Response(), c.Logger())
 		c.SetResponse(watcher{res})
 	}
+	if body := pending.BodyWatcher(); body != nil {
+		res.ResponseWriter = &watchedWriter{res.ResponseWriter, body}
+	}
 	err := next(c)
 	if err == nil || res.Committed {
 		status = cmp.Or(res.Status, http.StatusOK)
@@ -33,6 +37,17 @@ func nextAndSettle(next echo.HandlerFunc, c *echo.Context, pending *weir.Pending
 // A watcher sees the status in front of a writer that holds it back, as gzip's
 // does. Being another type, it is not what echo.UnwrapResponse finds.
 type watcher struct{ *echo.Response }
+
+// A watchedWriter writes a copy of the body.
+type watchedWriter struct {
+	http.ResponseWriter
+	body io.Writer
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	return io.MultiWriter(w.body, w.ResponseWriter).Write(p)
+}
+func (w *watchedWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func refuse(c *echo.Context, refusal *weir.Refusal) error {
 	err := echo.NewHTTPError(refusal.Status(), http.StatusText(refusal.Status())).Wrap(refusal.Err())

@@ -47,24 +47,23 @@ func Named(reg *weir.Registry, names ...string) fiber.Handler {
 }
 
 // Limit admits a request if all the limiters do. A refusal charges none of
-// them and gives the longest wait. Under prefork it panics if one has no store.
+// them and gives the longest wait.
 func Limit(limiters ...*weir.Limiter) fiber.Handler {
-	gate := weir.NewGate(limiters...)
-	for _, l := range limiters {
-		if status := l.Status(); fiber.IsChild() && !status.Shared {
-			panic(fmt.Sprintf("weirfiber: under prefork each process would allow %v of its own; "+
-				"give the limiter a store with weir.WithStore, or turn EnablePrefork off", status.Rate))
-		}
-	}
-	return Guard(gate)
+	return Guard(weir.NewGate(limiters...))
 }
 
 // Guard applies a gate, such as that of a file of limits, which picks the limiters
 // for each request. Mount it once, before all routes and after any middleware that
-// rewrites paths. It panics if gate is nil.
+// rewrites paths. It panics if gate is nil or, under prefork, has a limiter with no store.
 func Guard(gate *weir.Gate) fiber.Handler {
 	if gate == nil {
 		panic("weirfiber: Guard: the gate is nil")
+	}
+	for _, l := range gate.Limiters() {
+		if status := l.Status(); fiber.IsChild() && !status.Shared {
+			panic(fmt.Sprintf("weirfiber: under prefork each process would allow %v of its own; "+
+				"give the limiter a store with weir.WithStore, or turn EnablePrefork off", status.Rate))
+		}
 	}
 	return func(c fiber.Ctx) error { return serve(gate, c) }
 }

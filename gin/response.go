@@ -1,6 +1,7 @@
 package weirgin
 
 import (
+	"io"
 	"net/http"
 
 	"github.com/gin-gonic/gin"
@@ -15,12 +16,27 @@ func nextAndSettle(c *gin.Context, pending *weir.Pending) {
 		c.Request = c.Request.WithContext(ctx)
 		c.Set(weir.MeterKey, pending)
 	}
+	if body := pending.BodyWatcher(); body != nil {
+		c.Writer = &watchedWriter{c.Writer, body}
+	}
 	c.Next()
 	// With an error and no response yet, a central handler will choose the status.
 	if len(c.Errors) == 0 || c.Writer.Written() {
 		status = c.Writer.Status()
 	}
 }
+
+// A watchedWriter writes a copy of the body.
+type watchedWriter struct {
+	gin.ResponseWriter
+	body io.Writer
+}
+
+func (w *watchedWriter) Write(p []byte) (int, error) {
+	return io.MultiWriter(w.body, w.ResponseWriter).Write(p)
+}
+func (w *watchedWriter) WriteString(s string) (int, error) { return w.Write([]byte(s)) }
+func (w *watchedWriter) Unwrap() http.ResponseWriter       { return w.ResponseWriter }
 
 func refuse(c *gin.Context, refusal *weir.Refusal) {
 	c.Abort()

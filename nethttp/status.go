@@ -24,6 +24,7 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 	}
 
 	status, sent := http.StatusOK, false
+	body := pending.BodyWatcher()
 	send := func(code int) {
 		if !sent {
 			status, sent = code, true
@@ -39,10 +40,18 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 			}
 		},
 		Write: func(write httpsnoop.WriteFunc) httpsnoop.WriteFunc {
-			return func(p []byte) (int, error) { send(http.StatusOK); return write(p) }
+			return func(p []byte) (int, error) {
+				if send(http.StatusOK); body != nil {
+					_, _ = body.Write(p) // it cannot fail
+				}
+				return write(p)
+			}
 		},
 		ReadFrom: func(readFrom httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
 			return func(src io.Reader) (int64, error) {
+				if body != nil {
+					src = io.TeeReader(src, body)
+				}
 				n, err := readFrom(src)
 				if n > 0 { // an empty copy sends no status
 					send(http.StatusOK)

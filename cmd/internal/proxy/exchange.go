@@ -59,6 +59,7 @@ func (x *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 func (x *exchange) accept(res *http.Response) error {
 	x.answered = true
 	ours := x.client.Header()
+	x.proxy.origins.learn(x.request, ours, res.Header)
 	for name := range ours { // the limiters' quota headers
 		delete(res.Header, name)
 	}

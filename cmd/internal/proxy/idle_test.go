@@ -43,7 +43,7 @@ func TestNoRequestCrossesTheCloseOfAnIdleConnection(t *testing.T) {
 				go serveUntilIdle(theirs, idle)
 				return ours, nil
 			}
-			proxy := New(Settings{Upstream: upstream, Logger: slog.New(slog.DiscardHandler)})
+			proxy := New(Settings{Upstream: upstream, KeyHeaders: func() []string { return nil }, Logger: slog.New(slog.DiscardHandler)})
 			for _, pause := range []time.Duration{0, time.Second / 2, idle} {
 				time.Sleep(pause)
 				response := httptest.NewRecorder()

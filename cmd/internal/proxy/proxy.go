@@ -21,6 +21,8 @@ type Settings struct {
 	// TrustsPeer reports whether a request came from a proxy whose word on the
 	// original scheme and host may be passed on.
 	TrustsPeer func(*http.Request) bool
+	// KeyHeaders returns the names of the headers that the limiters key on.
+	KeyHeaders func() []string
 	// Linger is how long to wait for the cost of a request whose client has hung up.
 	Linger time.Duration
 	Logger *slog.Logger
@@ -32,6 +34,7 @@ type Proxy struct {
 	failures   complaint
 	badReports complaint
 	failureLog *log.Logger
+	origins    origins
 	closed     chan struct{}
 }
 

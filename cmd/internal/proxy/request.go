@@ -18,6 +18,7 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 		password, _ := user.Password()
 		out.SetBasicAuth(user.Username(), password)
 	}
+	dropAliases(out.Header, x.proxy.settings.KeyHeaders())
 	x.describeClient(out.Header)
 	dropForgedReports(out.Header)
 	if x.meter != nil {

@@ -33,8 +33,8 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 		return err
 	}
 
-	forward := proxy.New(proxy.Settings{Upstream: s.upstream, TrustsPeer: limits.TrustsProxy, Linger: s.timeouts.linger, Logger: logger})
-	front, err := listen(s.addr, weirhttp.Guard(limits.Gate())(forward), s.timeouts, logger)
+	forward := proxy.New(proxy.Settings{Upstream: s.upstream, TrustsPeer: limits.TrustsProxy, KeyHeaders: limits.KeyHeaders, Linger: s.timeouts.linger, Logger: logger})
+	front, err := listen(s.addr, forward.ForBrowsers(weirhttp.Guard(limits.Gate())(forward)), s.timeouts, logger)
 	if err != nil {
 		return fmt.Errorf("-addr: %w", err)
 	}

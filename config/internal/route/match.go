@@ -25,6 +25,11 @@ type query struct {
 	*Table
 	method, host string
 	matched      func() string
+	dotted       bool // the path may have a dot
+
+	// Unless matching sets one of these, every method reaches the same routes.
+	otherMethod   bool // a pattern on the way is for another method
+	methodDecides bool // one for this method was among several candidates
 }
 
 // A part is a segment of a path: as it came, decoded, and that folded. The last is ""
@@ -64,6 +69,9 @@ func (q *query) match(routes []int, path string) []int {
 		split.slashes = 0
 		routes = q.winners(routes, &split)
 	}
+	if q.dotted {
+		routes = q.beforeSuffix(routes, split.parts)
+	}
 	return routes
 }
 
@@ -71,6 +79,9 @@ func (q *query) match(routes []int, path string) []int {
 func (q *query) winners(routes []int, path *splitPath) []int {
 	candidates := q.collect(make([]candidate, 0, 8), &q.root, 0, path)
 	for _, c := range candidates {
+		if len(candidates) > 1 && q.patterns[c.route].Method != "" {
+			q.methodDecides = true
+		}
 		// More leniency only adds rivals, so a pattern that ever wins does so with what it needs.
 		beats := func(rival candidate) bool {
 			return rival.needs&^c.needs == 0 && rival.route != c.route && q.patterns[rival.route].outranks(q.patterns[c.route])
@@ -127,6 +138,7 @@ func (q *query) needs(p *Pattern, path *splitPath) (needs leniency, ok bool) {
 	}
 	if !p.admits(q.method) {
 		if needs = methodCase; !p.admits(strings.ToUpper(q.method)) {
+			q.otherMethod = true
 			return 0, false
 		}
 	}

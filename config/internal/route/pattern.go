@@ -6,6 +6,8 @@
 //   - A reading is a rewriting of the path, such as with its dots resolved. See reading.go.
 //   - A leniency is a difference between a path and a pattern that a router may
 //     overlook, such as letter case. See match.go.
+//   - A suffix may be read as a format or a script's argument. See suffix.go.
+//   - A request may name another method than its own. See method.go.
 //
 // For each reading and each set of leniencies, the most specific pattern applies.
 // An ordinary path has one reading and needs no leniency, and so reaches one route.

@@ -27,25 +27,29 @@ var steps = []func(string) string{
 	dropParameters, // as Tomcat does
 	cutAt(";"),     // as Fastify may
 	cutAt("#"),     // as nginx and Express do, where net/http keeps it
+	dropFrontController,
 }
 
-// soleReading returns u's path if no step can change it.
-func soleReading(u *url.URL) (path string, ok bool) {
+// soleReading returns u's path, and whether it has a dot, if no step can change it.
+func soleReading(u *url.URL) (path string, dotted, ok bool) {
 	path = u.Path
 	if u.RawPath != "" || path == "" || path[0] != '/' {
-		return "", false
+		return "", false, false
 	}
 	for i := 1; i < len(path); i++ {
-		switch c := path[i]; c {
-		case '%', ';', '\\', '#':
-			return "", false
-		case '/', '.':
-			if path[i-1] == '/' {
-				return "", false
+		if c := path[i]; c <= ';' || c == '\\' {
+			switch c {
+			case '%', ';', '\\', '#':
+				return "", false, false
+			case '/', '.':
+				if path[i-1] == '/' {
+					return "", false, false
+				}
+				dotted = dotted || c == '.'
 			}
 		}
 	}
-	return path, true
+	return path, dotted, !dotted || dropFrontController(path) == path
 }
 
 // readings returns all that steps can make of u's path, or false if that is too much.
@@ -114,6 +118,22 @@ func resolveDots(path string) string {
 		out = append(out, '/')
 	}
 	return string(out)
+}
+
+// dropFrontController makes "/login" of "/index.php/login", as PHP's frameworks do.
+func dropFrontController(path string) string {
+	const script = "/index.php"
+	for rest := path; len(rest) > len(script); {
+		end := 1 + strings.IndexByte(rest[1:], '/')
+		if end == 0 {
+			break
+		}
+		if end >= len(script) && strings.EqualFold(unescape(rest[:end]), script) {
+			return path[:len(path)-len(rest)] + rest[end:]
+		}
+		rest = rest[end:]
+	}
+	return path
 }
 
 func mergeSlashes(path string) string {

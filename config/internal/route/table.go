@@ -15,6 +15,7 @@ type Table struct {
 	root     node
 	depth    int // the most segments of any pattern
 	hasHosts bool
+	methods  []string      // all that the patterns name
 	mux      http.ServeMux // only judges conflicts
 }
 
@@ -41,6 +42,9 @@ func (t *Table) Add(p *Pattern) (conflict int, ok bool) {
 	}
 	n.routes, t.patterns = append(n.routes, len(t.patterns)), append(t.patterns, p)
 	t.depth, t.hasHosts = max(t.depth, len(p.segments)), t.hasHosts || p.host != ""
+	if p.Method != "" && !slices.Contains(t.methods, p.Method) {
+		t.methods = append(t.methods, p.Method)
+	}
 	return 0, true
 }
 
@@ -69,17 +73,31 @@ func fold(text string) string {
 // Reached appends to routes the number of each pattern that r may reach, once each.
 // matched returns the pattern that the application's own router has matched, or "".
 // A path that has too many readings to try reaches every pattern.
-func (t *Table) Reached(routes []int, r *http.Request, matched func() string) []int {
+//
+// hasRivals reports that the body may be a form, and name the method of one of r's [Table.Rivals].
+func (t *Table) Reached(routes []int, r *http.Request, matched func() string) (_ []int, hasRivals bool) {
 	q := query{Table: t, method: r.Method, matched: matched}
-	if t.hasHosts {
+	routes = q.reach(routes, r)
+	if q.otherMethod || q.methodDecides {
+		for _, method := range t.namedMethods(r) {
+			routes = t.ReachedAs(routes, method, r, matched)
+		}
+	}
+	return routes, q.otherMethod && mayBeForm(r)
+}
+
+func (q *query) reach(routes []int, r *http.Request) []int {
+	if q.hasHosts {
 		q.host = plainHost(r.Host)
 	}
-	if path, ok := soleReading(r.URL); ok {
+	path, dotted, ok := soleReading(r.URL)
+	if q.dotted = dotted || !ok; ok {
 		return q.match(routes, path)
 	}
 	paths, ok := readings(r.URL)
 	if !ok {
-		for route := range t.patterns {
+		routes = routes[:0]
+		for route := range q.patterns {
 			routes = append(routes, route)
 		}
 		return routes

@@ -86,6 +86,14 @@ func (s *Source) KeyOfID(id string) string {
 	return cmp.Or(s.HeaderKey(id), id) // a bearer's id is usually the bare token
 }
 
+// KeyAtHost is KeyOfID for the client of an outgoing call, in which a space follows the host.
+func (s *Source) KeyAtHost(id string) string {
+	if host, key, ok := strings.Cut(id, " "); ok && s.Reading == BodyField {
+		return bodyfield.Fold(host) + " " + bodyfield.Fold(key)
+	}
+	return s.KeyOfID(id)
+}
+
 // Kinds has a bit for each Kind.
 type Kinds uint8
 
