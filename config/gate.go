@@ -65,7 +65,7 @@ func (v *version) gatesFor(r weir.Request) (gates []*weir.Gate) {
 	if len(v.Routes) == 0 {
 		return v.gates[0]
 	}
-	reached, hasRivals := v.Table.Reached(make([]int, 0, 4), r.Request, r.Route)
+	reached, hasRivals := v.Table.Reached(make([]int, 0, 4), r.Request, r.Route, v.covers)
 	if hasRivals {
 		reached = v.reachedByForm(reached, r)
 	}
@@ -78,6 +78,16 @@ func (v *version) gatesFor(r weir.Request) (gates []*weir.Gate) {
 	return gates
 }
 
+// covers reports whether a route makes all the charges of another.
+func (v *version) covers(i, other int) bool {
+	for _, c := range v.Routes[other].Charges {
+		if !slices.ContainsFunc(v.Routes[i].Charges, func(paid spec.Charge) bool { return paid.Limiter == c.Limiter && paid.Cost == c.Cost }) {
+			return false
+		}
+	}
+	return true
+}
+
 // formsBeingRead bounds the memory that stalled bodies hold, at about 32 MiB, since no
 // limiter has been asked yet.
 var formsBeingRead = make(chan struct{}, 256)
@@ -85,12 +95,8 @@ var formsBeingRead = make(chan struct{}, 256)
 // reachedByForm adds the route of the method that a form names. It reads the body only if
 // that could raise a charge. A form that it cannot read pays for every method.
 func (v *version) reachedByForm(reached []int, r weir.Request) []int {
-	isPaid := func(c spec.Charge) bool {
-		same := func(paid spec.Charge) bool { return paid.Limiter == c.Limiter && paid.Cost == c.Cost }
-		return slices.ContainsFunc(reached, func(i int) bool { return slices.ContainsFunc(v.Routes[i].Charges, same) })
-	}
-	rivals := slices.DeleteFunc(v.Table.Rivals(make([]int, 0, 4), r.Request, r.Route), func(i int) bool {
-		return !slices.ContainsFunc(v.Routes[i].Charges, func(c spec.Charge) bool { return !isPaid(c) })
+	rivals := slices.DeleteFunc(v.Table.Rivals(make([]int, 0, 4), r.Request, r.Route), func(rival int) bool {
+		return len(v.gates[rival]) == 0 || slices.ContainsFunc(reached, func(i int) bool { return v.covers(i, rival) })
 	})
 	if len(rivals) == 0 {
 		return reached

@@ -40,10 +40,10 @@ type Pending struct {
 type openCharge struct {
 	payer    payer
 	decision Decision
-	ticket   unsettled.Ticket
 	// Under WithMeter, sum is the total reported, or -1 before any report, and paid
 	// is what the client has been charged so far.
 	sum, paid int64
+	ticket    unsettled.Ticket
 	free      bool // its status did not count, so nor do later reports
 }
 
@@ -141,7 +141,7 @@ func (p *Pending) Settle(status int) {
 			_ = after.release(&p.open[i].payer, &p.open[i].decision)
 		}
 		for i := range p.open {
-			p.open[i].ticket.Leave(p.open[i].free)
+			p.open[i].ticket.Leave(p.open[i].payer.budget(), p.open[i].free)
 		}
 	}()
 	for ; done < len(p.open); done++ {

@@ -37,7 +37,9 @@ func (cs charges) admitInSteps(ctx context.Context, late []*Limiter, h http.Head
 		handedOver := pending != nil || refusal != nil
 		cs.releaseUnless(ctx, &handedOver)
 		for i := range cs {
-			cs[i].ticket.Leave(false)
+			if c := &cs[i]; c.ticket != 0 { // or it may be unprepared
+				c.ticket.Leave(c.budget(), false)
+			}
 		}
 	}()
 	var paid charges
@@ -73,24 +75,28 @@ func (cs charges) attemptPatiently(ctx context.Context) (admitted bool) {
 		for i := range cs {
 			c := &cs[i]
 			if c.verb, c.decision = driver.Take, (Decision{}); c.settings.counts != nil && c.canRefuse() {
-				c.ticket = unsettled.Enter(c.key.Hash() ^ c.engine.serial)
+				c.ticket = unsettled.Enter(c.budget())
 			}
 		}
 		if cs.attempt(ctx) {
 			return true
 		}
 		var awaited unsettled.Ticket
-		if c := &cs[cs.refusing()]; c.decision.reason() == ReasonRate || c.decision.reason() == ReasonQuota {
+		c := &cs[cs.refusing()]
+		if c.decision.reason() == ReasonRate || c.decision.reason() == ReasonQuota {
 			awaited, c.ticket = c.ticket, awaited
 		}
 		for i := range cs {
-			cs[i].ticket.Leave(false)
+			cs[i].ticket.Leave(cs[i].budget(), false)
 		}
-		if !awaited.Await(ctx, deadline) {
+		if !awaited.Await(ctx, c.budget(), deadline) {
 			return false
 		}
 	}
 }
+
+// budget names p's among those of all limiters in this process.
+func (p *payer) budget() uint64 { return p.key.Hash() ^ p.engine.serial }
 
 // ceiling returns the second charge of an ambiguous request, of which observers hear only if it alone refuses.
 func (q *question) ceiling() (c charge) {

@@ -23,8 +23,10 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 		return
 	}
 
+	if body := pending.BodyWatcher(); body != nil {
+		w = copyingTo(body, w)
+	}
 	status, sent := http.StatusOK, false
-	body := pending.BodyWatcher()
 	send := func(code int) {
 		if !sent {
 			status, sent = code, true
@@ -40,18 +42,10 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 			}
 		},
 		Write: func(write httpsnoop.WriteFunc) httpsnoop.WriteFunc {
-			return func(p []byte) (int, error) {
-				if send(http.StatusOK); body != nil {
-					_, _ = body.Write(p) // it cannot fail
-				}
-				return write(p)
-			}
+			return func(p []byte) (int, error) { send(http.StatusOK); return write(p) }
 		},
 		ReadFrom: func(readFrom httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
 			return func(src io.Reader) (int64, error) {
-				if body != nil {
-					src = io.TeeReader(src, body)
-				}
 				n, err := readFrom(src)
 				if n > 0 { // an empty copy sends no status
 					send(http.StatusOK)
@@ -65,4 +59,19 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 	})
 	next.ServeHTTP(watched, r)
 	final = status
+}
+
+// copyingTo returns a writer like w that also gives what is written to body.
+func copyingTo(body io.Writer, w http.ResponseWriter) http.ResponseWriter {
+	return httpsnoop.Wrap(w, httpsnoop.Hooks{
+		Write: func(write httpsnoop.WriteFunc) httpsnoop.WriteFunc {
+			return func(p []byte) (int, error) {
+				_, _ = body.Write(p) // it cannot fail
+				return write(p)
+			}
+		},
+		ReadFrom: func(readFrom httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
+			return func(src io.Reader) (int64, error) { return readFrom(io.TeeReader(src, body)) }
+		},
+	})
 }

@@ -25,11 +25,12 @@ type query struct {
 	*Table
 	method, host string
 	matched      func() string
-	dotted       bool // the path may have a dot
+	covers       func(route, other int) bool // may be nil
+	dotted       bool                        // the path may have a dot
 
-	// Unless matching sets one of these, every method reaches the same routes.
+	// Unless matching sets one of these, no other method would make a POST pay more.
 	otherMethod   bool // a pattern on the way is for another method
-	methodDecides bool // one for this method was among several candidates
+	methodDecides bool // one for POST stands before another that it does not cover
 }
 
 // A part is a segment of a path: as it came, decoded, and that folded. The last is ""
@@ -79,8 +80,10 @@ func (q *query) match(routes []int, path string) []int {
 func (q *query) winners(routes []int, path *splitPath) []int {
 	candidates := q.collect(make([]candidate, 0, 8), &q.root, 0, path)
 	for _, c := range candidates {
-		if len(candidates) > 1 && q.patterns[c.route].Method != "" {
-			q.methodDecides = true
+		if len(candidates) > 1 && q.covers != nil && q.patterns[c.route].Method == http.MethodPost {
+			for _, wider := range candidates {
+				q.methodDecides = q.methodDecides || wider.route != c.route && !q.covers(c.route, wider.route)
+			}
 		}
 		// More leniency only adds rivals, so a pattern that ever wins does so with what it needs.
 		beats := func(rival candidate) bool {

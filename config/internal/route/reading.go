@@ -37,19 +37,23 @@ func soleReading(u *url.URL) (path string, dotted, ok bool) {
 		return "", false, false
 	}
 	for i := 1; i < len(path); i++ {
-		if c := path[i]; c <= ';' || c == '\\' {
-			switch c {
-			case '%', ';', '\\', '#':
-				return "", false, false
-			case '/', '.':
-				if path[i-1] == '/' {
-					return "", false, false
-				}
-				dotted = dotted || c == '.'
-			}
+		c := path[i]
+		if !isStructural[c] {
+			continue
 		}
+		if c != '/' && c != '.' || path[i-1] == '/' || c == '.' && path[i-1]|0x20 == 'x' && startsWithPHP(path[i:]) {
+			return "", false, false
+		}
+		dotted = dotted || c == '.'
 	}
-	return path, dotted, !dotted || dropFrontController(path) == path
+	return path, dotted, true
+}
+
+var isStructural = [256]bool{'/': true, '.': true, '%': true, ';': true, '\\': true, '#': true}
+
+func startsWithPHP(rest string) bool {
+	const php = ".php/"
+	return len(rest) >= len(php) && strings.EqualFold(rest[:len(php)], php)
 }
 
 // readings returns all that steps can make of u's path, or false if that is too much.

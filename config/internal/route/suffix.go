@@ -12,16 +12,18 @@ import (
 // a reading, an exempt "/robots.txt" would pay for "/".
 func (q *query) beforeSuffix(routes []int, parts []part) []int {
 	for i := range parts[:min(len(parts), q.depth)] {
-		name := parts[i]
-		first, last := strings.IndexByte(name.text, '.'), strings.LastIndexByte(name.text, '.')
-		switch {
-		case first <= 0:
+		text := parts[i].text
+		first := strings.IndexByte(text, '.')
+		if first <= 0 {
+			continue
+		}
+		switch last := strings.LastIndexByte(text, '.'); {
 		case i < len(parts)-1:
-			if isScript(name.text[last+1:]) {
+			if isScript(text[last+1:]) {
 				routes = q.named(routes, parts[:i+1], bare)
 			}
-		case !slices.ContainsFunc(routes, func(route int) bool { return q.patterns[route].endsWith(i, name.text) }):
-			for _, stem := range [...]string{name.text[:first], name.text[:last]} {
+		case !slices.ContainsFunc(routes, func(route int) bool { return q.patterns[route].endsWith(i, text) }):
+			for _, stem := range [...]string{text[:first], text[:last]} {
 				parts[i] = part{raw: stem, text: stem}
 				if routes = q.named(routes, parts, subtree); first == last {
 					break

@@ -72,13 +72,14 @@ func fold(text string) string {
 
 // Reached appends to routes the number of each pattern that r may reach, once each.
 // matched returns the pattern that the application's own router has matched, or "".
+// covers reports whether a route charges all that another does, which saves looking for that.
 // A path that has too many readings to try reaches every pattern.
 //
 // hasRivals reports that the body may be a form, and name the method of one of r's [Table.Rivals].
-func (t *Table) Reached(routes []int, r *http.Request, matched func() string) (_ []int, hasRivals bool) {
-	q := query{Table: t, method: r.Method, matched: matched}
+func (t *Table) Reached(routes []int, r *http.Request, matched func() string, covers func(route, other int) bool) (_ []int, hasRivals bool) {
+	q := query{Table: t, method: r.Method, matched: matched, covers: covers}
 	routes = q.reach(routes, r)
-	if q.otherMethod || q.methodDecides {
+	if q.otherMethod || q.methodDecides || r.Method == http.MethodOptions {
 		for _, method := range t.namedMethods(r) {
 			routes = t.ReachedAs(routes, method, r, matched)
 		}

@@ -65,10 +65,17 @@ func ReadBody(r *http.Request, name string) (string, Result) {
 // Fold puts value in lower case and drops all that does not show, such as spaces, as
 // some logins do with an account.
 func Fold(value string) string {
-	if !strings.ContainsFunc(value, isInvisible) {
-		return strings.ToLower(value)
+	for _, c := range []byte(value) {
+		if c <= ' ' || c > '~' || 'A' <= c && c <= 'Z' {
+			return strings.Map(func(r rune) rune {
+				if isInvisible(r) {
+					return -1
+				}
+				return unicode.ToLower(r)
+			}, value)
+		}
 	}
-	return strings.ToLower(strings.Join(strings.FieldsFunc(value, isInvisible), ""))
+	return value
 }
 
 func isInvisible(r rune) bool {

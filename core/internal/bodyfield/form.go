@@ -58,9 +58,14 @@ func (s *search) addAll(form url.Values) {
 // "user[]" and "us[]er" as "user", and "a[b]" as "a.b". PHP and Rack drop spaces before a
 // name. PHP also cuts it at a NUL, and reads "a.b", "a b" and "a[b" as "a_b".
 func resembles(key, name string) bool {
+	if key != "" && name != "" && isLower(key[0]) && isLower(name[0]) && key[0] != name[0] {
+		return false // as for most of a form's names
+	}
 	key, _, _ = strings.Cut(key, "\x00")
 	return equalUnder(withoutMark, withoutIndex(key), withoutIndex(name)) || equalUnder(asPHP, strings.TrimLeft(key, " "), name)
 }
+
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
 
 // equalUnder compares a and b in any letter case, as strings.Map would respell them.
 func equalUnder(respell func(rune) rune, a, b string) bool {

@@ -31,7 +31,9 @@ const (
 func hasType(h http.Header, prefixes ...string) bool {
 	for _, line := range h["Content-Type"] {
 		for _, prefix := range prefixes {
-			if len(line) >= len(prefix) && strings.EqualFold(line[:len(prefix)], prefix) {
+			// The first letter of the subtype tells most requests apart.
+			const subtype = len("application/")
+			if len(line) >= len(prefix) && line[subtype]|0x20 == prefix[subtype] && strings.EqualFold(line[:len(prefix)], prefix) {
 				return true
 			}
 		}

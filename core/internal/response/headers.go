@@ -115,6 +115,10 @@ func tightest(quotas []Quota, style uint8) (best *Quota) {
 
 // Admit tells of the tightest quota, in each style.
 func (h Header) Admit(quotas []Quota) {
+	var styles uint8
+	for i := range quotas {
+		styles |= quotas[i].Styles
+	}
 	if q := tightest(quotas, XRateLimit); q != nil && (!h.Described() || !q.yieldsTo(XRateLimit, h.Get(remainingHeader), h.Get(resetHeader))) {
 		b := batches.Get().(*batch)
 		if len(b.unused) == 0 {
@@ -125,7 +129,8 @@ func (h Header) Admit(quotas []Quota) {
 		}
 		batches.Put(b)
 	}
-	if q := tightest(quotas, IETF); q != nil {
+	if styles&IETF != 0 {
+		q := tightest(quotas, IETF)
 		if remaining, reset := readIETF(h.Header); q.yieldsTo(IETF, remaining, reset) {
 			q = nil
 		}

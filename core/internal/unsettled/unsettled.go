@@ -17,39 +17,41 @@ const (
 
 // A budget is kept only while it has holders or waiters.
 type budget struct {
+	key              uint64
 	holders, waiters int32
-	refunds          uint32
+	next             Ticket        // changes with each refund
 	calls            chan struct{} // each has one waiter ask again; nil until there is one
 }
 
+// A shard has few budgets, since keys are secret hashes: a search is quicker than a map.
 type shard struct {
 	sync.Mutex
-	budgets map[uint64]budget
+	budgets []budget
 }
 
-var shards [256]shard
+var shards [1024]shard
 
-// A Ticket is one request's claim on a budget. The zero Ticket is none, and its methods do nothing.
-type Ticket struct {
-	key     uint64
-	refunds uint32 // the budget's, when it was issued
-	held    bool
-}
+// A Ticket is one request's claim on the budget of a key. It is odd, or else 0 for none,
+// with which its methods do nothing.
+type Ticket uint32
 
-// lock returns the budget of key, with its shard locked until unlock.
-func lock(key uint64) (*shard, budget) {
+// lock returns the budget of key, which is valid until unlock.
+func lock(key uint64) (*shard, *budget) {
 	s := &shards[key%uint64(len(shards))]
-	if s.Lock(); s.budgets == nil {
-		s.budgets = map[uint64]budget{}
+	s.Lock()
+	for i := range s.budgets {
+		if s.budgets[i].key == key {
+			return s, &s.budgets[i]
+		}
 	}
-	return s, s.budgets[key]
+	s.budgets = append(s.budgets, budget{key: key, next: 1})
+	return s, &s.budgets[len(s.budgets)-1]
 }
 
-func (s *shard) unlock(key uint64, b budget) {
-	if b.holders == 0 && b.waiters == 0 {
-		delete(s.budgets, key)
-	} else {
-		s.budgets[key] = b
+func (s *shard) unlock(b *budget) {
+	if last := len(s.budgets) - 1; b.holders == 0 && b.waiters == 0 {
+		*b = s.budgets[last]
+		s.budgets[last].calls, s.budgets = nil, s.budgets[:last]
 	}
 	s.Unlock()
 }
@@ -58,24 +60,26 @@ func (s *shard) unlock(key uint64, b budget) {
 func Enter(key uint64) Ticket {
 	s, b := lock(key)
 	b.holders++
-	s.unlock(key, b)
-	return Ticket{key, b.refunds, true}
+	t := b.next
+	s.Unlock()
+	return t
 }
 
 // Leave gives up t, once any refund has been made.
-func (t *Ticket) Leave(refunded bool) {
-	if t.held {
-		s, b := lock(t.key)
-		s.unlock(t.key, t.leave(b, refunded))
+func (t *Ticket) Leave(key uint64, refunded bool) {
+	if *t != 0 {
+		*t = 0
+		s, b := lock(key)
+		b.leave(refunded)
+		s.unlock(b)
 	}
 }
 
 // leave calls a waiter if there is room, or no more hope of any. In that case the waiter
 // is refused, and calls the next.
-func (t *Ticket) leave(b budget, refunded bool) budget {
-	t.held = false
+func (b *budget) leave(refunded bool) {
 	if b.holders--; refunded {
-		b.refunds++
+		b.next += 2
 	}
 	if b.waiters > 0 && (refunded || b.holders == 0) {
 		select {
@@ -83,36 +87,37 @@ func (t *Ticket) leave(b budget, refunded bool) budget {
 		default:
 		}
 	}
-	return b
 }
 
 // Await gives up t, whose charge was refused, and reports whether to ask again. It waits
 // while others hold tickets. The calls for one request share a deadline, at first zero.
-func (t *Ticket) Await(ctx context.Context, deadline *time.Time) (again bool) {
-	if !t.held {
+func (t Ticket) Await(ctx context.Context, key uint64, deadline *time.Time) (again bool) {
+	if t == 0 {
 		return false
 	}
 	if deadline.IsZero() {
 		*deadline = time.Now().Add(maxWait)
 	}
-	s, b := lock(t.key)
-	b, left := t.leave(b, false), time.Until(*deadline)
-	if again = b.refunds != t.refunds; again || left <= 0 || b.holders == 0 || b.waiters == maxWaiters {
-		s.unlock(t.key, b)
+	left := time.Until(*deadline)
+	s, b := lock(key)
+	b.leave(false)
+	if again = b.next != t; again || left <= 0 || b.holders == 0 || b.waiters == maxWaiters {
+		s.unlock(b)
 		return again && left > 0
 	}
 	if b.waiters++; b.calls == nil {
 		b.calls = make(chan struct{}, maxWaiters)
 	}
-	s.unlock(t.key, b)
+	calls := b.calls
+	s.Unlock()
 	select {
-	case <-b.calls:
+	case <-calls:
 		again = true
 	case <-time.After(left):
 	case <-ctx.Done():
 	}
-	s, b = lock(t.key)
+	s, b = lock(key)
 	b.waiters--
-	s.unlock(t.key, b)
+	s.unlock(b)
 	return again
 }
