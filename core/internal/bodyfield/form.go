@@ -28,7 +28,7 @@ func (s *search) multipart(text, boundary string) bool {
 	for parts := 0; ; parts++ {
 		part, err := reader.NextPart()
 		if err != nil {
-			return err == io.EOF && strings.Count(strings.ToLower(text), "content-disposition") == parts //nolint:errorlint // a wrapped one means that it was cut short
+			return err == io.EOF && strings.Count(strings.ToLower(text), "content-disposition") == parts // a wrapped EOF means that it was cut short
 		}
 		name := part.FormName()
 		if name == "" || len(nameParameter.FindAllStringIndex(part.Header.Get("Content-Disposition"), 2)) != 1 {
