@@ -65,10 +65,8 @@ func (a Actor) setKey(p *payer) {
 		p.key.SetShared(clientkey.Everyone)
 	case base.key != nil:
 		p.key = *base.key
-	case base.kind == s.source.Kind && p.engine.outbound.Load():
-		p.key.SetText(base.kind, s.source.KeyAtHost(a.text))
 	case base.kind == s.source.Kind:
-		p.key.SetText(base.kind, s.source.KeyOfID(a.text))
+		p.key.SetText(base.kind, s.source.KeyOfActor(a.text, p.engine.outbound.Load()))
 	default:
 		p.key.SetText(base.kind, a.text)
 		p.engine.doctor.Note(doctor.WrongKindOfActor, base.kind.Finder())

@@ -9,7 +9,6 @@ import (
 // returns for it, and admits it if there are none. Several act as one: each of
 // their limiters is charged once, at the highest of its costs. The gate does not
 // change or keep the slice, and passes over any nil in it. It panics if choose is nil.
-//
 // The known gates, which choose may return, serve only [Gate.Limiters].
 func NewGateFunc(choose func(Request) []*Gate, known ...*Gate) *Gate {
 	if choose == nil {

@@ -86,9 +86,10 @@ func (s *Source) KeyOfID(id string) string {
 	return cmp.Or(s.HeaderKey(id), id) // a bearer's id is usually the bare token
 }
 
-// KeyAtHost is KeyOfID for the client of an outgoing call, in which a space follows the host.
-func (s *Source) KeyAtHost(id string) string {
-	if host, key, ok := strings.Cut(id, " "); ok && s.Reading == BodyField {
+// KeyOfActor is KeyOfID, but in the client of an outgoing call it keeps the space after the host.
+func (s *Source) KeyOfActor(id string, outbound bool) string {
+	if outbound && s.Reading == BodyField && strings.Contains(id, " ") {
+		host, key, _ := strings.Cut(id, " ")
 		return bodyfield.Fold(host) + " " + bodyfield.Fold(key)
 	}
 	return s.KeyOfID(id)
