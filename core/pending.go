@@ -157,7 +157,7 @@ func (p *Pending) Settle(status int) {
 			_ = after.release(&p.open[i].payer, &p.open[i].decision)
 		}
 		for i := range p.open {
-			p.open[i].ticket.Leave(p.open[i].free)
+			p.open[i].ticket.Leave(p.open[i].payer.budget(), p.open[i].free)
 		}
 	}()
 	for ; done < len(p.open); done++ {

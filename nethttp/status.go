@@ -23,6 +23,9 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 		return
 	}
 
+	if body := pending.BodyWatcher(); body != nil {
+		w = copyingTo(body, w)
+	}
 	status, sent := http.StatusOK, false
 	send := func(code int) {
 		if !sent {
@@ -56,4 +59,19 @@ func serveAndSettle(next http.Handler, w http.ResponseWriter, r *http.Request, p
 	})
 	next.ServeHTTP(watched, r)
 	final = status
+}
+
+// copyingTo returns a writer like w that also gives what is written to body.
+func copyingTo(body io.Writer, w http.ResponseWriter) http.ResponseWriter {
+	return httpsnoop.Wrap(w, httpsnoop.Hooks{
+		Write: func(write httpsnoop.WriteFunc) httpsnoop.WriteFunc {
+			return func(p []byte) (int, error) {
+				_, _ = body.Write(p) // it cannot fail
+				return write(p)
+			}
+		},
+		ReadFrom: func(readFrom httpsnoop.ReadFromFunc) httpsnoop.ReadFromFunc {
+			return func(src io.Reader) (int64, error) { return readFrom(io.TeeReader(src, body)) }
+		},
+	})
 }

@@ -29,7 +29,7 @@ func TestSuiteCatchesFaults(t *testing.T) {
 		"clock-still":   {verb: driver.Take, fault: func(op *driver.Op) { op.Now = time.Time{} }},
 		"window-exact":  {verb: driver.Take, fault: func(op *driver.Op) { op.Cost = 1 }},
 		"settle-lower":  {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = 0 }},
-		"settle-higher": {verb: driver.Settle, fault: func(op *driver.Op) { op.Amount /= 2 }},
+		"settle-higher": {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = op.Cost }},
 		"settle-debt":   {verb: driver.Settle, fault: func(op *driver.Op) { op.Actual = min(op.Actual, 10_000) }},
 		"entries":       {verb: driver.Take, fault: func(op *driver.Op) { op.Entry = nil }},
 		"grant":         {verb: driver.Grant, fault: func(op *driver.Op) { op.ID, op.Entry = 0, nil }},

@@ -86,6 +86,15 @@ func (s *Source) KeyOfID(id string) string {
 	return cmp.Or(s.HeaderKey(id), id) // a bearer's id is usually the bare token
 }
 
+// KeyOfActor is KeyOfID, but in the client of an outgoing call it keeps the space after the host.
+func (s *Source) KeyOfActor(id string, outbound bool) string {
+	if outbound && s.Reading == BodyField && strings.Contains(id, " ") {
+		host, key, _ := strings.Cut(id, " ")
+		return bodyfield.Fold(host) + " " + bodyfield.Fold(key)
+	}
+	return s.KeyOfID(id)
+}
+
 // Kinds has a bit for each Kind.
 type Kinds uint8
 

@@ -93,6 +93,8 @@ func (l *Ledger) Tick(now int64) {
 func (l *Ledger) Lapses() (stamp int64) {
 	if len(l.Books) > 0 {
 		stamp = l.Now + MaxSilence
+	} else if l.Mark != 0 {
+		stamp = l.Mark + MaxSilence
 	}
 	for per := range l.Counts {
 		if c := &l.Counts[per]; c.End != 0 {

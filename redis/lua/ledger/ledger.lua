@@ -1,7 +1,7 @@
 -- The ledger, and posting to it.
 
 local function lapses(l)
-  local stamp = l.bookCount > 0 and l.now + MAX_SILENCE_MS or 0
+  local stamp = l.bookCount > 0 and l.now + MAX_SILENCE_MS or l.mark > 0 and l.mark + MAX_SILENCE_MS or 0
   for per = 0, 4 do
     if l[per] then stamp = max(stamp, quotaKinds[per].lapses(l[per], per)) end
   end
