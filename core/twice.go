@@ -31,7 +31,7 @@ func (q *question) yieldToOuter(ctx context.Context, h http.Header) {
 		}
 		if c.met, q.skipped = true, c.decision.charged >= q.cost; !q.skipped {
 			_ = (&changes{ctx: ctx}).undo(&c.payer, &c.decision) // one that fails is kept
-			c.ticket.Leave(true)
+			c.ticket.Leave(c.payer.budget(), true)
 			c.decision.charged, c.decision.receipt, c.paid, c.billed, c.vacant = 0, nil, 0, 0, true
 		}
 		return true
