@@ -24,11 +24,10 @@
 // found it, so a pool of one connection is enough. With such a pool, do not call a
 // limiter while you hold that connection in a transaction or in open rows.
 //
-// SQLite lets one connection write at a time. The store waits for its turn by
-// itself. Your own statements wait for theirs only if they have a busy timeout,
-// so set one if the program uses the same file:
+// Open SQLite so that a backup holds up no decision, a commit outlasts a power cut,
+// and your own statements wait their turn to write:
 //
-//	db, err := sql.Open("sqlite", "app.db?_pragma=busy_timeout(5000)")
+//	db, err := sql.Open("sqlite", "app.db?_journal_mode=WAL&_synchronous=FULL&_busy_timeout=5000")
 //
 // # When the database fails
 //

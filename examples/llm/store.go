@@ -25,8 +25,8 @@ const storeKinds = "sqlite:PATH, postgres://HOST/DATABASE or redis://HOST"
 func openStore(ctx context.Context, address string) (weir.Store, io.Closer, error) {
 	kind, path, _ := strings.Cut(address, ":")
 	if kind == "sqlite" && path != "" {
-		// With a write-ahead log, a commit waits for the disk only once.
-		return openSQL(ctx, "sqlite", "file:"+url.PathEscape(path)+"?_pragma=journal_mode(WAL)", weirsql.SQLite)
+		// With a write-ahead log, a commit waits for the disk once and never for a backup.
+		return openSQL(ctx, "sqlite", "file:"+url.PathEscape(path)+"?_journal_mode=WAL&_synchronous=FULL", weirsql.SQLite)
 	}
 	if _, err := url.Parse(address); err != nil {
 		return nil, nil, fmt.Errorf("the URL is malformed; want %s", storeKinds)

@@ -22,8 +22,7 @@ func TestPaidAPI(t *testing.T) {
 	issued := func(key string) bool { return key == "sk-ann" || key == "sk-bob" }
 	generate := func(http.ResponseWriter, *http.Request) int { return 3_000_000 }
 
-	// With busy_timeout, your own statements wait their turn instead of failing.
-	db, err := sql.Open("sqlite", "app.db?_pragma=busy_timeout(5000)") // modernc.org/sqlite
+	db, err := sql.Open("sqlite", "app.db?_journal_mode=WAL&_synchronous=FULL&_busy_timeout=5000") // modernc.org/sqlite
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -22,7 +22,7 @@ func TestAQuotaInSQLiteOutlivesItsLimiter(t *testing.T) {
 	t.Chdir(t.TempDir())
 	ctx := t.Context()
 	for _, want := range []int{9_999, 9_998} {
-		db, err := sql.Open("sqlite", "app.db?_pragma=busy_timeout(5000)&_pragma=journal_mode(WAL)")
+		db, err := sql.Open("sqlite", "app.db?_journal_mode=WAL&_synchronous=FULL&_busy_timeout=5000")
 		if err != nil {
 			log.Fatal(err)
 		}

@@ -54,7 +54,7 @@ func openSQLite(ctx context.Context, path string, logger *slog.Logger) (*Connect
 		return nil, err
 	}
 	// With a write-ahead log, a commit waits for the disk once and never for a backup.
-	db, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?_pragma=journal_mode(WAL)")
+	db, err := sql.Open("sqlite", "file:"+url.PathEscape(path)+"?_journal_mode=WAL&_synchronous=FULL")
 	if err != nil {
 		return nil, err
 	}
