@@ -18,9 +18,15 @@ func isMarked(content []byte) bool { return endMarker.Match(bytes.ReplaceAll(con
 
 const shrunk = "the file looks half written: it has shrunk and stops within a line; if it is complete, end it with a line break"
 
+const markIt = `so the file may be half written; if it is complete, end it with the line "..."`
+
 // checkComplete refuses a version that may be only the start of what was being written.
 func checkComplete(running, next *version, old, content []byte) error {
-	return errors.Join(checkEnding(next.File, old, content), checkNothingLost(running.File, next.File, isMarked(content)), checkKeysEndings(running, next))
+	err := errors.Join(checkEnding(next.File, old, content), checkNothingLost(running.File, next.File, isMarked(content)))
+	if lost, isStart := bytes.CutPrefix(old, content); err == nil && isStart && !isMarked(content) && len(bytes.Trim(lost, " \t\r\n\x00")) > 0 {
+		err = next.Errorf(0, "the text is only the start of the one in force, %s", markIt)
+	}
+	return errors.Join(err, checkKeysEndings(running, next))
 }
 
 // checkEnding refuses a file that was probably cut short but is still valid YAML.
@@ -41,9 +47,14 @@ func endsLine(content []byte) bool {
 }
 
 // checkKeysEndings refuses a keys file that was probably cut short, perhaps within a key.
+// One that lost only its last keys passes, since that is also how they are revoked.
 func checkKeysEndings(running, next *version) error {
 	for path, keys := range next.keys {
-		if old := running.keys[path]; old != nil && old.EndsLine && !keys.EndsLine && keys.Size < old.Size-int64(len("\r\n")) {
+		switch old := running.keys[path]; {
+		case old == nil:
+		case keys.StopsBefore(old):
+			return spec.Problem{File: path, Message: `the file looks half written: it has lost all its keys; if that is meant, add a new comment, such as "# all revoked"`}
+		case old.EndsLine && !keys.EndsLine && keys.Size < old.Size-int64(len("\r\n")):
 			return spec.Problem{File: path, Message: shrunk}
 		}
 	}
@@ -60,17 +71,16 @@ func checkNothingLost(running, next *spec.File, marked bool) error {
 	case marked:
 		return nil
 	}
-	const advice = `so the file may be half written; if it is complete, end it with the line "..."`
 	var errs []error
 	for _, name := range droppedLimiters(running, next) {
-		errs = append(errs, next.Errorf(0, "limiter %q is missing, %s", name, advice))
+		errs = append(errs, next.Errorf(0, "limiter %q is missing, %s", name, markIt))
 	}
 	kept := map[string]bool{}
 	for _, r := range next.Routes {
 		kept[r.Pattern.Identity()] = true
 	}
 	if i := slices.IndexFunc(running.Routes, func(r spec.Route) bool { return !kept[r.Pattern.Identity()] }); i >= 0 {
-		errs = append(errs, next.Errorf(0, "route %q is missing, %s", running.Routes[i].Pattern, advice))
+		errs = append(errs, next.Errorf(0, "route %q is missing, %s", running.Routes[i].Pattern, markIt))
 	}
 	return errors.Join(errs...)
 }

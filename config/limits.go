@@ -18,6 +18,7 @@ type Limits struct {
 	registry *weir.Registry
 	gate     *weir.Gate
 	inForce  atomic.Pointer[version]
+	refusal  atomic.Pointer[error] // of the last reload; never nil after Load
 
 	mu      sync.Mutex // orders reloads
 	content []byte     // of the file in force

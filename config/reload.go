@@ -14,18 +14,23 @@ import (
 // Reload applies the file and its keys files as they are now, and keeps the
 // counters. After an error nothing has changed.
 //
-// It refuses a file that looks half written. So a file may drop a route or a
-// limiter only if it ends with the line "...", and never a limiter that the
-// program has asked the registry for.
+// It refuses a file that looks half written. So a file may drop a route, a limiter
+// or its last lines only if it ends with the line "...", and never a limiter that
+// the program has asked the registry for.
 func (l *Limits) Reload() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	content, err := yamltree.ReadFile(l.path)
-	if err != nil {
-		return err
+	if err == nil {
+		err = l.apply(content)
 	}
-	return l.apply(content)
+	l.refusal.Store(&err)
+	return err
 }
+
+// ReloadError returns why the last reload, by [Limits.Reload] or [Limits.Watch], was
+// refused, or nil if the files are in force. It never waits, so it suits a metric.
+func (l *Limits) ReloadError() error { return *l.refusal.Load() }
 
 // apply puts content in force. l.mu must be held.
 func (l *Limits) apply(content []byte) error {

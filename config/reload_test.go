@@ -72,7 +72,7 @@ func TestFileWithAnEndMarkerIsRefusedWhereverItIsCut(t *testing.T) {
 func TestOrdinaryEditsAreNotTakenForCuts(t *testing.T) {
 	bare := strings.TrimSpace(whole)
 	for _, edit := range [][2]string{
-		{whole, strings.TrimSuffix(whole, "    shadow: true\n")},
+		{whole, strings.Replace(whole, "    key: header:x-api-key\n", "", 1)},
 		{whole, whole + "    block_for: 1m"},
 		{whole, bare},
 		{bare, strings.Replace(bare, "100", "5", 1)},

@@ -61,10 +61,11 @@ func (w *watcher) poll(l *Limits) {
 	now.stamp = stampOf(w.paths)
 	settled := w.last != nil && *w.last == now
 	w.last = &now
-	if !settled || w.refused != nil && *w.refused == now {
+	if !settled || w.refused != nil && *w.refused == now && l.ReloadError() != nil {
 		return
 	}
 	w.refused = nil
+	defer func() { l.refusal.Store(&err) }()
 	if err == nil {
 		if bytes.Equal(content, l.content) && now.stamp == l.stamp {
 			return

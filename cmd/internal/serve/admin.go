@@ -20,7 +20,7 @@ import (
 // adminRoutes is the handler of the -admin listener.
 func adminRoutes(limits *weirconfig.Limits, password string, draining func() bool, logger *slog.Logger) http.Handler {
 	metrics := prometheus.NewRegistry()
-	metrics.MustRegister(weirprom.New(limits.Registry()), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	metrics.MustRegister(weirprom.New(limits.Registry()), reloadRefused(limits), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
@@ -34,6 +34,17 @@ func adminRoutes(limits *weirconfig.Limits, password string, draining func() boo
 	})
 	mux.Handle("/{$}", adminPage(limits, password, logger))
 	return mux
+}
+
+func reloadRefused(limits *weirconfig.Limits) prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "weir_reload_refused", Help: "1 while the file of limits or a keys file cannot be used, so that an older version is in force.",
+	}, func() float64 {
+		if limits.ReloadError() != nil {
+			return 1
+		}
+		return 0
+	})
 }
 
 // guessesAMinute is how many wrong passwords an address may try.

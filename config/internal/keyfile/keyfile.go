@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 )
@@ -26,6 +27,7 @@ const (
 type Keys struct {
 	entries map[digest]entry
 	plans   []string // the first is "", for none
+	heading []digest // of the comments before the first key
 
 	// Size is the file's length, and EndsLine reports whether its last line is complete.
 	Size     int64
@@ -50,6 +52,11 @@ func (k *Keys) Len() int { return len(k.entries) }
 func (k *Keys) Find(key string) (plan string, known bool) {
 	e, known := k.entries[digestOf(key)]
 	return k.plans[e.plan], known
+}
+
+// StopsBefore reports whether k could be other, cut off before its first key.
+func (k *Keys) StopsBefore(other *Keys) bool {
+	return k.Len() == 0 && other.Len() > 0 && slices.Equal(k.heading, other.heading[:min(len(k.heading), len(other.heading))])
 }
 
 func digestOf(key string) digest {
@@ -104,6 +111,9 @@ func (b *builder) add(line string, number int) error {
 	if line = strings.TrimSpace(line); strings.Contains(line, "\r") {
 		return errors.New("lines end with a carriage return alone; save the file with LF or CRLF line ends")
 	} else if line == "" || line[0] == '#' {
+		if line != "" && b.Len() == 0 {
+			b.heading = append(b.heading, digestOf(line))
+		}
 		return nil
 	}
 	key, plan := line, ""
