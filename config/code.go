@@ -31,6 +31,11 @@ type Code struct {
 	// Plan names a request's plan. A name that is not among a limiter's plans
 	// means that limiter's own rate.
 	Plan func(weir.Request) string
+	// QuotaStore opens a store for the limiters that have a quota, in their rate or a
+	// plan's, and no other store. It is called when a file first has one, and not again
+	// once it has succeeded. A limiter that gains its first quota in a reload is
+	// replaced, so its throttles start afresh.
+	QuotaStore func() (weir.Store, error)
 	// Logger takes findings and reloads. The default is [slog.Default].
 	Logger *slog.Logger
 	// Standalone is for a program that has no users, router or key functions of its
@@ -66,6 +71,9 @@ func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 		}
 	}
 	opts := slices.Concat(c.Limiters[l.Name], l.Options())
+	if c.DoWithout != nil {
+		opts = append(opts, spec.InMemory)
+	}
 	if name, ok := l.CustomKey(); ok {
 		key := c.Keys[name]
 		if key == nil && c.doesWithout(l, "key") {

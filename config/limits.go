@@ -20,9 +20,10 @@ type Limits struct {
 	inForce  atomic.Pointer[version]
 	refusal  atomic.Pointer[error] // of the last reload; never nil after Load
 
-	mu      sync.Mutex // orders reloads
-	content []byte     // of the file in force
-	stamp   string     // of its keys files, from before they were read
+	mu         sync.Mutex // orders reloads
+	content    []byte     // of the file in force
+	stamp      string     // of its keys files, from before they were read
+	quotaStore weir.Store // nil until Code.QuotaStore has given one
 }
 
 // Load reads the limiters and routes in the file at path. A gateway's node gives one,

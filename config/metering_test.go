@@ -10,7 +10,7 @@ import (
 
 func TestMeterAndNewRates(t *testing.T) {
 	const file = `
-defaults: {meter: tokens}
+defaults: {meter: tokens, without_findings: [calendar-in-memory]}
 limiters:
   tokens: {rate: "1k/calendar day in +05:30, 4 in flight"}
   api: {rate: 1/min, meter: unset, plans: {staff: unlimited, closed: deny, pro: 3/calendar month}}

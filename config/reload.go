@@ -55,18 +55,21 @@ func (l *Limits) apply(content []byte) error {
 
 	// Removals and additions go first: they alone can still fail, the additions only
 	// if code takes a name meanwhile.
-	if err := l.registry.Remove(droppedLimiters(running.File, file)...); err != nil {
+	moved := l.leavingMemory(running, next)
+	if err := l.registry.Remove(append(droppedLimiters(running.File, file), moved...)...); err != nil && moved != nil {
+		return next.Errorf(0, "a first quota for %q means a new limiter; %s", moved, strings.TrimPrefix(err.Error(), "weir: "))
+	} else if err != nil {
 		return next.Errorf(0, "%s, and shadow: true stops it refusing", strings.TrimPrefix(err.Error(), "weir: "))
 	}
 	for _, def := range next.Limiters {
-		if next.limiters[def.Name] = running.limiters[def.Name]; next.limiters[def.Name] == nil {
+		if next.limiters[def.Name] = running.limiters[def.Name]; next.limiters[def.Name] == nil || slices.Contains(moved, def.Name) {
 			if next.limiters[def.Name], err = l.registry.For(def.Name).Rate(def.Rate()).With(options[def.Name]...).Register(); err != nil {
 				return err
 			}
 		}
 	}
 	for _, def := range next.Limiters {
-		if limiter := running.limiters[def.Name]; limiter != nil {
+		if limiter := running.limiters[def.Name]; limiter == next.limiters[def.Name] {
 			if err := limiter.Reconfigure(def.Rate(), options[def.Name]...); err != nil {
 				return err
 			}
@@ -76,6 +79,9 @@ func (l *Limits) apply(content []byte) error {
 	l.inForce.Store(next)
 	l.content, l.stamp = content, stamp
 
+	for _, name := range moved {
+		l.code.log().Warn("weir: the limiter has moved to the store with its first quota, so its throttles and blocks start afresh", "limiter", name)
+	}
 	logged := running.Findings()
 	for _, f := range next.Findings() {
 		if !slices.Contains(logged, f) {
@@ -98,22 +104,42 @@ func (l *Limits) rehearse(running *spec.File, next *version) (map[string][]weir.
 	for _, limiter := range l.registry.Limiters() {
 		taken[limiter.Name()] = running.Limiter(limiter.Name()) == nil
 	}
-	stage, options := l.code.newRegistry(), map[string][]weir.Option{}
+	stage, options, inMemory := l.code.newRegistry(), map[string][]weir.Option{}, []*spec.Limiter{}
 	for _, def := range next.Limiters {
-		opts, err := l.code.options(next, def)
-		if err != nil {
+		opts, shared, err := l.try(stage, next, def)
+		switch options[def.Name] = opts; {
+		case err != nil:
 			errs = append(errs, err)
-			continue
-		}
-		options[def.Name] = opts
-		trial, err := stage.For(def.Name).Rate(def.Rate()).With(opts...).With(spec.Silent).Register()
-		if err != nil {
-			errs = append(errs, next.Errorf(def.Line, "%s", strings.TrimPrefix(err.Error(), "weir: ")))
-		} else if s, ok := def.StoreSetting(); ok && !trial.Status().Shared && !l.code.doesWithout(def, s.Key) {
-			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs %s", def.Name, s.Key, l.code.storeNeeded()))
-		} else if taken[def.Name] {
+		case taken[def.Name]:
 			errs = append(errs, next.Errorf(def.Line, "limiter %q: the program has registered that name itself", def.Name))
+		case !shared:
+			inMemory = append(inMemory, def)
+		}
+	}
+	for _, def := range inMemory {
+		// Among the defaults, it is for whichever limiters have a store.
+		if s, ok := def.StoreSetting(len(inMemory) == len(next.Limiters)); ok && !l.code.doesWithout(def, s.Key) {
+			errs = append(errs, next.Errorf(s.Line, "limiter %q: %s needs %s", def.Name, s.Key, l.code.storeNeeded()))
 		}
 	}
 	return options, errors.Join(errs...)
+}
+
+// try builds one limiter in stage, and returns its options and whether it has a store.
+func (l *Limits) try(stage *weir.Registry, f *version, def *spec.Limiter) (opts []weir.Option, shared bool, err error) {
+	if opts, err = l.code.options(f, def); err != nil {
+		return nil, false, err
+	}
+	trial, err := stage.For(def.Name).Rate(def.Rate()).With(opts...).With(spec.Silent, spec.InMemory).Register()
+	if err != nil {
+		return nil, false, f.Errorf(def.Line, "%s", strings.TrimPrefix(err.Error(), "weir: "))
+	}
+	if trial.Status().Shared {
+		return opts, true, nil
+	}
+	withStore, err := l.keepQuotas(f, def, trial, opts)
+	if withStore == nil {
+		return opts, false, err
+	}
+	return append(opts, withStore), true, nil
 }

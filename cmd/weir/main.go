@@ -2,7 +2,7 @@
 //
 //	weir replay [-limits FILE | -rate RATE] [-trusted-proxies N] [-json] LOG...
 //	weir doctor [-production] [-json] FILE
-//	weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] FILE
+//	weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] [-drain DURATION] FILE
 //	weir schema
 //
 // Start with replay, which reads your access logs and shows whom a limit would have

@@ -57,17 +57,19 @@ func (m *meter) expectNoMore() {
 	}
 }
 
-// isSettled reports that the client has gone and all its costs are known.
+// isSettled reports that the client has gone and that what was reported is what it owes:
+// either no more can come, or it is the proxy that will not wait.
 func (m *meter) isSettled() bool {
 	if m == nil {
 		return false
 	}
 	select {
 	case <-m.final:
-		return m.client.Err() != nil
+	case <-m.proxy.closed:
 	default:
 		return false
 	}
+	return m.client.Err() != nil
 }
 
 // take removes the reports from h, and meters them.

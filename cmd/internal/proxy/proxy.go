@@ -47,7 +47,8 @@ func New(s Settings) *Proxy {
 	return p
 }
 
-// Close stops waiting for the costs of clients that have gone. Call it once.
+// Close stops waiting for the costs of clients that have gone, who then pay what has
+// been reported. Call it once, after closing their connections.
 func (p *Proxy) Close() { close(p.closed) }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {

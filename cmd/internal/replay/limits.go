@@ -22,7 +22,7 @@ func newRun(s settings) (*run, error) {
 	silent := slog.New(slog.DiscardHandler)
 	options := []weir.Option{
 		weir.WithClock(r.clock.now), weir.WithLogger(silent), weir.WithObserver(r.observe),
-		weir.WithUser(func(weir.Request) string { return r.entry.User }),
+		weir.WithoutFindings("calendar-in-memory"), weir.WithUser(func(weir.Request) string { return r.entry.User }),
 	}
 	var limiters []*weir.Limiter
 	lacks := map[string][]string{}

@@ -22,19 +22,21 @@ import (
 	"github.com/weir/weir/cmd/internal/cli"
 	"github.com/weir/weir/cmd/internal/proxy"
 	"github.com/weir/weir/cmd/internal/safeurl"
+	weir "github.com/weir/weir/core"
 )
 
 // Command is "weir serve".
 var Command = cli.Command{
 	Name: "serve",
-	Usage: `weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] FILE
+	Usage: `weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] [-drain DURATION] FILE
         Pass requests on to an application, within the limits in FILE.
         -upstream  the application, as in http://127.0.0.1:3000; also https:// and h2c://
         -addr      where to listen; the default is 127.0.0.1:8080, and 0.0.0.0:8080 is public
-        -store     redis://, rediss://, postgres:// or sqlite:PATH; the default is
-                   $WEIR_STORE, or else memory
+        -store     redis://, rediss://, postgres://, sqlite:PATH or memory; the default is
+                   $WEIR_STORE, or else weir.db beside FILE for quotas and memory for the rest
         -admin     where to serve /metrics, /healthz and, if $WEIR_ADMIN_PASSWORD is set,
-                   the admin page`,
+                   the admin page
+        -drain     how long a stop waits for requests and the store; the default is 10m`,
 	Setup: setup,
 }
 
@@ -43,7 +45,7 @@ type settings struct {
 	file          string
 	upstream      *proxy.Upstream
 	addr          string
-	store         string // "" for memory
+	store         string // "" for the default
 	storeSource   string // the flag or variable that gave it
 	admin         string // "" for no listener
 	adminPassword string // "" for no page
@@ -55,8 +57,8 @@ type timeouts struct {
 	stall  time.Duration // for each further read and write
 	idle   time.Duration // between requests
 	linger time.Duration // for a cost, after the client has gone
-	drain  time.Duration // for requests in progress at a shutdown
-	flush  time.Duration // then for the store
+	drain  time.Duration // for requests in progress and the store, at a shutdown
+	settle time.Duration // for the store after the last request, even beyond drain
 }
 
 var usualTimeouts = timeouts{
@@ -65,13 +67,13 @@ var usualTimeouts = timeouts{
 	// Longer than that of a load balancer in front, which would otherwise now and
 	// then send a request on a connection that is closing.
 	idle:   11 * time.Minute,
-	linger: time.Minute,
-	// Together within the 30 seconds that Kubernetes allows.
-	drain: 20 * time.Second,
-	flush: 5 * time.Second,
+	linger: 10 * time.Minute,
+	drain:  10 * time.Minute,
+	// Enough for a working store, and little of a supervisor's grace period.
+	settle: 3 * time.Second,
 }
 
-type flags struct{ upstream, addr, store, admin string }
+type flags struct{ upstream, addr, store, admin, drain string }
 
 func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) error {
 	var f flags
@@ -79,6 +81,7 @@ func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) err
 	set.StringVar(&f.addr, "addr", "127.0.0.1:8080", "")
 	set.StringVar(&f.store, "store", "", "")
 	set.StringVar(&f.admin, "admin", "", "")
+	set.StringVar(&f.drain, "drain", "", "")
 	return func(files []string, _, stderr io.Writer) error {
 		s, err := f.check(files)
 		if err != nil {
@@ -109,6 +112,11 @@ func (f flags) check(files []string) (s settings, err error) {
 	}
 	if s.store == "" {
 		s.store, s.storeSource = strings.TrimSpace(os.Getenv("WEIR_STORE")), "WEIR_STORE"
+	}
+	if f.drain != "" {
+		if s.timeouts.drain, err = weir.ParseDuration(f.drain); err != nil || s.timeouts.drain < 0 {
+			return s, fmt.Errorf("-drain %q: want a length of time, as in 25s or 10m", f.drain)
+		}
 	}
 	if s.upstream, err = proxy.ParseUpstream(strings.TrimSpace(f.upstream)); err != nil {
 		return s, fmt.Errorf("-upstream: %w", err)

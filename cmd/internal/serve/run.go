@@ -8,9 +8,7 @@ import (
 	"os"
 
 	"github.com/weir/weir/cmd/internal/proxy"
-	"github.com/weir/weir/cmd/internal/stores"
 	weirconfig "github.com/weir/weir/config"
-	weir "github.com/weir/weir/core"
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
@@ -19,14 +17,11 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 
-	code, storeName := weirconfig.Code{Logger: logger, Standalone: true}, "memory"
-	if s.store != "" {
-		c, err := stores.Open(ctx, s.store, logger)
-		if err != nil {
-			return fmt.Errorf("%s: %w", s.storeSource, err)
-		}
-		defer c.Close()
-		code.Defaults, storeName = []weir.Option{weir.WithStore(c.Store)}, c.Name
+	code := weirconfig.Code{Logger: logger, Standalone: true}
+	var counts storage
+	defer counts.close()
+	if err := counts.supply(ctx, &code, s, logger); err != nil {
+		return err
 	}
 	limits, err := weirconfig.Load(s.file, code)
 	if err != nil {
@@ -40,7 +35,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	}
 	defer front.close()
 	servers := []*server{front}
-	details := []any{"addr", front.addr(), "upstream", s.upstream, "file", s.file, "store", storeName}
+	details := []any{"addr", front.addr(), "upstream", s.upstream, "file", s.file, "store", counts.name()}
 	if s.admin != "" {
 		admin, err := listen(s.admin, adminRoutes(limits, s.adminPassword, front.draining.Load, logger), s.timeouts, logger)
 		if err != nil {
@@ -67,7 +62,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	case <-stop:
 	case err = <-failed:
 	}
-	logger.Info("weir: finishing the requests in progress")
+	logger.Info("weir: finishing the requests in progress", "drain", s.timeouts.drain)
 	return errors.Join(err, shutDown(front, forward, limits.Registry(), s.timeouts, stop, logger))
 }
 
@@ -84,32 +79,4 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, limits *weirconfig.
 			logger.Info("weir: the limits were reloaded")
 		}
 	}
-}
-
-// shutDown drains front, until a further signal at the latest, and then gives the store
-// what it is owed. Requests that are cut off still settle and give back their places.
-func shutDown(front *server, forward *proxy.Proxy, limiters *weir.Registry, t timeouts, stop <-chan os.Signal, logger *slog.Logger) error {
-	draining, cutShort := context.WithTimeout(context.Background(), t.drain)
-	defer cutShort()
-	go func() {
-		select {
-		case <-stop:
-			cutShort()
-		case <-draining.Done():
-		}
-	}()
-	if left := front.drain(draining); left > 0 {
-		logger.Warn("weir: cutting off the requests that have not finished", "requests", left)
-	}
-	forward.Close()
-	front.close()
-
-	flushing, cancel := context.WithTimeout(context.Background(), t.flush)
-	defer cancel()
-	front.await(flushing)
-	if err := limiters.Flush(flushing); err != nil {
-		return fmt.Errorf("stopped with changes that never reached the store: %w", err)
-	}
-	logger.Info("weir: stopped")
-	return nil
 }

@@ -35,12 +35,19 @@ func openPostgres(ctx context.Context, u *url.URL, logger *slog.Logger) (*Connec
 	return openSQL(ctx, stdlib.OpenDB(*config), weirsql.Postgres, logger)
 }
 
-// openSQLite makes the file if it is missing. path is what follows "sqlite:".
-func openSQLite(ctx context.Context, path string, logger *slog.Logger) (*Connection, error) {
+// openSQLiteURL takes what follows "sqlite:".
+func openSQLiteURL(ctx context.Context, path string, logger *slog.Logger) (*Connection, error) {
 	path = strings.TrimPrefix(path, "//")
 	if path == "" || path == ":memory:" || strings.Contains(path, "?") || safeurl.MayHoldPassword(path) {
 		return nil, errors.New("sqlite: takes the path of a file and no options, as in sqlite:weir.db")
 	}
+	return OpenSQLite(ctx, path, logger)
+}
+
+// OpenSQLite opens the file at path, and makes it, for its owner alone, if it is missing.
+func OpenSQLite(ctx context.Context, path string, logger *slog.Logger) (*Connection, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err

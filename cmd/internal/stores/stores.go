@@ -26,7 +26,7 @@ type Connection struct {
 // patience is how long a server has to answer at start-up.
 const patience = 10 * time.Second
 
-var errUnknownKind = errors.New("want redis://HOST, rediss://HOST, postgres://HOST/DATABASE or sqlite:PATH")
+var errUnknownKind = errors.New("want redis://HOST, rediss://HOST, postgres://HOST/DATABASE, sqlite:PATH or memory")
 
 // Open connects to the store at a URL. Its errors never hold the password.
 func Open(ctx context.Context, location string, logger *slog.Logger) (*Connection, error) {
@@ -40,7 +40,7 @@ func Open(ctx context.Context, location string, logger *slog.Logger) (*Connectio
 	case "postgres", "postgresql":
 		open = openPostgres
 	case "sqlite":
-		return openSQLite(ctx, rest, logger)
+		return openSQLiteURL(ctx, rest, logger)
 	}
 	if open == nil || !strings.HasPrefix(rest, "//") {
 		return nil, errUnknownKind

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
 
 	"github.com/weir/weir/config/internal/spec"
 	"github.com/weir/weir/config/internal/yamltree"
@@ -21,8 +20,6 @@ var fileFixes = map[string]string{
 
 const checkKeys = "add known_keys: true and have the program supply Code.KnownKeys, or list the keys in a keys_file; " +
 	"if authentication does run first, add without_findings: [keys-unchecked]"
-
-const needsStore = "weir.WithStore"
 
 // Examine is weirconfig.Examine.
 func Examine(path string, production bool) *Report {
@@ -45,20 +42,14 @@ func Examine(path string, production bool) *Report {
 		if production {
 			opts = append(opts, weir.WithProduction(true))
 		}
-		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), spec.Silent)...)
+		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), spec.Silent, spec.InMemory)...)
 		if err != nil {
 			return r.fail(err)
 		}
 		for _, rate := range def.Plans() {
 			l.Key("").At(rate.Value()) // shows the doctor the plan
 		}
-		for _, f := range l.Doctor() {
-			if f.Code != "calendar-in-memory" {
-				findings = append(findings, f)
-			} else if !slices.Contains(needs, needsStore) { // no file can tell whether the program has one
-				needs = append(needs, needsStore)
-			}
-		}
+		findings = append(findings, l.Doctor()...)
 		described := describe(def, needs)
 		if keys := keys[file.KeysPath(def)]; keys != nil {
 			described.KeyCount = new(int)
@@ -101,8 +92,8 @@ func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
 	if def.Setting("meter").Text != "" {
 		needs = append(needs, "weir.Meter")
 	}
-	if _, ok := def.StoreSetting(); ok {
-		needs = append(needs, needsStore)
+	if _, ok := def.StoreSetting(true); ok || def.Quotas() != nil && !def.Silences(spec.InMemoryCode) {
+		needs = append(needs, "weir.WithStore")
 	}
 	return opts, needs
 }

@@ -111,13 +111,15 @@ func (l *Limiter) NeedsProgram() (Setting, string) {
 	return Setting{}, ""
 }
 
-// StoreSetting returns a setting that means nothing without a shared store, if there is one.
-func (l *Limiter) StoreSetting() (Setting, bool) {
-	s, ok := l.settings["failure"]
-	if !ok {
-		s, ok = l.settings["store_timeout"]
+// StoreSetting returns a setting that means nothing without a shared store, if l has
+// one of its own or, with orDefault, from the defaults.
+func (l *Limiter) StoreSetting(orDefault bool) (Setting, bool) {
+	for _, key := range []string{"failure", "store_timeout"} {
+		if s, ok := l.settings[key]; ok && (orDefault || !s.inherited) {
+			return s, true
+		}
 	}
-	return s, ok
+	return Setting{}, false
 }
 
 // Options returns the options that need nothing from code.

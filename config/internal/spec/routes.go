@@ -178,7 +178,7 @@ func (l *Limiter) canAdmit(cost int) bool {
 			return false
 		}
 		tried[rate] = true
-		_, err := weir.MustNew(rate, weir.WithProduction(false), Silent).Key("any").Take(context.Background(), cost)
+		_, err := weir.MustNew(rate, weir.WithProduction(false), Silent, InMemory).Key("any").Take(context.Background(), cost)
 		return err == nil
 	}
 	if fits(l.Rate()) {
@@ -203,7 +203,7 @@ func (f *File) unroutedFindings() (findings []weir.Finding) {
 		}
 	}
 	for _, l := range f.Limiters {
-		if len(f.Routes) > 0 && !used[l.Name] && !strings.Contains(l.settings["without_findings"].Text, unrouted) {
+		if len(f.Routes) > 0 && !used[l.Name] && !l.Silences(unrouted) {
 			findings = append(findings, weir.Finding{
 				Code: unrouted, Limiter: l.Name,
 				Message: fmt.Sprintf("line %d: no route uses the limiter, so the file applies it to no request", l.Line),
