@@ -6,6 +6,7 @@
 package serve
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -82,9 +83,10 @@ func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) err
 	set.StringVar(&f.store, "store", "", "")
 	set.StringVar(&f.admin, "admin", "", "")
 	set.StringVar(&f.drain, "drain", "", "")
+	repeated := watchRepeats(set)
 	return func(files []string, _, stderr io.Writer) error {
 		s, err := f.check(files)
-		if err != nil {
+		if err = cmp.Or(repeated(), err); err != nil {
 			return err
 		}
 		stop, reload := make(chan os.Signal, 2), make(chan os.Signal, 1)
