@@ -66,11 +66,11 @@ func (c *Code) newRegistry() *weir.Registry {
 // options returns all of l's options but the registry's defaults.
 func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 	if c.Standalone {
-		if s, why := l.NeedsProgram(); why != "" {
-			return nil, f.Errorf(s.Line, "limiter %q: %s", l.Name, why)
+		if err := f.CheckStandalone(l); err != nil {
+			return nil, err
 		}
 	}
-	opts := slices.Concat(c.Limiters[l.Name], l.Options())
+	opts := slices.Concat([]weir.Option{f.Fixes(c.Standalone)}, c.Limiters[l.Name], l.Options())
 	if c.DoWithout != nil {
 		opts = append(opts, spec.InMemory)
 	}
@@ -144,7 +144,7 @@ func lookUpIn(keys *keyfile.Keys, plans spec.Plans) weir.Option {
 // storeNeeded says what a file with a setting for a store lacks.
 func (c *Code) storeNeeded() string {
 	if c.Standalone {
-		return "a shared store, and none is given"
+		return "a shared store, and none is given; start weir serve with -store"
 	}
 	return "a weir.WithStore in Code.Defaults, which the program does not supply"
 }

@@ -14,6 +14,15 @@ type Report struct {
 // Examine checks the file at path as if a program supplied all that it needs. With
 // production it adds the checks for production, whatever the environment and the file say.
 func Examine(path string, production bool) Report {
-	r := doctor.Examine(path, production)
+	return report(doctor.Examine(path, doctor.Use{Production: production}))
+}
+
+// ExamineStandalone is [Examine] for [Code.Standalone]: it checks the file as weir serve
+// does, which is in production unless the file says otherwise.
+func ExamineStandalone(path string, production bool) Report {
+	return report(doctor.Examine(path, doctor.Use{Production: production, Standalone: true}))
+}
+
+func report(r *doctor.Report) Report {
 	return Report{Text: r.Text(), JSON: r.JSON(), Findings: len(r.Findings), Errors: len(r.Errors)}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -73,6 +74,16 @@ func WithoutFindings(codes ...string) Option {
 			}
 		}
 		s.silenced = append(s.silenced, codes...)
+		return nil
+	}
+}
+
+// WithFixes replaces the Fix of the findings whose codes are in fixes. It is for a program
+// whose users set its limits in something other than Go, such as a file.
+func WithFixes(fixes map[string]string) Option {
+	fixes = maps.Clone(fixes)
+	return func(s *settings) error {
+		s.fixes = fixes
 		return nil
 	}
 }

@@ -69,6 +69,7 @@ type settings struct {
 	logger     *slog.Logger
 	production *bool
 	silenced   []string
+	fixes      map[string]string
 }
 
 // newSettings returns settings even with an error, for their name.
@@ -181,7 +182,7 @@ func (s *settings) timeout() time.Duration {
 
 func (s *settings) forDoctor() *doctor.Profile {
 	return &doctor.Profile{
-		Limiter: s.name, Logger: s.log, Silenced: s.silenced, Production: s.production,
+		Limiter: s.name, Logger: s.log, Silenced: s.silenced, Fixes: s.fixes, Production: s.production,
 		Terms: []string{
 			"{key}", s.source.String(), "{finder}", s.source.Kind.Finder(), "{header}", s.source.Header, "{max keys}", strconv.Itoa(s.maxKeys),
 			"{proxy header}", s.proxy.Header, "{proxies}", strconv.Itoa(max(s.proxy.Count, 1)),

@@ -1,7 +1,7 @@
 // Command weir applies rate limits to any application, with no code.
 //
 //	weir replay [-limits FILE | -rate RATE] [-trusted-proxies N] [-json] LOG...
-//	weir doctor [-production] [-json] FILE
+//	weir doctor [-serve] [-production] [-json] FILE
 //	weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] [-drain DURATION] FILE
 //	weir schema
 //

@@ -14,9 +14,10 @@ import (
 // Command is "weir doctor".
 var Command = cli.Command{
 	Name: "doctor",
-	Usage: `weir doctor [-production] [-json] FILE
+	Usage: `weir doctor [-serve] [-production] [-json] FILE
         Print each limiter and route in FILE as understood, then the findings.
         Exit 0 when clean, 1 with findings, 2 if FILE cannot be used.
+        -serve       check FILE as weir serve would, and not for a Go program
         -production  add the checks for production, whatever APP_ENV and FILE say
         -json        print one JSON object`,
 	Setup: setup,
@@ -26,11 +27,16 @@ const exitFindings cli.ExitStatus = 1
 
 func setup(flags *flag.FlagSet) func(files []string, stdout, stderr io.Writer) error {
 	production, asJSON := flags.Bool("production", false, ""), flags.Bool("json", false, "")
+	forServe := flags.Bool("serve", false, "")
 	return func(files []string, out, stderr io.Writer) error {
 		if len(files) != 1 {
 			return fmt.Errorf("doctor takes one file, not %d", len(files))
 		}
-		report := weirconfig.Examine(files[0], *production)
+		examine := weirconfig.Examine
+		if *forServe {
+			examine = weirconfig.ExamineStandalone
+		}
+		report := examine(files[0], *production)
 		text := report.Text
 		if *asJSON {
 			text = report.JSON

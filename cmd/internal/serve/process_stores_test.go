@@ -76,7 +76,7 @@ func TestStoresOnANetwork(t *testing.T) {
 			testSharing(t, app, store)
 
 			link.state.Store(working)
-			p, url := serving(t, "-upstream", app, "-store", store, quota(t, "failure: closed, store_timeout: 300ms"))
+			p, url := serving(t, "-upstream", app, "-store", store, "-drain", "0", quota(t, "failure: closed, store_timeout: 300ms"))
 			for _, state := range []int32{frozen, cut} {
 				link.state.Store(state)
 				equal(t, "the answer in an outage", get(t, url), "503 []")
@@ -105,7 +105,7 @@ func testFlush(t *testing.T, app, store string, link *link) {
 	}
 	for _, returns := range []bool{true, false} {
 		link.state.Store(working)
-		args := []string{"-upstream", app, "-store", store, quota(t, "store_timeout: 2s")}
+		args := []string{"-upstream", app, "-store", store, "-drain", map[bool]string{true: "1m", false: "0"}[returns], quota(t, "store_timeout: 2s")}
 		p, url := serving(t, args...)
 		before := spend(url)
 		link.state.Store(cut)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/cmd/internal/proxy"
 	weirconfig "github.com/weir/weir/config"
+	weir "github.com/weir/weir/core"
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
@@ -17,7 +18,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 
-	code := weirconfig.Code{Logger: logger, Standalone: true}
+	code := weirconfig.Code{Logger: logger, Standalone: true, Defaults: []weir.Option{weir.WithProduction(true)}}
 	var counts storage
 	defer counts.close()
 	if err := counts.supply(ctx, &code, s, logger); err != nil {

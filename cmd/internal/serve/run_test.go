@@ -38,6 +38,7 @@ func TestMistakesAreNamedAndPasswordsAreNot(t *testing.T) {
 		"-upstream http://u:sesame%@TAKEN FILE":       "percent-encode",
 		"-upstream APP -addr TAKEN FILE":              "-addr: listen",
 
+		"-upstream APP -drain 30 FILE":                     `-drain "30": want a length of time`,
 		"-upstream APP -addr localhost FILE":               `-addr "localhost": want HOST:PORT`,
 		"-upstream APP -admin :99999 FILE":                 `-admin ":99999": want HOST:PORT`,
 		"-upstream APP -admin TAKEN FILE":                  "-admin: listen",

@@ -5,25 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/weir/weir/config/internal/spec"
 	"github.com/weir/weir/config/internal/yamltree"
 	weir "github.com/weir/weir/core"
 )
 
-// fileFixes replace the core's, which are in Go, where a key does the same.
-var fileFixes = map[string]string{
-	"proxies-undeclared": "add trusted_proxies: N, the number of proxies in front of the server; with none, add trusted_proxies: 0",
-	"keys-unchecked":     checkKeys,
-	"calendar-unchecked": checkKeys,
+// A Use is how a file is to be run.
+type Use struct {
+	Production bool // whatever the environment and the file say
+	Standalone bool // by weir serve
 }
 
-const checkKeys = "add known_keys: true and have the program supply Code.KnownKeys, or list the keys in a keys_file; " +
-	"if authentication does run first, add without_findings: [keys-unchecked]"
-
 // Examine is weirconfig.Examine.
-func Examine(path string, production bool) *Report {
-	r := &Report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}}
+func Examine(path string, use Use) *Report {
+	r := &Report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}, standalone: use.Standalone}
 	content, err := yamltree.ReadFile(path)
 	if err != nil {
 		return r.fail(err)
@@ -39,10 +36,17 @@ func Examine(path string, production bool) *Report {
 	findings := file.Findings()
 	for _, def := range file.Limiters {
 		opts, needs := standIns(def)
-		if production {
+		if use.Standalone {
+			if err := file.CheckStandalone(def); err != nil {
+				r.fail(err)
+				continue
+			}
+			opts, needs = slices.Insert(opts, 0, weir.WithProduction(true)), flagsNeeded(file, def)
+		}
+		if use.Production {
 			opts = append(opts, weir.WithProduction(true))
 		}
-		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), spec.Silent, spec.InMemory)...)
+		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), file.Fixes(use.Standalone), spec.Silent, spec.InMemory)...)
 		if err != nil {
 			return r.fail(err)
 		}
@@ -65,9 +69,6 @@ func Examine(path string, production bool) *Report {
 		r.Routes = append(r.Routes, described)
 	}
 	for _, f := range findings {
-		if fix := fileFixes[f.Code]; fix != "" && file.Node == nil {
-			f.Fix = fix
-		}
 		r.Findings = append(r.Findings, finding{f.Code, f.Limiter, f.Message, f.Fix})
 	}
 	return r
@@ -98,6 +99,16 @@ func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
 	return opts, needs
 }
 
+// flagsNeeded returns those without which weir serve would refuse def. With none, it
+// gives a store to the limiters that have a quota.
+func flagsNeeded(file *spec.File, def *spec.Limiter) []string {
+	noneHasQuota := !slices.ContainsFunc(file.Limiters, func(l *spec.Limiter) bool { return l.Quotas() != nil })
+	if _, ok := def.StoreSetting(noneHasQuota); ok && def.Quotas() == nil {
+		return []string{"-store"}
+	}
+	return []string{}
+}
+
 func describe(def *spec.Limiter, needs []string) limiter {
 	l := limiter{Name: def.Name, Rate: def.Rate().String(), Key: "ip", Plans: map[string]string{}, Settings: map[string]string{}, Needs: needs}
 	for name, rate := range def.Plans() {
@@ -117,7 +128,9 @@ func describe(def *spec.Limiter, needs []string) limiter {
 
 func (r *Report) fail(err error) *Report {
 	var problems spec.Problems
-	if !errors.As(err, &problems) {
+	if one := (spec.Problem{}); errors.As(err, &one) {
+		problems = spec.Problems{one}
+	} else if !errors.As(err, &problems) {
 		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
 			err = pathErr.Err // the report has the path
 		}

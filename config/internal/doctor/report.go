@@ -19,6 +19,8 @@ type Report struct {
 	Routes   []route   `json:"routes,omitempty"`
 	Findings []finding `json:"findings"`
 	Errors   []problem `json:"errors"`
+
+	standalone bool
 }
 
 type limiter struct {
@@ -84,7 +86,9 @@ func (r *Report) Text() string {
 		if l.KeyCount != nil {
 			fmt.Fprintf(w, "  keys listed\t%d\n", *l.KeyCount)
 		}
-		if len(l.Needs) > 0 {
+		if len(l.Needs) > 0 && r.standalone {
+			fmt.Fprintf(w, "  needs the flag\t%s\n", strings.Join(l.Needs, ", "))
+		} else if len(l.Needs) > 0 {
 			fmt.Fprintf(w, "  needs from code\t%s\n", strings.Join(l.Needs, ", "))
 		}
 		fmt.Fprintln(w)

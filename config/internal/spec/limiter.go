@@ -91,9 +91,15 @@ func (l *Limiter) Trusts(addr netip.Addr) bool {
 	return count.option != nil && count.Text != "0"
 }
 
-// NeedsProgram returns a setting that only a Go program can give a meaning, and what
-// to do about it, or "" if there is none.
-func (l *Limiter) NeedsProgram() (Setting, string) {
+// CheckStandalone reports a setting of l that only a Go program can give a meaning.
+func (f *File) CheckStandalone(l *Limiter) error {
+	if s, why := l.needsProgram(); why != "" {
+		return f.Errorf(s.Line, "limiter %q: %s", l.Name, why)
+	}
+	return nil
+}
+
+func (l *Limiter) needsProgram() (Setting, string) {
 	key, hasKeys := l.settings["key"], l.settings["keys_file"].Text != ""
 	_, isCustom := l.CustomKey()
 	switch _, mustKnow := l.KnownKeys(); {

@@ -3,6 +3,7 @@
 package doctor
 
 import (
+	"cmp"
 	"log/slog"
 	"net/http"
 	"os"
@@ -23,6 +24,8 @@ type Profile struct {
 	Logger     func() *slog.Logger
 	Silenced   []string // codes
 	Production *bool    // nil to go by the environment
+	// Fixes, by code, replace those of the advice.
+	Fixes map[string]string
 	// Terms are pairs of a {name} in the advice, and the limiter's own word for it.
 	Terms []string
 
@@ -57,7 +60,7 @@ func (p *Profile) silences(s Symptom) bool { return slices.Contains(p.Silenced, 
 // Finding returns the advice for a symptom, and whether it is to be shown.
 func (p *Profile) Finding(s Symptom, detail string) (f Finding, shown bool) {
 	fill := strings.NewReplacer(append([]string{"{detail}", detail}, p.Terms...)...).Replace
-	return Finding{advice[s].Code, p.Limiter, fill(advice[s].Message), fill(advice[s].Fix)}, !p.silences(s)
+	return Finding{advice[s].Code, p.Limiter, fill(advice[s].Message), cmp.Or(p.Fixes[advice[s].Code], fill(advice[s].Fix))}, !p.silences(s)
 }
 
 // A set has a bit for each Symptom.
