@@ -42,6 +42,8 @@ type Code struct {
 	// own, such as weir serve. A setting that needs one is then an error, in words
 	// for someone who cannot change the program.
 	Standalone bool
+	// Proxy is for weir serve.
+	Proxy *Proxy
 	// DoWithout is for trying a file away from its program, as weir replay does. It is
 	// told of each setting that needs something missing, by its key in the file, and the
 	// file loads all the same: a custom key is the address, keys go unchecked, plans get
@@ -70,7 +72,7 @@ func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 			return nil, err
 		}
 	}
-	opts := slices.Concat([]weir.Option{f.Fixes(c.Standalone)}, c.Limiters[l.Name], l.Options())
+	opts := slices.Concat([]weir.Option{f.Fixes(c.Standalone)}, c.Proxy.options(f.File, l), c.Limiters[l.Name], l.Options())
 	if c.DoWithout != nil {
 		opts = append(opts, spec.InMemory)
 	}

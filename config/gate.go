@@ -19,6 +19,8 @@ type version struct {
 	// gates has a list of none or one for each route, or one for everything if there
 	// are no routes. They are lists so that a request allocates nothing.
 	gates [][]*weir.Gate
+
+	readsModels bool
 }
 
 // Gate returns the gate that applies the file's routes, for an adapter's Guard. It

@@ -38,7 +38,10 @@ func (l *Limits) apply(content []byte) error {
 	if err != nil {
 		return err
 	}
-	next, stamp := &version{File: file, limiters: map[string]*weir.Limiter{}}, stampOf(file.KeysPaths())
+	if err := l.code.checkProxy(file); err != nil {
+		return err
+	}
+	next, stamp := &version{File: file, readsModels: slices.ContainsFunc(file.Limiters, readsModels), limiters: map[string]*weir.Limiter{}}, stampOf(file.KeysPaths())
 	if next.keys, err = file.ReadKeys(); err != nil {
 		return err
 	}

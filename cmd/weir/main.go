@@ -3,7 +3,9 @@
 //	weir replay [-limits FILE | -rate RATE] [-trusted-proxies N] [-json] LOG...
 //	weir doctor [-serve] [-production] [-json] FILE
 //	weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] [-drain DURATION] FILE
+//	weir serve -forward-auth caddy|traefik|nginx … FILE
 //	weir schema
+//	weir version
 //
 // Start with replay, which reads your access logs and shows whom a limit would have
 // refused. Write the limits in a file, and check it with doctor. Then run serve, a
@@ -21,8 +23,9 @@ import (
 	"github.com/weir/weir/cmd/internal/doctor"
 	"github.com/weir/weir/cmd/internal/replay"
 	"github.com/weir/weir/cmd/internal/serve"
+	"github.com/weir/weir/cmd/internal/version"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, replay.Command, serve.Command, doctor.Command, doctor.Schema))
+	os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, replay.Command, serve.Command, doctor.Command, doctor.Schema, version.Command))
 }

@@ -103,7 +103,7 @@ func TestSchemaHasTheLoadersKeys(t *testing.T) {
 
 func TestEveryPlainOptionHasADocumentedKey(t *testing.T) {
 	codeOnly := []string{"WithName", "WithClock", "WithLogger", "WithObserver", "WithCost", "WithSkip", "WithResponder", "WithUnavailableResponder", "WithStore", "WithUser",
-		"WithRateLookup", "WithHeaderFunc"}
+		"WithRateLookup", "WithHeaderFunc", "WithFixes"}
 	page := read(t, "docs/configuration.md")
 	sources, err := filepath.Glob("../../core/options_*.go")
 	if err != nil || len(sources) == 0 {

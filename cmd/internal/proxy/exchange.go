@@ -18,8 +18,9 @@ type exchange struct {
 	relay   httputil.ReverseProxy
 	client  http.ResponseWriter
 	request *http.Request // as the client sent it
-	meter   *meter        // nil unless a limiter waits for a cost
-	upload  *upload       // nil if the request has no body
+	order   Order
+	meter   *meter  // nil unless a limiter waits for a cost
+	upload  *upload // nil if the request has no body
 
 	// Until the upstream has answered or failed, the relay writes its headers to
 	// interim. It clears them after each 1xx, and must not clear the limiters'.
@@ -43,16 +44,31 @@ func (x *exchange) RoundTrip(r *http.Request) (*http.Response, error) {
 	if x.upload != nil {
 		x.upload.answered.Store(true)
 	}
-	x.meter.take(res.Header)
+	if err := x.open(res); err != nil {
+		_ = res.Body.Close()
+		return nil, err
+	}
+	x.meter.begin(res)
 	delete(res.Trailer, meterHeader) // so far only announced
-	x.download = download{ReadCloser: res.Body, response: res, meter: x.meter}
+	x.download = download{ReadCloser: res.Body, response: res, meter: x.meter, secret: x.proxy.settings.Key}
 	if res.StatusCode != http.StatusSwitchingProtocols {
 		res.Body = &x.download
 	}
-	if res.ProtoMajor == 1 && res.ContentLength >= 0 {
-		x.meter.expectNoMore() // such a response has no place for a trailer
-	}
 	return res, nil
+}
+
+// readsResponse reports that the proxy has to look into the response's body.
+func (x *exchange) readsResponse() bool { return x.order.Call != nil || x.proxy.settings.Key != "" }
+
+// open makes such a response readable, and safe to pass on.
+func (x *exchange) open(res *http.Response) error {
+	if !x.readsResponse() {
+		return nil
+	}
+	if err := decode(res); err != nil || x.proxy.settings.Key == "" {
+		return err
+	}
+	return hideKey(res, x.proxy.settings.Key)
 }
 
 // accept prepares the upstream's final response for the client.
@@ -73,14 +89,16 @@ func (x *exchange) accept(res *http.Response) error {
 
 // fail answers a request for which there is no response to pass on.
 func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
-	x.answered = true
+	if x.answered = true; x.order.Call != nil && x.meter.isSettled() {
+		return // to pay for its input, and not its estimate
+	}
 	if x.tunnel != nil || x.request.Context().Err() != nil || x.upload != nil && x.upload.broken.Load() {
 		// The client is the cause. A 502 would earn it a refund under count_only for
 		// work that may have been done, so the status stays unknown.
 		panic(http.ErrAbortHandler)
 	}
 	x.proxy.failures.note(err.Error())
-	http.Error(x, "The application did not answer.", http.StatusBadGateway)
+	noAnswer.Write(x, x.order.ModelServer)
 }
 
 // finish closes what the relay may leave open, as when it refuses a switch of protocols.
@@ -91,6 +109,7 @@ func (x *exchange) finish() {
 	if x.download.ReadCloser != nil {
 		_ = x.download.Close()
 	}
+	x.meter.conclude()
 }
 
 func (x *exchange) Header() http.Header {
@@ -123,6 +142,7 @@ func (x *exchange) writeInterim(status int) {
 		return
 	}
 	delete(x.interim, meterHeader)
+	dropHeadersWith(x.interim, x.proxy.settings.Key)
 	h := x.client.Header()
 	ours := maps.Clone(h)
 	clear(h)
@@ -158,6 +178,7 @@ type download struct {
 	io.ReadCloser
 	response *http.Response
 	meter    *meter
+	secret   string
 }
 
 func (d *download) Read(p []byte) (int, error) {
@@ -167,6 +188,7 @@ func (d *download) Read(p []byte) (int, error) {
 	}
 	if err == io.EOF {
 		d.meter.take(d.response.Trailer)
+		dropHeadersWith(d.response.Trailer, d.secret)
 	} else if d.meter.isSettled() {
 		err = io.EOF // an error would make the relay panic, and a lower cost would not count
 	}

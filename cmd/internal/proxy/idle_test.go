@@ -47,7 +47,7 @@ func TestNoRequestCrossesTheCloseOfAnIdleConnection(t *testing.T) {
 			for _, pause := range []time.Duration{0, time.Second / 2, idle} {
 				time.Sleep(pause)
 				response := httptest.NewRecorder()
-				proxy.ServeHTTP(response, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("hello")))
+				proxy.Forward(response, httptest.NewRequest(http.MethodPost, "/", strings.NewReader("hello")), Order{})
 				if response.Code != http.StatusNoContent {
 					t.Errorf("%s: after %v the status is %d", server, pause, response.Code)
 				}

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/cmd/internal/model"
 	weir "github.com/weir/weir/core"
 )
 
@@ -21,13 +24,53 @@ type meter struct {
 	proxy  *Proxy
 	client context.Context // ends when the client hangs up
 	final  chan struct{}   // closed once no further report can come
+
+	// The rest is for a request to a model.
+	call     *model.Call
+	response *model.Response // nil until there is one
+	status   int
+	reported []string    // the units in Weir-Meter, which the body's usage then leaves alone
+	guesses  atomic.Bool // a hang-up ends the request, and what was seen tells the cost
 }
 
-func newMeter(client context.Context, p *Proxy) *meter {
+func newMeter(client context.Context, p *Proxy, call *model.Call) *meter {
 	if client.Value(weir.MeterKey) == nil {
 		return nil
 	}
-	return &meter{p, client, make(chan struct{})}
+	m := &meter{proxy: p, client: client, final: make(chan struct{}), call: call}
+	m.guesses.Store(call != nil && call.Streams)
+	return m
+}
+
+// begin takes the report out of a response's header, and has a model's usage read from its body.
+func (m *meter) begin(res *http.Response) {
+	switch m.take(res.Header); {
+	case m == nil:
+	case m.call != nil:
+		if _, announced := res.Trailer[meterHeader]; announced || m.reported != nil {
+			m.guesses.Store(false)
+		}
+		m.response, m.status = m.call.Watch(res), res.StatusCode
+	case res.ProtoMajor == 1 && res.ContentLength >= 0:
+		close(m.final) // such a response has no place for a trailer
+	}
+}
+
+// conclude reports a model's usage, once its response is closed. An error is not guessed at.
+func (m *meter) conclude() {
+	if m == nil || m.call == nil {
+		return
+	}
+	usage, isOwed := m.call.Unanswered(), m.client.Err() != nil
+	if m.response != nil {
+		usage, isOwed = m.response.Usage()
+		isOwed = isOwed || m.status < http.StatusMultipleChoices
+	}
+	for _, unit := range model.Units {
+		if isOwed && !slices.Contains(m.reported, unit) {
+			weir.Meter(m.client, unit, usage.In(unit, m.call.Price))
+		}
+	}
 }
 
 // outliveClient returns the context for the upstream's request. It goes on after a
@@ -43,17 +86,14 @@ func (m *meter) outliveClient() (_ context.Context, stop func()) {
 
 // linger returns when no report is worth waiting for, or ctx ends.
 func (m *meter) linger(ctx context.Context) {
+	if m.guesses.Load() {
+		return
+	}
 	select {
 	case <-ctx.Done():
 	case <-m.final:
 	case <-m.proxy.closed:
 	case <-time.After(m.proxy.settings.Linger):
-	}
-}
-
-func (m *meter) expectNoMore() {
-	if m != nil {
-		close(m.final)
 	}
 }
 
@@ -67,7 +107,9 @@ func (m *meter) isSettled() bool {
 	case <-m.final:
 	case <-m.proxy.closed:
 	default:
-		return false
+		if !m.guesses.Load() {
+			return false
+		}
 	}
 	return m.client.Err() != nil
 }
@@ -82,7 +124,9 @@ func (m *meter) take(h http.Header) {
 	for _, line := range lines {
 		for report := range strings.SplitSeq(line, ",") {
 			if unit, cost, ok := parseReport(report); ok {
-				weir.Meter(m.client, unit, cost)
+				if weir.Meter(m.client, unit, cost); m.call != nil {
+					m.reported = append(m.reported, unit)
+				}
 			} else if strings.TrimSpace(report) != "" {
 				m.proxy.badReports.note(fmt.Sprintf("%.80s", report))
 			}

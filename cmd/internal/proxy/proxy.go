@@ -13,11 +13,15 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/weir/weir/cmd/internal/model"
 )
 
-// Settings are those of a [Proxy]. All are required.
+// Settings are those of a [Proxy]. All but Key are required.
 type Settings struct {
 	Upstream *Upstream
+	// Key is sent to the upstream in place of each customer's, and hidden in its responses.
+	Key string
 	// TrustsPeer reports whether a request came from a proxy whose word on the
 	// original scheme and host may be passed on.
 	TrustsPeer func(*http.Request) bool
@@ -26,7 +30,7 @@ type Settings struct {
 	Logger *slog.Logger
 }
 
-// A Proxy is the handler that forwards requests. It is safe for concurrent use.
+// A Proxy forwards requests. It is safe for concurrent use.
 type Proxy struct {
 	settings   Settings
 	failures   complaint
@@ -51,28 +55,52 @@ func New(s Settings) *Proxy {
 // been reported. Call it once, after closing their connections.
 func (p *Proxy) Close() { close(p.closed) }
 
-func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// An Order is what a request needs beyond being passed on. The zero Order is nothing.
+type Order struct {
+	// Call is set for a metered request to a model, whose usage is read from the response.
+	Call *model.Call
+	// CustomerKey is the key that [Settings.Key] replaces.
+	CustomerKey string
+	// ModelServer words the proxy's own errors for model SDKs, and sends the upstream its own
+	// name as Host, which such servers check.
+	ModelServer bool
+}
+
+var (
+	notAPath = &model.Refusal{Status: http.StatusBadRequest, Message: "The request's target is not a path."}
+	noAnswer = &model.Refusal{Status: http.StatusBadGateway, Message: "The application did not answer."}
+)
+
+// IsWebSocket reports whether r asks for the one upgrade that is passed on.
+func IsWebSocket(r *http.Request) bool {
+	return strings.EqualFold(r.Header.Get("Upgrade"), "websocket")
+}
+
+// Forward passes r on, and its response back. If it reports that the response was cut,
+// the caller must abort the handler once the limiters have settled.
+func (p *Proxy) Forward(w http.ResponseWriter, r *http.Request, order Order) (cut bool) {
 	if r.Method == http.MethodConnect || r.URL.Opaque != "" {
 		// The routes saw no path, but an application might find one.
-		http.Error(w, "The request's target is not a path.", http.StatusBadRequest)
-		return
+		notAPath.Write(w, order.ModelServer)
+		return false
 	}
-	if !strings.EqualFold(r.Header.Get("Upgrade"), "websocket") {
+	if !IsWebSocket(r) {
 		// In a tunnel of another protocol, such as h2c, requests would go uncounted.
 		delete(r.Header, "Upgrade")
 	}
-	x := &exchange{proxy: p, client: w, request: r}
+	x := &exchange{proxy: p, client: w, request: r, order: order}
 	x.relay = httputil.ReverseProxy{
 		Rewrite: x.rewrite, Transport: x, ModifyResponse: x.accept, ErrorHandler: x.fail,
 		ErrorLog: p.failureLog, BufferPool: buffers{},
 	}
 	defer x.finish()
-	if x.meter = newMeter(r.Context(), p); x.meter != nil {
+	if x.meter = newMeter(r.Context(), p, order.Call); x.meter != nil {
 		ctx, stop := x.meter.outliveClient()
 		defer stop()
 		r = r.WithContext(ctx)
 	}
 	x.relay.ServeHTTP(x, r)
+	return order.Call != nil && x.meter.isSettled()
 }
 
 type buffer = [32 << 10]byte

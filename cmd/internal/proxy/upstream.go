@@ -77,6 +77,9 @@ func newTransport(idle time.Duration) *http.Transport {
 // String returns the URL, without any password.
 func (u *Upstream) String() string { return safeurl.Show(u.url) }
 
+// HasUser reports whether its URL has credentials.
+func (u *Upstream) HasUser() bool { return u.url.User != nil }
+
 // Is reports whether a request to u would plainly arrive at listener.
 func (u *Upstream) Is(listener *net.TCPAddr) bool {
 	port := u.url.Port()

@@ -1,7 +1,7 @@
 // Package serve is the command "weir serve", a reverse proxy behind the limits of a file.
 //
-// A request passes, in order, the timeouts of package stall, the file's gate and
-// package proxy. This package reads the command line, joins those, and runs them
+// A request passes, in order, the timeouts of package stall, the front with the file's
+// gate, and package proxy. This package reads the command line, joins those, and runs them
 // from start-up to shutdown.
 package serve
 
@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/cmd/internal/cli"
+	"github.com/weir/weir/cmd/internal/forwardauth"
 	"github.com/weir/weir/cmd/internal/proxy"
 	"github.com/weir/weir/cmd/internal/safeurl"
 	weir "github.com/weir/weir/core"
@@ -31,20 +32,26 @@ var Command = cli.Command{
 	Name: "serve",
 	Usage: `weir serve -upstream URL [-addr HOST:PORT] [-store URL] [-admin HOST:PORT] [-drain DURATION] FILE
         Pass requests on to an application, within the limits in FILE.
-        -upstream  the application, as in http://127.0.0.1:3000; also https:// and h2c://
-        -addr      where to listen; the default is 127.0.0.1:8080, and 0.0.0.0:8080 is public
-        -store     redis://, rediss://, postgres://, sqlite:PATH or memory; the default is
-                   $WEIR_STORE, or else weir.db beside FILE for quotas and memory for the rest
-        -admin     where to serve /metrics, /healthz and, if $WEIR_ADMIN_PASSWORD is set,
-                   the admin page
-        -drain     how long a stop waits for requests and the store; the default is 10m`,
+        -upstream      the application, as in http://127.0.0.1:3000; also https:// and h2c://.
+                       $WEIR_UPSTREAM_KEY is sent to it in place of each listed key
+        -forward-auth  caddy, traefik or nginx, in place of -upstream: answer that proxy's
+                       question about each request
+        -addr          where to listen; the default is 127.0.0.1:8080, and 0.0.0.0:8080 is public
+        -store         redis://, redis+sentinel://, redis+cluster://, postgres://, sqlite:PATH or
+                       memory; the default is $WEIR_STORE, or else weir.db beside FILE for
+                       quotas and memory for the rest
+        -admin         where to serve /metrics, /healthz and, if $WEIR_ADMIN_PASSWORD is set,
+                       the admin page
+        -drain         how long a stop waits for requests and the store; the default is 10m`,
 	Setup: setup,
 }
 
 // settings are the command line and the environment, checked.
 type settings struct {
 	file          string
-	upstream      *proxy.Upstream
+	upstream      *proxy.Upstream // nil if there is an asker
+	upstreamKey   string          // "" to pass the customer's on
+	asker         *forwardauth.Asker
 	addr          string
 	store         string // "" for the default
 	storeSource   string // the flag or variable that gave it
@@ -74,11 +81,12 @@ var usualTimeouts = timeouts{
 	settle: 3 * time.Second,
 }
 
-type flags struct{ upstream, addr, store, admin, drain string }
+type flags struct{ upstream, forwardAuth, addr, store, admin, drain string }
 
 func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) error {
 	var f flags
 	set.StringVar(&f.upstream, "upstream", "", "")
+	set.StringVar(&f.forwardAuth, "forward-auth", "", "")
 	set.StringVar(&f.addr, "addr", "127.0.0.1:8080", "")
 	set.StringVar(&f.store, "store", "", "")
 	set.StringVar(&f.admin, "admin", "", "")
@@ -104,8 +112,6 @@ func (f flags) check(files []string) (s settings, err error) {
 		return s, fmt.Errorf("serve takes one file, not %d", len(files))
 	case safeurl.MayHoldPassword(files[0]):
 		return s, errors.New("serve takes a file of limits, not a URL; a URL goes after -upstream or -store")
-	case f.upstream == "":
-		return s, errors.New("serve needs the application's address, as in -upstream http://127.0.0.1:3000")
 	}
 	// A secret that is mounted from a file often ends with a line break.
 	s = settings{
@@ -120,13 +126,38 @@ func (f flags) check(files []string) (s settings, err error) {
 			return s, fmt.Errorf("-drain %q: want a length of time, as in 25s or 10m", f.drain)
 		}
 	}
-	if s.upstream, err = proxy.ParseUpstream(strings.TrimSpace(f.upstream)); err != nil {
-		return s, fmt.Errorf("-upstream: %w", err)
+	if err := f.checkRole(&s); err != nil {
+		return s, err
 	}
 	if s.addr, err = listenAddress("-addr", f.addr); err == nil && f.admin != "" {
 		s.admin, err = listenAddress("-admin", f.admin)
 	}
 	return s, err
+}
+
+// checkRole settles whether serve stands before an application or beside a proxy.
+func (f flags) checkRole(s *settings) (err error) {
+	key, hasKey := os.LookupEnv("WEIR_UPSTREAM_KEY")
+	switch s.upstreamKey = strings.TrimSpace(key); {
+	case f.upstream == "" && f.forwardAuth == "":
+		return errors.New("serve needs the application's address, as in -upstream http://127.0.0.1:3000, or else -forward-auth")
+	case f.forwardAuth != "" && (f.upstream != "" || hasKey):
+		return errors.New("-forward-auth passes no request on, so it takes neither -upstream nor WEIR_UPSTREAM_KEY")
+	case f.forwardAuth != "":
+		if s.asker, err = forwardauth.Named(f.forwardAuth); err != nil {
+			return fmt.Errorf("-forward-auth: %w", err)
+		}
+		return nil
+	case hasKey && (s.upstreamKey == "" || strings.ContainsFunc(s.upstreamKey, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' })):
+		return errors.New("WEIR_UPSTREAM_KEY is empty or has a space, a quotation mark or text outside ASCII; give the key alone, without Bearer")
+	}
+	if s.upstream, err = proxy.ParseUpstream(strings.TrimSpace(f.upstream)); err != nil {
+		return fmt.Errorf("-upstream: %w", err)
+	}
+	if hasKey && s.upstream.HasUser() {
+		return errors.New("-upstream has a user, and WEIR_UPSTREAM_KEY is set too; give one")
+	}
+	return nil
 }
 
 // listenAddress reads HOST:PORT. With no host it means loopback, so that nothing

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 
 	"github.com/weir/weir/cmd/internal/proxy"
 	weirconfig "github.com/weir/weir/config"
 	weir "github.com/weir/weir/core"
-	weirhttp "github.com/weir/weir/nethttp"
 )
 
 // run serves until stop has a signal. It listens only once all else has been checked.
@@ -18,7 +18,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 
-	code := weirconfig.Code{Logger: logger, Standalone: true, Defaults: []weir.Option{weir.WithProduction(true)}}
+	code := codeFor(s, logger)
 	var counts storage
 	defer counts.close()
 	if err := counts.supply(ctx, &code, s, logger); err != nil {
@@ -29,16 +29,21 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 		return err
 	}
 
-	forward := proxy.New(proxy.Settings{Upstream: s.upstream, TrustsPeer: limits.TrustsProxy, Linger: s.timeouts.linger, Logger: logger})
-	front, err := listen(s.addr, weirhttp.Guard(limits.Gate())(forward), s.timeouts, logger)
+	forward := proxy.New(proxy.Settings{Upstream: s.upstream, Key: s.upstreamKey, TrustsPeer: limits.TrustsProxy, Linger: s.timeouts.linger, Logger: logger})
+	handler, role := http.Handler(newFront(limits, forward.Forward, s.upstreamKey != "")), slog.Any("upstream", s.upstream)
+	if s.asker != nil {
+		allow := func(http.ResponseWriter, *http.Request, proxy.Order) bool { return false }
+		handler, role = s.asker.Handler(newFront(limits, allow, false), logger), slog.String("forward-auth", s.asker.Name)
+	}
+	public, err := listen(s.addr, handler, s.timeouts, logger)
 	if err != nil {
 		return fmt.Errorf("-addr: %w", err)
 	}
-	defer front.close()
-	servers := []*server{front}
-	details := []any{"addr", front.addr(), "upstream", s.upstream, "file", s.file, "store", counts.name()}
+	defer public.close()
+	servers := []*server{public}
+	details := []any{"addr", public.addr(), role, "file", s.file, "store", counts.name()}
 	if s.admin != "" {
-		admin, err := listen(s.admin, adminRoutes(limits, s.adminPassword, front.draining.Load, logger), s.timeouts, logger)
+		admin, err := listen(s.admin, adminRoutes(limits, s.adminPassword, public.draining.Load, logger), s.timeouts, logger)
 		if err != nil {
 			return fmt.Errorf("-admin: %w", err)
 		}
@@ -47,7 +52,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	} else if s.adminPassword != "" {
 		logger.Warn("weir: WEIR_ADMIN_PASSWORD is set, but the admin page also needs -admin HOST:PORT")
 	}
-	if s.upstream.Is(front.addr()) {
+	if s.upstream != nil && s.upstream.Is(public.addr()) {
 		return fmt.Errorf("-upstream: %v is where weir serve itself listens, so requests would go round for ever; choose another -addr", s.upstream)
 	}
 
@@ -64,7 +69,23 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	case err = <-failed:
 	}
 	logger.Info("weir: finishing the requests in progress", "drain", s.timeouts.drain)
-	return errors.Join(err, shutDown(front, forward, limits.Registry(), s.timeouts, stop, logger))
+	return errors.Join(err, shutDown(public, forward, limits.Registry(), s.timeouts, stop, logger))
+}
+
+// codeFor returns all that serve gives the file but its store.
+func codeFor(s settings, logger *slog.Logger) weirconfig.Code {
+	code := weirconfig.Code{
+		Logger: logger, Standalone: true, Defaults: []weir.Option{weir.WithProduction(true)},
+		Proxy: &weirconfig.Proxy{
+			ModelServer: forModelSDKs, Estimate: estimate, Model: func(r weir.Request) string { return modelOf(r.Context()) },
+			NeedsKeys: s.upstreamKey != "",
+		},
+	}
+	if s.asker != nil {
+		code.Proxy.HeadersOnly, code.Proxy.AsksTwice = true, s.asker.AsksTwice
+		code.Defaults = append(code.Defaults, weir.WithTrustedProxies(0)) // the peer is the client that the asker names
+	}
+	return code
 }
 
 func reloadOn(ctx context.Context, signals <-chan os.Signal, limits *weirconfig.Limits, logger *slog.Logger) {

@@ -25,7 +25,12 @@ func openRedis(ctx context.Context, u *url.URL, logger *slog.Logger) (*Connectio
 	}
 	options.ContextTimeoutEnabled = true
 	client := redis.NewClient(options)
-	if err := checkRedis(ctx, client); errors.As(err, new(outage)) {
+	return connect(client, checkRedis(ctx, client), u, logger)
+}
+
+// connect returns the store on a client whose check ended with err.
+func connect(client redis.UniversalClient, err error, u *url.URL, logger *slog.Logger) (*Connection, error) {
+	if errors.As(err, new(outage)) {
 		logger.Warn("weir: the store does not answer, so each limiter follows its failure setting until it does", "store", safeurl.Show(u), "error", err)
 	} else if err != nil {
 		return nil, errors.Join(err, client.Close())

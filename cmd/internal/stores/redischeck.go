@@ -23,9 +23,9 @@ func checkRedis(ctx context.Context, client *redis.Client) error {
 	case err == nil || redis.IsPermissionError(err) && !strings.Contains(err.Error(), "select") || redis.HasErrorPrefix(err, "MASTERDOWN"):
 		return checkRole(ctx, client)
 	case redis.HasErrorPrefix(err, "CROSSSLOT"):
-		return errors.New("this is a node of a cluster, but weir serve needs a single server")
+		return errors.New("this is a node of a cluster, so write redis+cluster://")
 	case redis.HasErrorPrefix(err, "unknown command"):
-		return fmt.Errorf("this server keeps no data, as on a Sentinel's port; name the primary: %w", err)
+		return fmt.Errorf("this server keeps no data, as on a Sentinel's port; name the primary, or write redis+sentinel://HOST/NAME: %w", err)
 	case isMistake(err):
 		return err
 	default:

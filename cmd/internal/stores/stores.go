@@ -26,7 +26,7 @@ type Connection struct {
 // patience is how long a server has to answer at start-up.
 const patience = 10 * time.Second
 
-var errUnknownKind = errors.New("want redis://HOST, rediss://HOST, postgres://HOST/DATABASE, sqlite:PATH or memory")
+var errUnknownKind = errors.New("want redis://HOST, redis+sentinel://HOST/NAME, redis+cluster://HOST, one of those with rediss, postgres://HOST/DATABASE, sqlite:PATH or memory")
 
 // Open connects to the store at a URL. Its errors never hold the password.
 func Open(ctx context.Context, location string, logger *slog.Logger) (*Connection, error) {
@@ -37,6 +37,10 @@ func Open(ctx context.Context, location string, logger *slog.Logger) (*Connectio
 	switch strings.ToLower(scheme) {
 	case "redis", "rediss":
 		open = openRedis
+	case "redis+sentinel", "rediss+sentinel":
+		open, location = openSentinel, hostsToQuery(location)
+	case "redis+cluster", "rediss+cluster":
+		open, location = openCluster, hostsToQuery(location)
 	case "postgres", "postgresql":
 		open = openPostgres
 	case "sqlite":

@@ -33,6 +33,13 @@ func Examine(path string, use Use) *Report {
 	if err != nil {
 		return r.fail(err)
 	}
+	if use.Standalone {
+		if err := file.CheckServing(); err != nil {
+			r.fail(err)
+		}
+	} else if s := file.Serving.First; s.Key != "" {
+		return r.fail(file.Errorf(s.Line, "%s is only for weir serve; check this file with weir doctor -serve", s.Key))
+	}
 	findings := file.Findings()
 	for _, def := range file.Limiters {
 		opts, needs := standIns(def)
@@ -64,7 +71,7 @@ func Examine(path string, use Use) *Report {
 	for _, def := range file.Routes {
 		described := route{Pattern: def.Pattern.String(), Limiters: []charge{}}
 		for _, c := range def.Charges {
-			described.Limiters = append(described.Limiters, charge{c.Limiter, c.Cost})
+			described.Limiters = append(described.Limiters, charge{c.Limiter, c.Cost, c.Estimate})
 		}
 		r.Routes = append(r.Routes, described)
 	}

@@ -39,8 +39,9 @@ type route struct {
 }
 
 type charge struct {
-	Name string `json:"name"`
-	Cost int    `json:"cost,omitempty"`
+	Name     string `json:"name"`
+	Cost     int    `json:"cost,omitempty"`
+	Estimate bool   `json:"estimate,omitempty"`
 }
 
 type finding struct {
@@ -120,6 +121,8 @@ func (r route) charges() string {
 	for _, c := range r.Limiters {
 		if c.Cost > 0 {
 			c.Name += fmt.Sprintf(" (cost %d)", c.Cost)
+		} else if c.Estimate {
+			c.Name += " (cost estimated)"
 		}
 		texts = append(texts, c.Name)
 	}

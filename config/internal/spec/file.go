@@ -27,7 +27,10 @@ type File struct {
 	Routes []Route
 	Table  *route.Table
 	// Node is nil unless the file is a gateway's node.
-	Node *Node
+	Node    *Node
+	Serving Serving
+
+	estimated map[string]bool // by limiter
 }
 
 // Parse reads either form. Its error is a [Problems].
@@ -100,13 +103,15 @@ func (p *parser) root(root yamltree.Value) {
 			before := root.Spent()
 			defaults = p.settings("defaults", e)
 			defaultsSize = root.Spent() - before
+		case slices.Contains(servingKeys, e.Key):
+			p.serving(e)
 		case strings.HasPrefix(e.Key, "x-"): // a place for anchors
 		case strings.Contains(e.Key, "/"):
 			p.failf(e.Line, "", "%s belongs under routes; check the indentation", quote(e.Key))
 		case readers[e.Key] != nil:
 			p.failf(e.Line, "", "%s belongs under defaults or under a limiter; check the indentation", e.Key)
 		default:
-			p.failf(e.Line, "", "unknown key %s; %s", quote(e.Key), suggest(e.Key, "defaults", "limiters", "routes", "type", "config"))
+			p.failf(e.Line, "", "unknown key %s; %s", quote(e.Key), suggest(e.Key, append([]string{"defaults", "limiters", "routes", "type", "config"}, servingKeys...)...))
 		}
 	}
 	if limiters != nil {

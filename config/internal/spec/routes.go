@@ -30,7 +30,9 @@ type Route struct {
 type Charge struct {
 	Limiter string
 	Cost    int // 0 for the limiter's own
-	Line    int
+	// Estimate is "cost: estimate", which is then the limiter's own cost.
+	Estimate bool
+	Line     int
 }
 
 // routes reads the routes of a file whose limiters have been read.
@@ -54,6 +56,7 @@ func (p *parser) routes(parent yamltree.Entry) {
 		}
 	}
 	if limitersAreSound {
+		p.settleEstimates()
 		p.checkCosts()
 	}
 }
@@ -138,6 +141,8 @@ func readCharge(v yamltree.Value) (c Charge, err error) {
 			err = duplicate(e)
 		case e.Key == "limiter":
 			c.Limiter, err = e.Value.Text()
+		case e.Key == "cost" && e.Value.Is("estimate"):
+			c.Estimate = true
 		case e.Key == "cost":
 			if c.Cost, err = wholeNumber(e.Value); err == nil && c.Cost < 1 {
 				err = e.Value.Errorf("cost %v is below 1; to charge nothing, leave the limiter out", e.Value)

@@ -1,0 +1,195 @@
+package weirconfig
+
+import (
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/config/internal/route"
+	"github.com/weir/weir/config/internal/spec"
+	weir "github.com/weir/weir/core"
+)
+
+// Proxy is what weir serve supplies and requires. Only with it may a file have
+// model_server, prices, usage_path, "cost: estimate" or a model in a key.
+type Proxy struct {
+	// ModelServer are the options of every limiter in a file with "model_server: true".
+	ModelServer []weir.Option
+	// Estimate gives the cost of "cost: estimate", in one of the [ModelUnits].
+	Estimate func(r weir.Request, unit string) int
+	// Model names a request's model, or returns "".
+	Model func(weir.Request) string
+
+	// NeedsKeys makes a file with no keys file an error.
+	NeedsKeys bool
+	// HeadersOnly makes an error of each setting that needs a request's body or its response.
+	HeadersOnly bool
+	// AsksTwice makes an error of a quota, since one request may be charged twice.
+	AsksTwice bool
+}
+
+// ModelUnits returns the meters whose costs weir serve reads from a model's response.
+func ModelUnits() []string { return slices.Clone(spec.ModelUnits) }
+
+// checkProxy reports what f and the program need of each other as to [Code.Proxy].
+func (c *Code) checkProxy(f *spec.File) error {
+	p := c.Proxy
+	if p == nil {
+		if s := f.Serving.First; s.Key != "" && c.DoWithout == nil {
+			return f.Errorf(s.Line, "%s is only for weir serve", s.Key)
+		}
+		return nil
+	}
+	errs := []error{f.CheckServing()}
+	if p.NeedsKeys && f.KeysPaths() == nil {
+		errs = append(errs, f.Errorf(0, "WEIR_UPSTREAM_KEY is lent only to listed keys, so it needs a limiter with a keys_file"))
+	}
+	if p.HeadersOnly && f.Serving.UsagePath != "" {
+		errs = append(errs, f.Errorf(0, "usage_path needs -upstream; under -forward-auth only the proxy answers clients"))
+	}
+	for _, l := range f.Limiters {
+		if s, ok := l.NeedsExchange(); ok && p.HeadersOnly {
+			errs = append(errs, f.Errorf(s.Line, "limiter %q: %s: %s needs -upstream; -forward-auth sees neither the body nor the response", l.Name, s.Key, s.Text))
+		} else if quotas := l.Quotas(); quotas != nil && p.AsksTwice {
+			errs = append(errs, f.Errorf(quotas[0].Line, "limiter %q: the quota %v needs -upstream, since this proxy may ask twice about one request", l.Name, quotas[0].Rate))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Proxy) options(f *spec.File, l *spec.Limiter) (opts []weir.Option) {
+	if p == nil {
+		return nil
+	}
+	if f.Serving.ModelServer {
+		opts = slices.Clone(p.ModelServer)
+	}
+	if unit, _ := l.ModelUnit(); f.Estimates(l) {
+		opts = append(opts, weir.WithCost(func(r weir.Request) int { return p.Estimate(r, unit) }))
+	}
+	return opts
+}
+
+// A View is the file as it was in force at one moment, for a [Proxy] to consult.
+type View struct{ file *version }
+
+// View returns the file now in force.
+func (l *Limits) View() View { return View{l.inForce.Load()} }
+
+// ModelServer returns the setting model_server.
+func (v View) ModelServer() bool { return v.file.Serving.ModelServer }
+
+// UsagePath returns the setting usage_path, or "".
+func (v View) UsagePath() string { return v.file.Serving.UsagePath }
+
+// ReadsModels reports whether any limiter meters one of the [ModelUnits] or keys on the model.
+func (v View) ReadsModels() bool { return v.file.readsModels }
+
+func readsModels(l *spec.Limiter) bool {
+	_, meters := l.ModelUnit()
+	return meters || l.KeysOnModel()
+}
+
+// HasQuota reports whether the limiter of that name has one, in its rate or a plan's.
+func (v View) HasQuota(limiter string) bool {
+	l := v.file.Limiter(limiter)
+	return l != nil && l.Quotas() != nil
+}
+
+// A Price is what a million tokens cost.
+type Price struct{ Input, Cached, Output int64 }
+
+// Price returns a model's, or else that of "*".
+func (v View) Price(model string) (Price, bool) {
+	price, ok := v.file.Serving.Prices[spec.FoldModel(model)]
+	if !ok {
+		price, ok = v.file.Serving.Prices["*"]
+	}
+	return Price(price), ok
+}
+
+// HighestPrice returns one that no model's is above.
+func (v View) HighestPrice() (most Price) {
+	for p := range maps.Values(v.file.Serving.Prices) {
+		most = Price{max(most.Input, p.Input), max(most.Cached, p.Cached), max(most.Output, p.Output)}
+	}
+	return most
+}
+
+// Covers reports whether r is on a route however its path is read. With no routes, all are.
+func (v View) Covers(r *http.Request) bool { return len(v.file.Routes) == 0 || v.file.Table.Covers(r) }
+
+// Paths returns all that an application might take r's path to be, unescaped, or nil if
+// those are too many to try.
+func Paths(r *http.Request) []string { return route.Paths(r.URL) }
+
+// A Match is what the limiters on a request's routes want to know of it.
+type Match struct {
+	// Units are those among the [ModelUnits] that they meter.
+	Units []string
+	// Estimates and KeysOnModel report that they will call [Proxy.Estimate] and [Proxy.Model].
+	Estimates, KeysOnModel bool
+	// ChecksKeys reports that one of them has a keys file.
+	ChecksKeys bool
+	// Key is the request's key, if their keys files list it or, if they have none, any does.
+	Key string
+}
+
+// Match returns what applies to r.
+func (v View) Match(r *http.Request) (m Match) {
+	f := v.file
+	limiters := f.Limiters
+	if len(f.Routes) > 0 {
+		limiters = nil
+		for _, i := range f.Table.Reached(make([]int, 0, 4), r, func() string { return "" }) {
+			for _, c := range f.Routes[i].Charges {
+				limiters, m.Estimates = append(limiters, f.Limiter(c.Limiter)), m.Estimates || c.Estimate
+			}
+		}
+	}
+	for _, l := range limiters {
+		if unit, ok := l.ModelUnit(); ok {
+			m.Units = append(m.Units, unit)
+		}
+		m.KeysOnModel, m.ChecksKeys = m.KeysOnModel || l.KeysOnModel(), m.ChecksKeys || l.Setting("keys_file").Text != ""
+	}
+	if !m.ChecksKeys {
+		limiters = f.Limiters
+	}
+	for i := 0; m.Key == "" && i < len(limiters); i++ {
+		m.Key = f.listedKey(limiters[i], r)
+	}
+	return m
+}
+
+// Accounts returns the limiters under which r's key is listed and has a budget of its own, and that key.
+func (v View) Accounts(r *http.Request) (limiters []*weir.Limiter, key string) {
+	for _, l := range v.file.Limiters {
+		if listed := v.file.listedKey(l, r); listed != "" && !l.KeysOnModel() {
+			limiters, key = append(limiters, v.file.limiters[l.Name]), listed
+		}
+	}
+	return limiters, key
+}
+
+// listedKey returns the key that l sees in r, if its keys file has it.
+func (v *version) listedKey(l *spec.Limiter, r *http.Request) string {
+	keys := v.keys[v.KeysPath(l)]
+	if keys == nil {
+		return ""
+	}
+	name, isHeader := strings.CutPrefix(l.Setting("key").Text, "header:")
+	key := r.Header.Get(name)
+	if !isHeader {
+		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+		if key = strings.TrimSpace(token); !strings.EqualFold(scheme, "bearer") {
+			return ""
+		}
+	}
+	if _, known := keys.Find(key); !known {
+		return ""
+	}
+	return key
+}
