@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -120,6 +121,11 @@ func (v View) HighestPrice() (most Price) {
 
 // Covers reports whether r is on a route however its path is read. With no routes, all are.
 func (v View) Covers(r *http.Request) bool { return len(v.file.Routes) == 0 || v.file.Table.Covers(r) }
+
+// ClientIP returns the address of r's client, by the proxy settings of the file's first limiter.
+func (v View) ClientIP(r *http.Request) netip.Addr {
+	return v.file.limiters[v.file.Limiters[0].Name].ClientIP(weir.NewRequest(r, nil))
+}
 
 // Paths returns all that an application might take r's path to be, unescaped, or nil if
 // those are too many to try.

@@ -30,12 +30,11 @@ type Bodies struct {
 	shares map[string]int // by payer, of those that hold any
 }
 
-// change adds n bytes to what a payer holds, if they fit. The payer "" is anyone, and so
-// is not held to a share.
+// change adds n bytes to what a payer holds, if they fit.
 func (b *Bodies) change(payer string, n int) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.total+n > maxHeld || payer != "" && b.shares[payer]+n > maxShare {
+	if b.total+n > maxHeld || b.shares[payer]+n > maxShare {
 		return false
 	}
 	if b.shares == nil {

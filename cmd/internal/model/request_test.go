@@ -124,7 +124,7 @@ func TestBodiesHaveACeilingAndEachPayerAShare(t *testing.T) {
 	sent := want("the last of a share", "ann", -1, strings.NewReader("{}"), 200)
 	want("beyond a share", "ann", 2, strings.NewReader("{}"), 503)
 	closed := want("another payer", "bob", 2, strings.NewReader("{}"), 200)
-	bodies.change("", maxHeld-bodies.total)
+	bodies.total = maxHeld
 	want("beyond the ceiling", "cyd", 2, strings.NewReader("{}"), 503)
 
 	r := httptest.NewRequest(http.MethodPost, chat, nil)
@@ -132,7 +132,7 @@ func TestBodiesHaveACeilingAndEachPayerAShare(t *testing.T) {
 	_, _ = io.Copy(io.Discard, r.Body)
 	closed.Close()
 	closed.Close()
-	if got := maxHeld - bodies.total; got != firstRoom+3 || len(bodies.shares) != 2 {
+	if got := maxHeld - bodies.total; got != firstRoom+3 || len(bodies.shares) != 1 {
 		t.Errorf("%d bytes were given back, and the shares are %v", got, bodies.shares)
 	}
 }

@@ -104,9 +104,9 @@ func (f *front) examine(r *http.Request, v *visit) (refusal *model.Refusal) {
 }
 
 func (f *front) read(r *http.Request, v *visit) *model.Refusal {
-	payer := v.match.Key
-	if v.match.ChecksKeys && payer == "" {
-		payer = " " // no key has a space, so all strangers share one payer's room
+	payer := v.match.Key // all strangers are one payer, so that they leave room for customers
+	if payer == "" && !v.match.ChecksKeys {
+		payer = v.file.ClientIP(r).String()
 	}
 	if refusal := v.call.Read(r, &f.bodies, payer); refusal != nil {
 		return refusal
