@@ -187,7 +187,7 @@ func (r *Response) Usage() (u Usage, anyReported bool) {
 	anyReported = hasInput || hasOutput || hasTotal
 
 	unreported := r.sinceReport
-	if isWhole := r.tape.err == io.EOF; !isWhole {
+	if isWhole := errors.Is(r.tape.err, io.EOF); !isWhole {
 		// Some servers send zeros until the last event.
 		unreported, hasInput, hasTotal = r.sinceRise, input > 0, total > 0
 	} else if !hasOutput && hasInput && total > input {

@@ -183,7 +183,7 @@ func (c *clipper) Read(p []byte) (n int, err error) {
 		if len(in) == 0 {
 			return 0, io.EOF
 		}
-		used := 0
+		var used int
 		if c.inString && c.length >= clipAt && c.escape.left == 0 || c.length < 0 {
 			used = c.drop(in)
 		} else {
