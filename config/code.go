@@ -31,12 +31,19 @@ type Code struct {
 	// Plan names a request's plan. A name that is not among a limiter's plans
 	// means that limiter's own rate.
 	Plan func(weir.Request) string
+	// QuotaStore opens a store for the limiters that have a quota, in their rate or a
+	// plan's, and no other store. It is called when a file first has one, and not again
+	// once it has succeeded. A limiter that gains its first quota in a reload is
+	// replaced, so its throttles start afresh.
+	QuotaStore func() (weir.Store, error)
 	// Logger takes findings and reloads. The default is [slog.Default].
 	Logger *slog.Logger
 	// Standalone is for a program that has no users, router or key functions of its
 	// own, such as weir serve. A setting that needs one is then an error, in words
 	// for someone who cannot change the program.
 	Standalone bool
+	// Proxy is for weir serve.
+	Proxy *Proxy
 	// DoWithout is for trying a file away from its program, as weir replay does. It is
 	// told of each setting that needs something missing, by its key in the file, and the
 	// file loads all the same: a custom key is the address, keys go unchecked, plans get
@@ -61,11 +68,14 @@ func (c *Code) newRegistry() *weir.Registry {
 // options returns all of l's options but the registry's defaults.
 func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 	if c.Standalone {
-		if s, why := l.NeedsProgram(); why != "" {
-			return nil, f.Errorf(s.Line, "limiter %q: %s", l.Name, why)
+		if err := f.CheckStandalone(l); err != nil {
+			return nil, err
 		}
 	}
-	opts := slices.Concat(c.Limiters[l.Name], l.Options())
+	opts := slices.Concat([]weir.Option{f.Fixes(c.Standalone)}, c.Proxy.options(f.File, l), c.Limiters[l.Name], l.Options())
+	if c.DoWithout != nil {
+		opts = append(opts, spec.InMemory)
+	}
 	if name, ok := l.CustomKey(); ok {
 		key := c.Keys[name]
 		if key == nil && c.doesWithout(l, "key") {
@@ -136,7 +146,7 @@ func lookUpIn(keys *keyfile.Keys, plans spec.Plans) weir.Option {
 // storeNeeded says what a file with a setting for a store lacks.
 func (c *Code) storeNeeded() string {
 	if c.Standalone {
-		return "a shared store, and none is given"
+		return "a shared store, and none is given; start weir serve with -store"
 	}
 	return "a weir.WithStore in Code.Defaults, which the program does not supply"
 }

@@ -22,6 +22,8 @@ type version struct {
 	// are no routes. They are lists so that a request allocates nothing.
 	gates      [][]*weir.Gate
 	keyHeaders []string
+
+	readsModels bool
 }
 
 // Gate returns the gate that applies the file's routes, for an adapter's Guard. It

@@ -12,7 +12,7 @@ const (
 	allowCredentials = "Access-Control-Allow-Credentials"
 	exposeHeaders    = "Access-Control-Expose-Headers"
 
-	quotaHeaders = "Retry-After, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, RateLimit, RateLimit-Policy"
+	quotaHeaders = "Retry-After, X-Should-Retry, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, RateLimit, RateLimit-Policy"
 
 	// An application may allow any origin that a client makes up, so the memory holds at
 	// most twice maxOrigins, each with maxGrant bytes of text.

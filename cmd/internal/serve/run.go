@@ -5,13 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 
 	"github.com/weir/weir/cmd/internal/proxy"
-	"github.com/weir/weir/cmd/internal/stores"
 	weirconfig "github.com/weir/weir/config"
 	weir "github.com/weir/weir/core"
-	weirhttp "github.com/weir/weir/nethttp"
 )
 
 // run serves until stop has a signal. It listens only once all else has been checked.
@@ -19,30 +18,32 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 
-	code, storeName := weirconfig.Code{Logger: logger, Standalone: true}, "memory"
-	if s.store != "" {
-		c, err := stores.Open(ctx, s.store, logger)
-		if err != nil {
-			return fmt.Errorf("%s: %w", s.storeSource, err)
-		}
-		defer c.Close()
-		code.Defaults, storeName = []weir.Option{weir.WithStore(c.Store)}, c.Name
+	code := codeFor(s, logger)
+	var counts storage
+	defer counts.close()
+	if err := counts.supply(ctx, &code, s, logger); err != nil {
+		return err
 	}
 	limits, err := weirconfig.Load(s.file, code)
 	if err != nil {
 		return err
 	}
 
-	forward := proxy.New(proxy.Settings{Upstream: s.upstream, TrustsPeer: limits.TrustsProxy, KeyHeaders: limits.KeyHeaders, Linger: s.timeouts.linger, Logger: logger})
-	front, err := listen(s.addr, forward.ForBrowsers(weirhttp.Guard(limits.Gate())(forward)), s.timeouts, logger)
+	forward := proxy.New(proxy.Settings{Upstream: s.upstream, Key: s.upstreamKey, TrustsPeer: limits.TrustsProxy, KeyHeaders: limits.KeyHeaders, Linger: s.timeouts.linger, Logger: logger})
+	handler, role := forward.ForBrowsers(newFront(limits, forward.Forward, s.upstreamKey != "")), slog.Any("upstream", s.upstream)
+	if s.asker != nil {
+		allow := func(http.ResponseWriter, *http.Request, proxy.Order) bool { return false }
+		handler, role = s.asker.Handler(newFront(limits, allow, false), logger), slog.String("forward-auth", s.asker.Name)
+	}
+	public, err := listen(s.addr, handler, s.timeouts, logger)
 	if err != nil {
 		return fmt.Errorf("-addr: %w", err)
 	}
-	defer front.close()
-	servers := []*server{front}
-	details := []any{"addr", front.addr(), "upstream", s.upstream, "file", s.file, "store", storeName}
+	defer public.close()
+	servers := []*server{public}
+	details := []any{"addr", public.addr(), role, "file", s.file, "store", counts.name()}
 	if s.admin != "" {
-		admin, err := listen(s.admin, adminRoutes(limits, s.adminPassword, front.draining.Load, logger), s.timeouts, logger)
+		admin, err := listen(s.admin, adminRoutes(limits, s.adminPassword, public.draining.Load, logger), s.timeouts, logger)
 		if err != nil {
 			return fmt.Errorf("-admin: %w", err)
 		}
@@ -51,7 +52,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	} else if s.adminPassword != "" {
 		logger.Warn("weir: WEIR_ADMIN_PASSWORD is set, but the admin page also needs -admin HOST:PORT")
 	}
-	if s.upstream.Is(front.addr()) {
+	if s.upstream != nil && s.upstream.Is(public.addr()) {
 		return fmt.Errorf("-upstream: %v is where weir serve itself listens, so requests would go round for ever; choose another -addr", s.upstream)
 	}
 
@@ -67,8 +68,24 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	case <-stop:
 	case err = <-failed:
 	}
-	logger.Info("weir: finishing the requests in progress")
-	return errors.Join(err, shutDown(front, forward, limits.Registry(), s.timeouts, stop, logger))
+	logger.Info("weir: finishing the requests in progress", "drain", s.timeouts.drain)
+	return errors.Join(err, shutDown(public, forward, limits.Registry(), s.timeouts, stop, logger))
+}
+
+// codeFor returns all that serve gives the file but its store.
+func codeFor(s settings, logger *slog.Logger) weirconfig.Code {
+	code := weirconfig.Code{
+		Logger: logger, Standalone: true, Defaults: []weir.Option{weir.WithProduction(true)},
+		Proxy: &weirconfig.Proxy{
+			ModelServer: forModelSDKs, Estimate: estimate, Model: func(r weir.Request) string { return modelOf(r.Context()) },
+			NeedsKeys: s.upstreamKey != "",
+		},
+	}
+	if s.asker != nil {
+		code.Proxy.HeadersOnly, code.Proxy.AsksTwice = true, s.asker.AsksTwice
+		code.Defaults = append(code.Defaults, weir.WithTrustedProxies(0)) // the peer is the client that the asker names
+	}
+	return code
 }
 
 func reloadOn(ctx context.Context, signals <-chan os.Signal, limits *weirconfig.Limits, logger *slog.Logger) {
@@ -84,32 +101,4 @@ func reloadOn(ctx context.Context, signals <-chan os.Signal, limits *weirconfig.
 			logger.Info("weir: the limits were reloaded")
 		}
 	}
-}
-
-// shutDown drains front, until a further signal at the latest, and then gives the store
-// what it is owed. Requests that are cut off still settle and give back their places.
-func shutDown(front *server, forward *proxy.Proxy, limiters *weir.Registry, t timeouts, stop <-chan os.Signal, logger *slog.Logger) error {
-	draining, cutShort := context.WithTimeout(context.Background(), t.drain)
-	defer cutShort()
-	go func() {
-		select {
-		case <-stop:
-			cutShort()
-		case <-draining.Done():
-		}
-	}()
-	if left := front.drain(draining); left > 0 {
-		logger.Warn("weir: cutting off the requests that have not finished", "requests", left)
-	}
-	forward.Close()
-	front.close()
-
-	flushing, cancel := context.WithTimeout(context.Background(), t.flush)
-	defer cancel()
-	front.await(flushing)
-	if err := limiters.Flush(flushing); err != nil {
-		return fmt.Errorf("stopped with changes that never reached the store: %w", err)
-	}
-	logger.Info("weir: stopped")
-	return nil
 }

@@ -12,21 +12,15 @@ import (
 	weir "github.com/weir/weir/core"
 )
 
-// fileFixes replace the core's, which are in Go, where a key does the same.
-var fileFixes = map[string]string{
-	"proxies-undeclared": "add trusted_proxies: N, the number of proxies in front of the server; with none, add trusted_proxies: 0",
-	"keys-unchecked":     checkKeys,
-	"calendar-unchecked": checkKeys,
+// A Use is how a file is to be run.
+type Use struct {
+	Production bool // whatever the environment and the file say
+	Standalone bool // by weir serve
 }
 
-const checkKeys = "add known_keys: true and have the program supply Code.KnownKeys, or list the keys in a keys_file; " +
-	"if authentication does run first, add without_findings: [keys-unchecked]"
-
-const needsStore = "weir.WithStore"
-
 // Examine is weirconfig.Examine.
-func Examine(path string, production bool) *Report {
-	r := &Report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}}
+func Examine(path string, use Use) *Report {
+	r := &Report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}, standalone: use.Standalone}
 	content, err := yamltree.ReadFile(path)
 	if err != nil {
 		return r.fail(err)
@@ -39,26 +33,34 @@ func Examine(path string, production bool) *Report {
 	if err != nil {
 		return r.fail(err)
 	}
+	if use.Standalone {
+		if err := file.CheckServing(); err != nil {
+			r.fail(err)
+		}
+	} else if s := file.Serving.First; s.Key != "" {
+		return r.fail(file.Errorf(s.Line, "%s is only for weir serve; check this file with weir doctor -serve", s.Key))
+	}
 	findings := file.Findings()
 	for _, def := range file.Limiters {
 		opts, needs := standIns(def)
-		if production {
+		if use.Standalone {
+			if err := file.CheckStandalone(def); err != nil {
+				r.fail(err)
+				continue
+			}
+			opts, needs = slices.Insert(opts, 0, weir.WithProduction(true)), flagsNeeded(file, def)
+		}
+		if use.Production {
 			opts = append(opts, weir.WithProduction(true))
 		}
-		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), spec.Silent)...)
+		l, err := weir.New(def.Rate(), append(opts, weir.WithName(def.Name), file.Fixes(use.Standalone), spec.Silent, spec.InMemory)...)
 		if err != nil {
 			return r.fail(err)
 		}
 		for _, rate := range def.Plans() {
 			l.Key("").At(rate.Value()) // shows the doctor the plan
 		}
-		for _, f := range l.Doctor() {
-			if f.Code != "calendar-in-memory" {
-				findings = append(findings, f)
-			} else if !slices.Contains(needs, needsStore) { // no file can tell whether the program has one
-				needs = append(needs, needsStore)
-			}
-		}
+		findings = append(findings, l.Doctor()...)
 		described := describe(def, needs)
 		if keys := keys[file.KeysPath(def)]; keys != nil {
 			described.KeyCount = new(int)
@@ -69,14 +71,11 @@ func Examine(path string, production bool) *Report {
 	for _, def := range file.Routes {
 		described := route{Pattern: def.Pattern.String(), Limiters: []charge{}}
 		for _, c := range def.Charges {
-			described.Limiters = append(described.Limiters, charge{c.Limiter, c.Cost})
+			described.Limiters = append(described.Limiters, charge{c.Limiter, c.Cost, c.Estimate})
 		}
 		r.Routes = append(r.Routes, described)
 	}
 	for _, f := range findings {
-		if fix := fileFixes[f.Code]; fix != "" && file.Node == nil {
-			f.Fix = fix
-		}
 		r.Findings = append(r.Findings, finding{f.Code, f.Limiter, f.Message, f.Fix})
 	}
 	return r
@@ -101,10 +100,20 @@ func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
 	if def.Setting("meter").Text != "" {
 		needs = append(needs, "weir.Meter")
 	}
-	if _, ok := def.StoreSetting(); ok {
-		needs = append(needs, needsStore)
+	if _, ok := def.StoreSetting(true); ok || def.Quotas() != nil && !def.Silences(spec.InMemoryCode) {
+		needs = append(needs, "weir.WithStore")
 	}
 	return opts, needs
+}
+
+// flagsNeeded returns those without which weir serve would refuse def. With none, it
+// gives a store to the limiters that have a quota.
+func flagsNeeded(file *spec.File, def *spec.Limiter) []string {
+	noneHasQuota := !slices.ContainsFunc(file.Limiters, func(l *spec.Limiter) bool { return l.Quotas() != nil })
+	if _, ok := def.StoreSetting(noneHasQuota); ok && def.Quotas() == nil {
+		return []string{"-store"}
+	}
+	return []string{}
 }
 
 func describe(def *spec.Limiter, needs []string) limiter {
@@ -126,7 +135,9 @@ func describe(def *spec.Limiter, needs []string) limiter {
 
 func (r *Report) fail(err error) *Report {
 	var problems spec.Problems
-	if !errors.As(err, &problems) {
+	if one := (spec.Problem{}); errors.As(err, &one) {
+		problems = spec.Problems{one}
+	} else if !errors.As(err, &problems) {
 		if pathErr := new(fs.PathError); errors.As(err, &pathErr) {
 			err = pathErr.Err // the report has the path
 		}

@@ -19,6 +19,8 @@ type Report struct {
 	Routes   []route   `json:"routes,omitempty"`
 	Findings []finding `json:"findings"`
 	Errors   []problem `json:"errors"`
+
+	standalone bool
 }
 
 type limiter struct {
@@ -37,8 +39,9 @@ type route struct {
 }
 
 type charge struct {
-	Name string `json:"name"`
-	Cost int    `json:"cost,omitempty"`
+	Name     string `json:"name"`
+	Cost     int    `json:"cost,omitempty"`
+	Estimate bool   `json:"estimate,omitempty"`
 }
 
 type finding struct {
@@ -84,7 +87,9 @@ func (r *Report) Text() string {
 		if l.KeyCount != nil {
 			fmt.Fprintf(w, "  keys listed\t%d\n", *l.KeyCount)
 		}
-		if len(l.Needs) > 0 {
+		if len(l.Needs) > 0 && r.standalone {
+			fmt.Fprintf(w, "  needs the flag\t%s\n", strings.Join(l.Needs, ", "))
+		} else if len(l.Needs) > 0 {
 			fmt.Fprintf(w, "  needs from code\t%s\n", strings.Join(l.Needs, ", "))
 		}
 		fmt.Fprintln(w)
@@ -116,6 +121,8 @@ func (r route) charges() string {
 	for _, c := range r.Limiters {
 		if c.Cost > 0 {
 			c.Name += fmt.Sprintf(" (cost %d)", c.Cost)
+		} else if c.Estimate {
+			c.Name += " (cost estimated)"
 		}
 		texts = append(texts, c.Name)
 	}
