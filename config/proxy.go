@@ -149,7 +149,8 @@ func (v View) Match(r *http.Request) (m Match) {
 	limiters := f.Limiters
 	if len(f.Routes) > 0 {
 		limiters = nil
-		for _, i := range f.Table.Reached(make([]int, 0, 4), r, func() string { return "" }) {
+		reached, _ := f.Table.Reached(make([]int, 0, 4), r, func() string { return "" }, f.covers)
+		for _, i := range reached {
 			for _, c := range f.Routes[i].Charges {
 				limiters, m.Estimates = append(limiters, f.Limiter(c.Limiter)), m.Estimates || c.Estimate
 			}
