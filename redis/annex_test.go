@@ -1,6 +1,7 @@
 package weirredis_test
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"slices"
@@ -25,31 +26,22 @@ func wantUsed(t *testing.T, a weir.Actor, want ...int) {
 	}
 }
 
-func overspend(t *testing.T, a weir.Actor, cost int) weir.Decision {
-	t.Helper()
-	d, err := a.TryAcquire(t.Context(), 1)
-	if must(t, err); !d.Allowed {
-		t.Fatalf("refused: %+v", d)
-	}
-	must(t, a.Settle(t.Context(), d, cost))
-	return d
-}
-
 func TestCalendarsAskForThePeriodsThatTheyLack(t *testing.T) {
-	s := startServer(t)
-	store, rate := weirredis.New(s.admin), weir.Calendar(5, weir.Daily, time.Time{})
-	// A replica whose clock is far ahead leaves the client's time there.
-	ahead := weirtest.NewClock()
-	ahead.Advance(400*day + time.Hour)
+	store, rate := weirredis.New(startServer(t).admin), weir.Calendar(5, weir.Daily, time.Time{})
+	// A replica whose clock is ahead leaves the client's time in the next period.
+	ahead, behind := weirtest.NewClock(), weirtest.NewClock()
+	ahead.Advance(time.Minute)
+	behind.Advance(-time.Minute)
 	wantLeft(t, limiter(store, rate, weir.WithClock(ahead.Now)).Key("a"), 4)
-	wantLeft(t, limiter(store, rate, weir.WithClock(weirtest.NewClock().Now)).Key("a"), 3)
+	wantLeft(t, limiter(store, rate, weir.WithClock(behind.Now)).Key("a"), 3)
+	// Redis's own is years behind that, so the count is moved back.
 	d, err := limiter(store, rate).Key("a").Take(t.Context(), 3)
-	if want := time.Until(ahead.Now().Add(23 * time.Hour)); err != nil || d.Remaining != 0 || (d.ResetAfter-want).Abs() > time.Minute {
-		t.Errorf("by Redis's own clock: %+v, %v; want none left for %v", d, err, want)
+	if err != nil || !d.Allowed || d.Remaining != 0 || d.ResetAfter > day {
+		t.Errorf("by Redis's own clock: %+v, %v; want none left for under a day", d, err)
 	}
 }
 
-// These are what this release writes. Later ones must read them, so they are never edited.
+// These are what releases have written. Later ones must read them, so they are never edited.
 const (
 	annexSample  = "0101b8dac5b400000000000000000000000034630b8a000801b8e5804900000000000000000000002d0000000100000005ffffffffffffffff01ba1f3658010000000000000200000001000000060000000002000034630b8a000800000000000000050000000000000000000000000000000000000000000004fe000000000003000000000000000032000001b97a6ad800000001b8dac5b400000000000000"
 	leasesSample = "02" + "0000000000000007" + "01b8dac615a8000000"
@@ -59,12 +51,6 @@ func TestFormatOfTheAnnexAndLeases(t *testing.T) {
 	s, key := startServer(t), readFixture(t).Keys["custom"]
 	rate := weir.Bucket(1, time.Hour, 5).And(weir.Calendar(100, weir.Monthly, time.Time{}))
 	a := limiter(weirredis.New(s.admin), rate, weir.WithClock(weirtest.NewClock().Now)).Key("42")
-	overspend(t, a, 50)
-	if got := hex.EncodeToString([]byte(s.do("get", key).(string))); got != annexSample {
-		t.Errorf("the value is %s, want %s", got, annexSample)
-	}
-
-	s.do("flushall")
 	for key, sample := range map[string]string{key: annexSample, fmt.Sprintf("weir:v2:{%s}", key): leasesSample} {
 		value, err := hex.DecodeString(sample)
 		must(t, err)
@@ -72,6 +58,8 @@ func TestFormatOfTheAnnexAndLeases(t *testing.T) {
 	}
 	wantUsed(t, a, 50, 50)
 	wantUsed(t, a.At(weir.InFlight(3)), 1)
+	must(t, a.Spend(t.Context(), 1))
+	wantUsed(t, a, 51, 51)
 	must(t, limiter(weirredis.New(s.admin), weir.InFlight(3)).Clear(t.Context()))
 	if keys := s.keys(); len(keys) > 0 {
 		t.Errorf("Clear left %q", keys)
@@ -83,5 +71,29 @@ func TestFormatOfTheSharedKeys(t *testing.T) {
 	wantLeft(t, limiter(weirredis.New(s.admin), weir.Window(9, time.Hour), weir.Global()).Key("any"), 8)
 	if got, want := s.keys(), []string{"weir:v1:api:860fbd6aae9e0b6c0d37b588b589f4e5"}; !slices.Equal(got, want) {
 		t.Errorf("the keys are %q, want %q", got, want)
+	}
+}
+
+// A replica that knows no ledger changes only the calendar's entry, which is the value's last.
+func TestCountsAreSharedThroughTheAnnex(t *testing.T) {
+	s, clock, key := startServer(t), weirtest.NewClock(), readFixture(t).Keys["custom"]
+	a := limiter(weirredis.New(s.admin), weir.Calendar(100, weir.Daily, time.Time{}), weir.WithClock(clock.Now)).Key("42")
+	write := func(count uint64, began time.Time) {
+		value := []byte(s.do("get", key).(string))
+		now, entry := binary.BigEndian.AppendUint64(nil, uint64(clock.Now().UnixMilli())), value[len(value)-30:]
+		copy(value[1:], now[2:])
+		for i, field := range []uint64{count, uint64(began.Truncate(day).Add(day).UnixMilli()), uint64(began.UnixMilli())} {
+			binary.BigEndian.PutUint64(entry[8*i:], field)
+		}
+		s.do("set", key, value)
+	}
+	wantLeft(t, a, 99)
+	write(31, clock.Now())
+	wantLeft(t, a, 68)
+	clock.Advance(day + time.Hour)
+	write(7, clock.Now())
+	wantLeft(t, a, 92)
+	if usage, err := a.Usage(t.Context()); err != nil || usage.Rates[0].Previous != 32 {
+		t.Errorf("the usage is %+v, %v; want 32 the day before", usage, err)
 	}
 }

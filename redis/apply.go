@@ -38,7 +38,11 @@ func (s *Store) Apply(ctx context.Context, client weir.StoreKey, op driver.Op) (
 		}
 		result := c.shape.decode(answer)
 		if answer[0] != periodWanted {
-			result.Forgetful = op.Plan.Quotas != nil && s.durability.isLacking(ctx, server)
+			if op.Plan.Quotas != nil && server != nil {
+				result.Forgetful = s.durability.isLacking(ctx, server.Options().Addr, server)
+			} else if op.Plan.Quotas != nil {
+				result.Forgetful = s.durability.isLacking(ctx, "", s.client)
+			}
 			return result, nil
 		}
 		instants = append(instants, result.At)

@@ -137,19 +137,23 @@ func TestStartsWhileDown(t *testing.T) {
 	}
 }
 
-func TestSentinelFailover(t *testing.T) {
-	t.Parallel()
-	master := startServer(t)
-	replica := startServer(t, "replicaof 127.0.0.1 "+master.port)
+func startSentinel(t *testing.T) (master, replica, sentinel *server) {
+	master = startServer(t)
+	replica = startServer(t, "replicaof 127.0.0.1 "+master.port)
 	eventually(t, "the replica is in step", func() bool { return strings.Contains(master.info("slave0"), "state=online") })
-	sentinel := newServer(t, "sentinel monitor main 127.0.0.1 "+master.port+" 1\n"+
+	sentinel = newServer(t, "sentinel monitor main 127.0.0.1 "+master.port+" 1\n"+
 		"sentinel down-after-milliseconds main 2000\nsentinel failover-timeout main 3000", "--sentinel")
 	sentinel.start()
 	eventually(t, "Sentinel knows the replica", func() bool {
 		reply, _ := sentinel.admin.Do(t.Context(), "sentinel", "replicas", "main").Slice()
 		return len(reply) == 1 && reply[0].(map[any]any)["master-link-status"] == "ok"
 	})
+	return master, replica, sentinel
+}
 
+func TestSentinelFailover(t *testing.T) {
+	t.Parallel()
+	master, replica, sentinel := startSentinel(t)
 	client := closing(t, redis.NewFailoverClient(&redis.FailoverOptions{MasterName: "main", SentinelAddrs: []string{sentinel.addr}}))
 	checkFailover(t, client, master, replica)
 }

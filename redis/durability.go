@@ -27,11 +27,12 @@ type report struct {
 	lacking atomic.Bool
 }
 
-// isLacking reports what a server has last said of itself. One that refuses INFO is trusted.
-func (d *durability) isLacking(ctx context.Context, server *redis.Client) bool {
-	entry, known := d.servers.Load(server.Options().Addr)
+// isLacking reports what the server at an address has last said of itself. One that refuses
+// INFO is trusted.
+func (d *durability) isLacking(ctx context.Context, address string, server redis.Cmdable) bool {
+	entry, known := d.servers.Load(address)
 	if !known {
-		entry, _ = d.servers.LoadOrStore(server.Options().Addr, new(report))
+		entry, _ = d.servers.LoadOrStore(address, new(report))
 	}
 	r, now := entry.(*report), time.Now().Unix()
 	if asked := r.asked.Load(); now-asked >= int64(askEvery/time.Second) && r.asked.CompareAndSwap(asked, now) {
@@ -49,7 +50,7 @@ func (d *durability) isLacking(ctx context.Context, server *redis.Client) bool {
 	return r.lacking.Load()
 }
 
-func (r *report) ask(server *redis.Client) (err error) {
+func (r *report) ask(server redis.Cmdable) (err error) {
 	defer containPanic(&err)
 	ctx, cancel := context.WithTimeout(context.Background(), maxConnectTime)
 	defer cancel()

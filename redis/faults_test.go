@@ -37,20 +37,7 @@ func misbehave(network *link, seed uint64) {
 type purchase struct {
 	key      string
 	cost     int
-	admitted bool
 	answered bool // both calls were
-}
-
-// allows reports whether the store may hold so much: either call may have been
-// lost, and neither may count twice.
-func (p purchase) allows(used int) bool {
-	switch {
-	case p.answered:
-		return used == p.cost
-	case !p.admitted:
-		return used == 0 || used == 10
-	}
-	return slices.Contains([]int{0, 10, p.cost, p.cost - 10}, used)
 }
 
 func TestRandomFaults(t *testing.T) {
@@ -86,7 +73,9 @@ func checkRandomFaults(t *testing.T, seed uint64, policy weir.FailurePolicy) {
 				for n := 0; !over.Load(); n++ {
 					p := purchase{key: fmt.Sprint(caller, " ", n), cost: []int{7, 13, 10}[n%3]}
 					d, _ := l.Key(p.key).Take(t.Context(), 10)
-					p.admitted, p.answered = d.Allowed, l.Key(p.key).Settle(t.Context(), d, p.cost) == nil && !d.Degraded
+					if p.answered = l.Key(p.key).Settle(t.Context(), d, p.cost) == nil && !d.Degraded; !d.Allowed {
+						p.cost = 0
+					}
 					purchases[caller] = append(purchases[caller], p)
 
 					if d, _ = l.Key("shared").At(weir.Window(limit, time.Hour)).Take(t.Context(), 1); d.Allowed && d.Degraded {
@@ -115,7 +104,7 @@ func checkRandomFaults(t *testing.T, seed uint64, policy weir.FailurePolicy) {
 	}
 	all, auditor := slices.Concat(purchases[:]...), limiter(weirredis.New(s.admin), quota, clock)
 	disturbed := countInParallel(len(all), func(i int) bool {
-		if usage, err := auditor.Key(all[i].key).Usage(t.Context()); err != nil || !all[i].allows(usage.Rates[0].Used) {
+		if usage, err := auditor.Key(all[i].key).Usage(t.Context()); err != nil || usage.Rates[0].Used != all[i].cost {
 			t.Errorf("after %+v the store has %+v, %v", all[i], usage, err)
 		}
 		return !all[i].answered

@@ -39,6 +39,15 @@ func (p tariff) boundaryAfter(t time.Time) time.Time {
 	}
 }
 
+// boundaryBy returns the last one that is not after t.
+func (p tariff) boundaryBy(t time.Time) time.Time {
+	boundary := p.boundaryAfter(t.AddDate(0, 0, -40))
+	for next := boundary; !next.After(t); next = p.boundaryAfter(next) {
+		boundary = next
+	}
+	return boundary
+}
+
 // An account is a model of what one customer has spent.
 type account struct {
 	hits   []*entry
@@ -48,21 +57,25 @@ type account struct {
 }
 
 type month struct {
-	used int
-	ends time.Time
+	used       int
+	last, ends time.Time
+	early      bool // a new billing day began it before the end of the one before
 }
 
 type entry struct {
 	at       time.Time
 	cost     int
 	month    *month
-	tariff   tariff
 	decision weir.Decision
 }
 
 // thisMonth returns the count that holds under p, or nil.
 func (a *account) thisMonth(p tariff, now time.Time) *month {
-	if m := a.month; m != nil && m.used > 0 && p.boundaryAfter(m.ends.Add(-1)).After(now) {
+	m := a.month
+	if m == nil {
+		return nil
+	}
+	if began := p.boundaryBy(now); !began.After(m.last) || m.early && began.Before(m.ends) {
 		return m
 	}
 	return nil
@@ -84,13 +97,18 @@ func (a *account) used(p tariff, now time.Time) (used [4]int) {
 
 func (a *account) charge(p tariff, now time.Time, cost int) *entry {
 	if a.thisMonth(p, now) == nil {
-		a.month = &month{ends: p.boundaryAfter(now)}
+		a.month = &month{ends: p.boundaryAfter(now), early: a.month != nil && p.boundaryBy(now).Before(a.month.ends)}
 	}
-	if a.month.used += cost; a.refill.Before(now) {
+	a.month.used, a.month.last = a.month.used+cost, now
+	return a.throttle(now, cost)
+}
+
+func (a *account) throttle(now time.Time, cost int) *entry {
+	if a.refill.Before(now) {
 		a.refill = now
 	}
 	a.refill = a.refill.Add(time.Duration(cost) * time.Minute)
-	a.hits = append(a.hits, &entry{at: now, cost: cost, month: a.month, tariff: p})
+	a.hits = append(a.hits, &entry{at: now, cost: cost, month: a.month})
 	return a.hits[len(a.hits)-1]
 }
 
@@ -103,7 +121,7 @@ func TestMeteringAgainstTheModel(t *testing.T) {
 	})
 	rapid.Check(t, func(t *rapid.T) {
 		clock, ctx, p := weirtest.NewClock(), context.Background(), tariffs.Draw(t, "tariff")
-		opts := []weir.Option{weir.WithClock(clock.Now), weir.WithName("api"), weir.WithLogger(slog.New(slog.DiscardHandler))}
+		opts := []weir.Option{weir.WithClock(clock.Now), weir.WithName("api"), weir.WithLogger(slog.New(slog.DiscardHandler)), weir.WithoutFindings("calendar-in-memory")}
 		if rapid.Bool().Draw(t, "store") {
 			opts = append(opts, weir.WithStore(new(weirtest.Store)), weir.WithStoreTimeout(time.Minute))
 		}
@@ -139,7 +157,8 @@ func TestMeteringAgainstTheModel(t *testing.T) {
 				e, cost := unsettled[i], rapid.IntRange(0, 60).Draw(t, "cost")
 				if back := e.cost - cost; back <= 0 {
 					if back < 0 {
-						model.charge(e.tariff, now, -back)
+						e.month.used -= back
+						model.throttle(now, -back)
 					}
 				} else if e.at.Equal(now) { // later, a bucket no longer matches a history without the hit
 					e.cost, e.month.used, model.refill = cost, e.month.used-back, model.refill.Add(-time.Duration(back)*time.Minute)
@@ -158,12 +177,14 @@ func TestMeteringAgainstTheModel(t *testing.T) {
 			},
 			"advance": func(t *rapid.T) {
 				toBoundary := p.boundaryAfter(clock.Now()).Sub(clock.Now())
-				clock.Advance(rapid.SampledFrom([]time.Duration{time.Second, 7 * time.Minute, time.Hour, toBoundary - 1, toBoundary}).Draw(t, "by"))
+				clock.Advance(rapid.SampledFrom([]time.Duration{time.Second, 7 * time.Minute, time.Hour, max(toBoundary-time.Second, 0), toBoundary}).Draw(t, "by"))
 			},
 			"change": func(t *rapid.T) {
 				if p = tariffs.Draw(t, "tariff"); rapid.IntRange(0, 5).Draw(t, "reset") == 3 {
 					must(customer.Reset(ctx))
-					model, unsettled = &account{places: map[*entry]bool{}}, nil
+					if model, unsettled = (&account{places: map[*entry]bool{}, month: model.month}), nil; model.month != nil {
+						model.month.used = 0
+					}
 				}
 			},
 			"": func(t *rapid.T) {

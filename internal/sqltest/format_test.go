@@ -105,6 +105,9 @@ func TestVersionOneIsWritten(t *testing.T) {
 		}
 		store, db := d.unsynced().storeOnOne(t)
 		for user, h := range histories {
+			if strings.Contains(h.rate.String(), "calendar") {
+				continue // it is a ledger now, of which core/weirstore has a sample
+			}
 			clock := weirtest.NewClock()
 			h.play(t, limiter(store, h.rate, weir.WithClock(clock.Now)).User(user), clock)
 			got, want := query[[]byte](t, db, "SELECT value FROM weir_quotas WHERE id = $1", unhex(t, s.Rows[user].ID)), unhex(t, s.Rows[user].Value)
@@ -135,8 +138,7 @@ func TestADamagedRowCostsOnlyItsClient(t *testing.T) {
 		for i, damage := range damages {
 			wantLeft(t, l.User("bob"), 99-i)
 			execute(t, db, "UPDATE weir_quotas SET "+damage+" WHERE id = $1", unhex(t, readSample(t).Rows["42"].ID))
-			wantLeft(t, l.User("42"), 99)
-			wantLeft(t, l.User("42"), 98)
+			wantLeft(t, l.User("42"), 98-i) // this process puts the count back
 			if n := strings.Count(log.String(), "damaged"); n != i+1 {
 				t.Fatalf("after %s, the log is\n%s", damage, log)
 			}

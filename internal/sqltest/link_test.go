@@ -11,12 +11,13 @@ import (
 	"time"
 )
 
-// A link is a network between a pool and the tests' PostgreSQL. It works until a
+// A link is a network between a pool and a test's server. It works until a
 // test sets one of its fields.
 type link struct {
 	delay  atomic.Int64 // of each packet, in each direction
 	frozen atomic.Bool  // packets wait, and arrive late
 	deaf   atomic.Bool  // only the server's packets wait
+	lossy  atomic.Bool  // packets are lost, and their connections pass nothing more
 	down   atomic.Bool  // new connections are closed
 	open   sync.Map     // the clients' ends
 }
@@ -25,9 +26,15 @@ type link struct {
 func (d database) linked(t testing.TB) (database, *link) {
 	source, err := url.Parse(d.source)
 	must(t, err)
+	l := new(link)
+	source.Host = l.listen(t, source.Host)
+	return database{d.dialect, source.String()}, l
+}
+
+// listen returns the address at which the link leads to a server's.
+func (l *link) listen(t testing.TB, server string) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
-	l, server := new(link), source.Host
 	t.Cleanup(func() { _ = listener.Close(); l.mend(); l.cut() })
 	go func() {
 		for {
@@ -38,8 +45,7 @@ func (d database) linked(t testing.TB) (database, *link) {
 			go l.serve(client, server)
 		}
 	}()
-	source.Host = listener.Addr().String()
-	return database{d.dialect, source.String()}, l
+	return listener.Addr().String()
 }
 
 // cut closes every connection, and each new one until mend.
@@ -54,6 +60,7 @@ func (l *link) mend() {
 	l.delay.Store(0)
 	l.frozen.Store(false)
 	l.deaf.Store(false)
+	l.lossy.Store(false)
 	l.down.Store(false)
 }
 
@@ -77,6 +84,12 @@ func (l *link) carry(from, to net.Conn, held func() bool) {
 	for packet := make([]byte, 256<<10); ; {
 		n, err := from.Read(packet)
 		if err != nil {
+			return
+		}
+		if l.lossy.Load() {
+			for l.lossy.Load() {
+				time.Sleep(time.Millisecond)
+			}
 			return
 		}
 		time.Sleep(time.Duration(l.delay.Load()))

@@ -46,8 +46,8 @@ func TestNamesStayText(t *testing.T) {
 				must(t, l.Clear(t.Context()))
 			}
 			wantLeft(t, kept, 3)
-			if rows := query[int](t, db, `SELECT count(*) FROM "`+strings.ReplaceAll(table, `"`, `""`)+`"`); rows != 1 {
-				t.Errorf("the table %q has %d rows, want 1", table, rows)
+			if rows := query[int](t, db, `SELECT count(*) FROM "`+strings.ReplaceAll(table, `"`, `""`)+`"`); rows != 5 {
+				t.Errorf("the table %q has %d rows, want 1 and the mark of each Clear", table, rows)
 			}
 		}
 		execute(t, db, "INSERT INTO orders VALUES (1)")

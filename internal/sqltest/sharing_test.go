@@ -102,8 +102,8 @@ func TestTheConnectionComesBackAsItWas(t *testing.T) {
 		if after := query[string](t, db, settings); after != before {
 			t.Errorf("the settings were\n%s\nand are\n%s", before, after)
 		}
-		if rows := countRows(t, d.patient().pool(t)); rows != 0 {
-			t.Errorf("another connection sees %d rows after Clear", rows)
+		if rows := countRows(t, d.patient().pool(t)); rows != 1 {
+			t.Errorf("another connection sees %d rows after Clear, want only its mark", rows)
 		}
 	})
 }

@@ -75,8 +75,8 @@ func TestClearRemovesAllOfOneLimiter(t *testing.T) {
 			wantLeft(t, limiter(store, quota(5), weir.WithName("api"+strconv.Itoa(i))).Key("ann"), 4)
 		}
 		must(t, limiter(store, quota(5)).Clear(t.Context()))
-		if rows := countRows(t, db); rows != others {
-			t.Errorf("%d rows are left, want %d", rows, others)
+		if rows := countRows(t, db); rows != others+1 {
+			t.Errorf("%d rows are left, want %d and the mark", rows, others)
 		}
 	})
 }

@@ -121,7 +121,7 @@ func (a *Account) restate(link Link, l *ledger.Ledger, mark int64) []byte {
 		record := l.Book(b.id)
 		voided := 0 < b.opened && b.opened < l.Mark
 		switch {
-		case voided || record == nil && (b.since <= l.Horizon || b.doubt == 0 && b.owed == 0 && now-b.used > ledger.MaxSilence):
+		case voided || record == nil && (b.since <= l.Horizon || b.sum != 0 && !l.HasAny(b.quotas)):
 			if !voided && l.Horizon >= l.Mark {
 				lost += cmp.Or(b.owed, b.doubt)
 			}

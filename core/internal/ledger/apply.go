@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -141,8 +142,8 @@ func (l *Ledger) End(op *driver.Op) {
 		l.Born, l.Joined = l.Now, l.Now
 	}
 	// The records are looked through only when one may have been added, or there is need.
-	if op.Entry != nil && op.Entry.Book != 0 && (op.Entry.Number == 0 || l.isOverfull()) {
-		l.forget(op.Entry.Book)
+	if entry := cmp.Or(op.Entry, &driver.Entry{}); entry.Book != 0 && entry.Number == 0 || l.isOverfull() {
+		l.forget(entry.Book)
 	}
 }
 

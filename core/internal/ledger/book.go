@@ -70,13 +70,15 @@ func (l *Ledger) Book(id uint64) *Book {
 
 // Restate puts a record in the place of any with its ID.
 func (l *Ledger) Restate(book Book) {
-	book.touch(l.Now)
-	if old := l.Book(book.ID); old != nil {
-		l.post(old.Quotas, old.Opened, -old.Sum)
-		*old = book
-	} else {
-		l.Books = append(l.Books, book)
+	record := l.Book(book.ID)
+	if record == nil {
+		l.Books = append(l.Books, Book{})
+		record = &l.Books[len(l.Books)-1]
 	}
+	l.post(record.Quotas, record.Opened, -record.Sum)
+	book.Made = max(book.Made, record.Made)
+	book.touch(l.Now)
+	*record = book
 	l.post(book.Quotas, book.Opened, book.Sum)
 }
 

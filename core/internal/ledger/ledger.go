@@ -69,6 +69,9 @@ func QuotasOf(plan *driver.Plan) (quotas Quotas) {
 
 func (q Quotas) has(per int) bool { return q&(1<<per) != 0 }
 
+// HasAny reports whether l has any of the counts.
+func (l *Ledger) HasAny(quotas Quotas) bool { return l.present()&quotas != 0 }
+
 // Tick moves the ledger's time to a clock's, and drops what has lapsed.
 func (l *Ledger) Tick(now int64) {
 	if l.Now > now+MaxStepBack {

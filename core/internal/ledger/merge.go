@@ -59,11 +59,16 @@ func (l *Ledger) Merge(other *Ledger) {
 
 	var books []Book
 	for _, book := range first.Books {
-		if twin := second.Book(book.ID); twin != nil && twin.newerThan(&book) {
-			books = append(books, *twin)
-		} else if twin != nil || !both || !second.forgot(&book) {
-			books = append(books, book)
+		if twin := second.Book(book.ID); twin != nil {
+			made := max(book.Made, twin.Made) // so that a Horizon which forgets it covers both
+			if twin.newerThan(&book) {
+				book = *twin
+			}
+			book.Made = made
+		} else if both && second.forgot(&book) {
+			continue
 		}
+		books = append(books, book)
 	}
 	for _, book := range second.Books {
 		if first.Book(book.ID) == nil && !first.forgot(&book) {

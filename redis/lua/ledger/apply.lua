@@ -175,10 +175,9 @@ function verbs.finish(call, posted, fits, told)
   if posted then
     l.history = l.history + 1
     if l.born == 0 then l.born, l.joined = l.now, l.now end
-    if book then
-      l.books = sub(l.books, 1, bookAt - 1) .. encodeBook(book) .. sub(l.books, bookStop)
-      if call.entry.number == 0 or isOverfull(l, l.bookCount, #l.books) then forget(l, book.id) end
-    end
+    local entry = call.entry
+    if book then l.books = sub(l.books, 1, bookAt - 1) .. encodeBook(book) .. sub(l.books, bookStop) end
+    if entry and entry.book ~= NO_ID and entry.number == 0 or isOverfull(l, l.bookCount, #l.books) then forget(l, entry and entry.book) end
     ledgerText, ledgerMs, changed = encodeLedger(l), lapses(l) + nowMs - wallMs, true
     writeCalendars(l, others)
   end

@@ -76,6 +76,7 @@ local function loadMerge()
     local books, grants = {}, first.grants
     for _, b in ipairs(first.list) do
       local twin = second.byId[b.id]
+      if twin then b.made, twin.made = max(b.made, twin.made), max(b.made, twin.made) end
       if twin and (twin.round > b.round or twin.round == b.round and twin.writes > b.writes) then
         books[#books + 1] = twin
       elseif twin or not both or not forgot(second, b) then
