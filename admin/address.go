@@ -8,24 +8,31 @@ import (
 	weir "github.com/weir/weir/core"
 )
 
-// addressActor takes an address as a log or the page itself spells it.
-func addressActor(l *weir.Limiter, text string) (weir.Actor, *problem) {
+// parseAddress takes an address or a network as a log or the page itself spells it.
+// The zero Prefix stands for the requests that have no address.
+func parseAddress(text string) (_ netip.Prefix, ok bool) {
+	if text == "ip:none" {
+		return netip.Prefix{}, true
+	}
 	text = strings.TrimPrefix(text, "ip:")
-	if text == "none" {
-		return l.IP(netip.Addr{}), nil
+	addr, err := netip.ParseAddr(strings.Trim(text, "[]"))
+	if socket, notSocket := netip.ParseAddrPort(text); notSocket == nil {
+		addr, err = socket.Addr(), nil
 	}
-	if addr, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
-		return l.IP(addr), nil
-	}
-	if socket, err := netip.ParseAddrPort(text); err == nil {
-		return l.IP(socket.Addr()), nil
+	if err == nil {
+		return netip.PrefixFrom(addr, addr.BitLen()), true
 	}
 	network, err := netip.ParsePrefix(text)
-	if err != nil {
-		return weir.Actor{}, problemf(http.StatusBadRequest, "That is not an address, such as 203.0.113.9 or 2001:db8::1. Correct it, or choose another limiter.")
+	return network, err == nil
+}
+
+func addressActor(l *weir.Limiter, text string) (weir.Actor, *problem) {
+	network, ok := parseAddress(text)
+	if !ok && text != "none" {
+		return weir.Actor{}, problemf(http.StatusBadRequest, "That is not an address, such as 203.0.113.9 or 2001:db8::1.")
 	}
 	actor := l.IP(network.Addr())
-	if !network.IsSingleIP() && actor.String() != "ip:"+network.Masked().String() {
+	if network.IsValid() && !network.IsSingleIP() && actor.String() != "ip:"+network.Masked().String() {
 		return weir.Actor{}, problemf(http.StatusBadRequest, "That network is not one client of this limiter. Enter one address.")
 	}
 	return actor, nil

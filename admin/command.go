@@ -19,6 +19,15 @@ type command struct {
 	Kind    Kind   `json:"kind"`
 	ID      string `json:"id"`
 	For     string `json:"for"`
+
+	Amount  json.Number `json:"amount"`
+	GrantID string      `json:"grant_id"`
+
+	// Only the page's own forms have these.
+	once   string // new on each page, so that a form that is sent twice can be told
+	client string // a reference
+	budget string // a card's handle, or "" for all
+	used   string // the count that the operator agreed to reset
 }
 
 // readCommand never reads the URL, which would end up in access logs.
@@ -29,7 +38,11 @@ func readCommand(w http.ResponseWriter, r *http.Request) (cmd command, _ *proble
 	case "application/x-www-form-urlencoded":
 		err = r.ParseForm()
 		get := r.PostForm.Get
-		cmd = command{Action: get("action"), Limiter: get("limiter"), Kind: Kind(get("kind")), ID: get("id"), For: get("for")}
+		cmd = command{
+			Action: get("action"), Limiter: get("limiter"), Kind: Kind(get("kind")), ID: get("id"), For: get("for"),
+			Amount: json.Number(strings.TrimSpace(get("amount"))), GrantID: get("grant_id"),
+			once: get("once"), client: get("client"), budget: get("budget"), used: get("used"),
+		}
 	case "application/json":
 		err = decode(r.Body, &cmd)
 	default:
@@ -39,7 +52,7 @@ func readCommand(w http.ResponseWriter, r *http.Request) (cmd command, _ *proble
 		return command{}, problemf(http.StatusRequestEntityTooLarge, "The request is over %d KiB.", maxBody>>10)
 	} else if err != nil {
 		return command{}, problemf(http.StatusBadRequest,
-			"The request is not one form or JSON object with the strings action, limiter, kind, id and for.")
+			"The request is not one form or JSON object with the strings action, limiter, kind, id, for and grant_id, and the number amount.")
 	}
 	cmd.ID, cmd.For = strings.TrimSpace(cmd.ID), strings.TrimSpace(cmd.For)
 	return cmd, nil

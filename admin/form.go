@@ -2,10 +2,181 @@ package weiradmin
 
 import (
 	"cmp"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
+
+// answerForm serves a POST from the page itself.
+func (h *handler) answerForm(w http.ResponseWriter, r *http.Request, operator string, cmd command) {
+	var view url.Values
+	done := receipt{Status: http.StatusOK}
+	if cmd.Action == actionLookup {
+		var failed *problem
+		if view, failed = h.search(w, r, cmd.ID); failed != nil {
+			done = failed.receipt()
+		}
+	} else {
+		view, _ = url.ParseQuery(strings.TrimPrefix(cmd.client, "?")) // what is malformed names no client
+		// The second click of a double click hangs up on the first.
+		patient := r.WithContext(context.WithoutCancel(r.Context()))
+		done = h.forms.do(cmd, func() receipt { return h.act(patient, operator, referenceIn(view), cmd) })
+	}
+	if !redirect(w, r, view, done) {
+		h.show(w, r, view, done)
+	}
+}
+
+// search returns the view for what was typed. That is sealed unless it is plainly no secret.
+func (h *handler) search(w http.ResponseWriter, r *http.Request, entry string) (url.Values, *problem) {
+	switch {
+	case entry == "":
+		return nil, problemf(http.StatusBadRequest, "Enter a name, a user id, a key or an address.")
+	case mask.MatchString(entry):
+		return nil, problemf(http.StatusBadRequest, isAMask)
+	}
+	customers := h.roster(r.Context())
+	if c := customers.find(entry); c != nil {
+		return c.reference().query(), nil
+	}
+	if _, isAddress := parseAddress(entry); isAddress {
+		return reference{toAddress, entry}.query(), nil
+	}
+	cards := h.cardsOfEntry(r.Context(), entry)
+	matches := customers.matching(entry)
+	switch {
+	case slices.ContainsFunc(cards, func(c card) bool { return c.kind == User && c.counted() }):
+		return reference{toUser, entry}.query(), nil
+	case slices.ContainsFunc(cards, card.onRecord):
+	case len(matches) > 0:
+		return url.Values{toList: {byShare}, "q": {entry}}, nil
+	}
+	if !slices.ContainsFunc(h.scopes(), func(s scope) bool { return s.keysOn().secret() }) && !looksLikeKey(entry) {
+		return reference{toUser, entry}.query(), nil
+	}
+	return seal(w, r, entry).query(), nil
+}
+
+// act makes a form's change to a client.
+func (h *handler) act(r *http.Request, operator string, ref reference, cmd command) receipt {
+	c, failed := readChange(cmd)
+	var message string
+	if failed == nil {
+		// The store keeps the id, so a grant is made once whichever replicas are asked.
+		id := sha256.Sum256(fmt.Appendf(nil, "%q %d", cmd.once, c.amount))
+		c.grantID = fmt.Sprintf("admin-%x", id[:8])
+		message, failed = h.changeClient(r, operator, ref, cmd, c)
+	}
+	done := receipt{Status: http.StatusOK, Message: message}
+	if failed != nil {
+		done = failed.receipt()
+		done.Once, done.Chosen, done.For, done.Amount = cmd.once, cmd.budget, refill(cmd.For), refill(string(cmd.Amount))
+	}
+	if c.onOneCard() {
+		done.Budget = cmd.budget
+	}
+	return done
+}
+
+func (c change) onOneCard() bool { return c.action == actionGrant || c.action == actionReset }
+
+func (h *handler) changeClient(r *http.Request, operator string, ref reference, cmd command, c change) (message string, failed *problem) {
+	client, failed := h.profile(r, ref)
+	if failed != nil {
+		return "", failed
+	}
+	cards := slices.DeleteFunc(client.Cards, func(b card) bool {
+		return !b.Changeable() || b.Handle() != cmd.budget && (cmd.budget != "" || c.onOneCard())
+	})
+	if len(cards) == 0 {
+		return "", problemf(http.StatusConflict, "Nothing was changed: the client no longer has that limiter.")
+	}
+	if c.action == actionReset {
+		if failed := confirmed(cards[0], cmd.used); failed != nil {
+			return "", failed
+		}
+	}
+	log := h.logFor(c, operator)
+	if client.customer != nil {
+		log = log.With("customer", printable(client.customer.id()))
+	}
+	var changed []string
+	for _, b := range cards {
+		if !c.concerns(b) {
+			continue
+		}
+		if problem := c.apply(r.Context(), log, b.budget, b.standing); problem != nil {
+			failed = cmp.Or(failed, problemf(problem.status, "%s: %s", b.Title(), problem.message))
+		} else {
+			changed = append(changed, b.Status.Name)
+		}
+	}
+	on := strings.Join(slices.Compact(changed), ", ")
+	if failed == nil {
+		return c.inWords(on, cards), nil
+	} else if on != "" {
+		failed.message += " It was done on " + on + "."
+	}
+	return "", failed
+}
+
+// concerns reports whether c may have anything to do on b.
+func (c change) concerns(b card) bool {
+	return !b.Answered() || (c.action != actionUnthrottle || b.throttled()) && (c.action != actionUnblock || b.Blocked())
+}
+
+// confirmed allows the reset of a count that can be logged, and that the operator has seen.
+// Settlements lower a count a little. One that has fallen by half has been reset or renewed
+// since, perhaps by this same form on another replica.
+func confirmed(b card, used string) *problem {
+	switch seen, err := strconv.Atoi(used); {
+	case err != nil:
+		return problemf(http.StatusBadRequest, "Nothing was changed: a reset must be confirmed.")
+	case !b.Answered():
+		return notAnswering
+	case b.QuotaUsed() < seen-seen/2:
+		return problemf(http.StatusConflict, "The count has fallen from %s to %s since you saw it, so it was not reset again.", number(seen), number(b.QuotaUsed()))
+	}
+	return nil
+}
+
+// inWords tells of c, which has changed the limiters that on names. The cards are from before.
+func (c change) inWords(on string, cards []card) string {
+	switch {
+	case on == "":
+		return "There was nothing to lift."
+	case c.action == actionUnthrottle:
+		return "Unthrottled on " + on + ". Quotas are as they were."
+	case c.action == actionUnblock:
+		return "Unblocked on " + on + ". Counts are as they were."
+	case c.action == actionReset:
+		return fmt.Sprintf("Reset the quota on %s, of which %s had been used.", on, number(cards[0].QuotaUsed()))
+	case c.action == actionGrant && c.amount < 0:
+		return fmt.Sprintf("Took back %s on %s.", number(-c.amount), on)
+	case c.action == actionGrant:
+		return fmt.Sprintf("Granted %s on %s.", number(c.amount), on)
+	}
+	message := fmt.Sprintf("Blocked on %s for %s.", on, waitInWords(wholeSeconds(c.span)))
+	if slices.ContainsFunc(cards, func(b card) bool { return c.isOutlasted(b.standing) }) {
+		message += " " + longerBlock
+	}
+	return message
+}
+
+// refill returns what stays in a field after a mistake: all but a key that was pasted there.
+func refill(text string) string {
+	const longest = 40
+	if looksLikeKey(text) || len(text) > longest {
+		return ""
+	}
+	return printable(text)
+}
 
 var (
 	// longRun matches what is long enough to be an API key.
@@ -17,42 +188,4 @@ var (
 // looksLikeKey is a guess, for a field in which no key belongs.
 func looksLikeKey(text string) bool {
 	return slices.ContainsFunc(longRun.FindAllString(text, -1), func(run string) bool { return !fewWords.MatchString(run) })
-}
-
-// refill returns what of cmd stays in the form: all but a secret, which may have
-// been pasted into any field. t is nil if no client was found.
-func (h *handler) refill(cmd command, t *target) (form command) {
-	if cmd.Action == actionLookup {
-		form.Action = actionLookup
-	}
-	if !looksLikeKey(cmd.For) {
-		form.For = printable(cmd.For)
-	}
-	l, failed := h.limiterNamed(cmd.Limiter)
-	if failed != nil {
-		return form
-	}
-	switch form.Limiter = cmd.Limiter; cmd.Kind {
-	case IP, User, Header, Key:
-		form.Kind = cmd.Kind
-	}
-
-	own := kindOf(l.Status())
-	kind, id := cmp.Or(cmd.Kind, own), cmd.ID
-	if t != nil {
-		kind = t.kind
-	}
-	switch {
-	case kind.secret():
-	case t != nil && kind == User:
-		form.ID = userEntry(t.id) // it finds the same client even after a reset
-	case t != nil, kind == User && own == User:
-		form.ID = printable(id)
-	case !looksLikeKey(id) && (!own.secret() || kind == IP && strings.ContainsAny(id, ".:")):
-		form.ID = printable(id)
-	}
-	if t != nil && kind == IP && own != IP {
-		form.Kind = IP
-	}
-	return form
 }

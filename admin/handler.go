@@ -28,6 +28,9 @@ type handler struct {
 	process   process
 	traffic   *traffic.Recorder
 	origins   http.CrossOriginProtection
+	customers *directory // nil without WithCustomers
+	survey    survey
+	forms     once
 }
 
 // New returns the page for every limiter that is or will be in limits, and
@@ -62,11 +65,13 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case denied != nil && wantsHTML(r):
 		deny(w, r, denied)
 	case denied != nil:
-		writeJSON(w, denied.status, answer{Error: denied.message})
+		writeProblem(w, denied)
 	case r.Method == http.MethodPost:
 		h.post(w, r, operator)
+	case r.URL.Query().Get("format") == "csv":
+		h.download(w, r)
 	case wantsHTML(r):
-		h.show(w, r, receiptOf(r))
+		h.show(w, r, r.URL.Query(), takeReceipt(w, r))
 	default:
 		writeJSON(w, http.StatusOK, h.overview())
 	}
@@ -104,42 +109,16 @@ func (h *handler) crossOrigin(r *http.Request) bool {
 	return h.origins.Check(&write) != nil
 }
 
-// An answer is the reply to a POST.
-type answer struct {
-	Result *result `json:"result,omitempty"`
-	Error  string  `json:"error,omitempty"`
-}
-
 func (h *handler) post(w http.ResponseWriter, r *http.Request, operator string) {
-	var (
-		t          *target
-		res        *result
-		fromPerson = wantsHTML(r)
-	)
-	cmd, failed := readCommand(w, r)
-	if failed == nil {
-		t, failed = h.find(r.Context(), cmd, fromPerson)
-	}
-	if failed == nil {
-		res, failed = h.run(r.Context(), operator, cmd, t)
-	}
-
-	done := receipt{Status: http.StatusOK, answer: answer{Result: res}}
-	if failed != nil {
-		done.Status, done.Error = failed.status, failed.message
-		if failed.cause != nil && !fromPerson {
-			done.Error += fmt.Sprintf(" (%v)", failed.cause)
-		}
-	}
-	if !fromPerson {
-		writeJSON(w, done.Status, done.answer)
-		return
-	}
-	if res != nil {
-		done.Verb, res.Client = t.verb(cmd.Action), showLabel(res.Client)
-	}
-	if done.Form = h.refill(cmd, t); !redirect(w, r, done) {
-		h.show(w, r, done)
+	switch cmd, failed := readCommand(w, r); {
+	case failed != nil && wantsHTML(r):
+		h.show(w, r, nil, failed.receipt())
+	case failed != nil:
+		writeProblem(w, failed)
+	case cmd.once != "":
+		h.answerForm(w, r, operator, cmd)
+	default:
+		h.answerScript(w, r, operator, cmd)
 	}
 }
 
@@ -162,6 +141,14 @@ var formats = negotiate.Offer("application/json", "text/html")
 func wantsHTML(r *http.Request) bool {
 	format, _ := formats.Pick(r)
 	return format == "text/html" && r.URL.Query().Get("format") != "json"
+}
+
+func writeProblem(w http.ResponseWriter, p *problem) {
+	message := p.message
+	if p.cause != nil {
+		message += fmt.Sprintf(" (%v)", p.cause)
+	}
+	writeJSON(w, p.status, answer{Error: message})
 }
 
 // writeJSON escapes more than JSON must, since its output often goes to a terminal.

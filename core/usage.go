@@ -1,12 +1,14 @@
 package weir
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"time"
 
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/backend"
+	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/doctor"
 	"github.com/weir/weir/core/internal/ledger"
 	"github.com/weir/weir/core/internal/rates"
@@ -28,12 +30,23 @@ type RateUsage struct {
 	// to a lower rate. Under [InFlight] it is the places held.
 	Limit, Used, Remaining int
 	Granted                int       // the part of Limit that came from grants
-	PeriodStart            time.Time // of a calendar
+	PeriodStart            time.Time // of a calendar, in its zone
 	Previous               int       // a calendar's final count in the period just before; 0 if it had none
 	// ResetAt is when more is available, and FullAt when all is. Either is the present
 	// if it is so already, except that a [Calendar]'s ResetAt is always its boundary.
 	// A [Total] has neither.
 	ResetAt, FullAt time.Time
+}
+
+// Rate returns the client's rate, and asks no store. For a key that [WithKnownKeys] rejects, known
+// is false and the rate is that of its requests' addresses. A failed lookup is [ErrUnavailable].
+func (a Actor) Rate(ctx context.Context) (rate Rate, known bool, err error) {
+	p := a.payer(new(payer))
+	if s := p.settings; a.base.kind == clientkey.Header && !s.source.Knows(s.knownKey, p.key.Text(), a.text) {
+		return Rate{cmp.Or(s.anonymous, s.rate).Rate}, false, nil
+	}
+	p = a.asker(ctx, new(payer))
+	return Rate{p.rate.Rate}, true, unavailable(p.lookupErr)
 }
 
 // Usage returns where the client stands, and records nothing. It never guesses:
@@ -89,7 +102,7 @@ func quotaUsage(rate *rates.Prepared, index int, l *ledger.Ledger) RateUsage {
 	c := l.Count(rule)
 	u := RateUsage{Rate: Rate{rate.Part(index)}, Limit: int(rule.Limit + c.Extra()), Used: int(c.Spent()), Granted: int(c.Extra())}
 	if u.Remaining = max(0, u.Limit-u.Used); rule.Kind == driver.Calendar {
-		u.PeriodStart, u.ResetAt, u.Previous = time.UnixMilli(c.Begin).UTC(), time.UnixMilli(l.Renews(rule)).UTC(), int(c.Previous(rule, l.Now))
+		u.PeriodStart, u.ResetAt, u.Previous = time.UnixMilli(c.Begin).In(cmp.Or(rule.Zone, time.UTC)), time.UnixMilli(l.Renews(rule)).UTC(), int(c.Previous(rule, l.Now))
 		if u.FullAt = u.ResetAt; u.Used == 0 {
 			u.FullAt = time.UnixMilli(l.Now).UTC()
 		}

@@ -56,7 +56,8 @@ func adminPage(limits *weirconfig.Limits, password string, logger *slog.Logger) 
 			http.Error(w, "The admin page is off. To turn it on, start weir serve with WEIR_ADMIN_PASSWORD set.", http.StatusNotFound)
 		})
 	}
+	// A browser is told of a wrong password with a 403, since it hides the body of a 401.
 	slowGuessing := weirhttp.Throttle(guessesAMinute, time.Minute, weir.WithTrustedProxies(0), weir.WithHeaders(),
-		weir.WithCountOnly(func(status int) bool { return status == http.StatusUnauthorized }))
+		weir.WithCountOnly(func(status int) bool { return status == http.StatusUnauthorized || status == http.StatusForbidden }))
 	return slowGuessing(weiradmin.New(limits.Registry(), weiradmin.BasicAuth("admin", password), weiradmin.WithLogger(logger)))
 }
