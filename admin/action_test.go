@@ -45,7 +45,6 @@ func TestLookUpResetAndBlockEachKindOfClient(t *testing.T) {
 				want(t, s.post("action=lookup"+client), 200, `"client":"`+c.actor.String()+`"`, `"limited":false,"limit":3,"remaining":1,"reset_after":60`)
 			}
 			want(t, s.post("action=block&for=15m"+client), 200, `"limited":true,"limit":3,"remaining":0,"reset_after":900`)
-			want(t, s.post("action=lookup"+client, html...), 200, c.actor.String(), "Being refused", "0 of 3", "15 min<", "This process only")
 			blocked := take(t, c.actor, 1)
 			want(t, s.post("action=reset"+client), 200, `"limited":false,"limit":3,"remaining":3`)
 			if reset := take(t, c.actor, 4); blocked != 0 || reset != 3 {
@@ -69,7 +68,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		message string
 	}{
 		{"action=reset&limiter=nope&id=1", 404, "The names are"},
-		{"action=erase&limiter=by-user&id=1", 400, "lookup, reset or block"},
+		{"action=erase&limiter=by-user&id=1", 400, "unthrottle, grant, reset"},
 		{"action=reset&limiter=by-user&id=+", 400, "id is empty"},
 		{"action=reset&limiter=by-header&kind=user&id=1", 400, "limits by header X-Api-Key"},
 		{"action=reset&limiter=by-user&kind=email&id=1", 400, "limits by user id"},
@@ -79,12 +78,13 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"action=reset&limiter=by-header&id=" + url.QueryEscape(s.head.Header("k").String()), 400, "is a mask"},
 		{"action=block&limiter=by-user&id=1&for=15", 400, "such as 15m"},
 		{"action=block&limiter=by-user&id=1&for=-1h", 422, "longer than zero"},
+		{"action=grant&limiter=by-user&id=1&amount=5", 422, "needs a quota"},
+		{"action=grant&limiter=by-user&id=1", 400, "whole number"},
 		{"action=lookup&limiter=per-route&id=1", 422, "WithPerRoute"},
 		{"action=reset&limiter=per-route&id=1", 422, "WithPerRoute"},
 		{"action=block&limiter=per-route&id=1&for=1h", 422, "WithPerRoute"},
 	} {
 		want(t, s.post(c.form), c.status, `{"error":`, c.message)
-		want(t, s.post(c.form, html...), c.status, `role="alert"`, c.message, "</html>")
 	}
 	if strings.Contains(s.log.String(), "changed a client") {
 		t.Errorf("log: %s", s.log)
@@ -104,16 +104,12 @@ func TestASecretIsNeverRepeated(t *testing.T) {
 		for _, action := range []string{"lookup", "reset", "block&for=1h", "block&for=" + secret, secret} {
 			for _, limiter := range []string{"by-header", "by-key", "by-header&kind=user", "by-key&kind=" + secret, secret} {
 				form := "action=" + action + "&limiter=" + limiter + "&id=" + secret
-				seen += s.post(form).Body.String() + s.post(form, html...).Body.String()
+				seen += s.post(form).Body.String()
 			}
 		}
 		if seen += s.log.String(); strings.Contains(strings.ToLower(seen), "hunter2") || !strings.Contains(seen, s.head.Header(secret).String()) {
 			t.Error("the secret was repeated, or its mask is missing")
 		}
-	}
-	// Nor when it is pasted where an address belongs.
-	if w := newSite(anyone).post("action=reset&limiter=by-ip&id="+secret, html...); strings.Contains(w.Body.String(), secret) {
-		t.Error("the secret was repeated in an error")
 	}
 }
 
@@ -133,7 +129,7 @@ func TestLookupSuppliesThePlanAndTheID(t *testing.T) {
 	take(t, s.user.User("bob").At(pro), 7)
 	const lookup = "action=lookup&limiter=by-user&id="
 	want(t, s.post(lookup+"Bob"), 200, `"client":"user:bob","rate":"5000/h"`, `"remaining":4993`)
-	want(t, s.post(lookup+"Bob", html...), 200, "4,993 of 5,000", `value="Bob"`)
+	want(t, s.visit().find(t, "Bob"), 200, "7 used, 4,993 left")
 	want(t, s.post(lookup+"ann"), 200, `"rate":"3/min"`)
 	want(t, s.post(lookup+"nobody"), 422, "no such customer")
 	want(t, s.post(lookup+"broken"), 500, "not a valid rate")
@@ -142,7 +138,8 @@ func TestLookupSuppliesThePlanAndTheID(t *testing.T) {
 func TestAShadowLimiterSaysWhatItWouldDo(t *testing.T) {
 	s := newSite(anyone)
 	take(t, s.add("trial", weir.ByUser(), weir.WithShadow()).User("ann"), 5)
-	want(t, s.post("action=lookup&limiter=trial&id=ann", html...), 200, "Would be refused<", "refuses nobody", "Would refuse</dt><dd>2<")
+	want(t, s.visit().find(t, "ann"), 200, "Within the limits", "Would refuse<", "refuses nobody")
+	want(t, s.page(), 200, "Would refuse</dt><dd>2<")
 	want(t, send(s, "GET", "/", ""), 200, `"allowed":3,"refused":0,"would_refuse":2`, `{"client":"user:ann","refused":2}`)
 }
 
@@ -151,7 +148,7 @@ func TestAnOutageIsNeverPassedOffAsAnAnswer(t *testing.T) {
 		s, store := newSite(anyone), new(weirtest.Store)
 		l := s.add("shared", weir.ByUser(), weir.WithStore(store), weir.WithFailure(policy))
 		const client = "&limiter=shared&id=ann&for=1h"
-		want(t, s.post("action=lookup"+client, html...), 200, "All replicas")
+		want(t, s.post("action=lookup"+client), 200, `"shared":true`)
 		store.Fail(errors.New("connection refused"))
 		want(t, s.post("action=reset"+client), 503, "did not confirm", "connection refused")
 		want(t, s.post("action=block"+client), 503, "did not confirm")
@@ -179,7 +176,7 @@ func (s *writeOnlyStore) Apply(ctx context.Context, key weir.StoreKey, op driver
 func TestAChangeStandsIfOnlyReadingItBackFails(t *testing.T) {
 	s := newSite(anyone)
 	s.add("shared", weir.ByUser(), weir.WithStore(new(writeOnlyStore)))
-	want(t, s.post("action=reset&limiter=shared&id=ann", html...), 200, "The change was made", "</html>")
+	want(t, s.post("action=reset&limiter=shared&id=ann"), 200, `"shadow":false,"on_record":false`)
 }
 
 func TestBearerFieldAndGlobalLimiters(t *testing.T) {
@@ -191,7 +188,7 @@ func TestBearerFieldAndGlobalLimiters(t *testing.T) {
 	} {
 		take(t, actor, 4)
 		want(t, s.post("action=lookup&"+form), 200, `"limited":true`)
-		want(t, s.post("action=reset&"+form, html...), 200)
+		want(t, s.post("action=reset&"+form), 200)
 		if take(t, actor, 1) != 1 {
 			t.Errorf("%s was not reset", form)
 		}

@@ -24,7 +24,7 @@ const global = "global"
 
 func (k Kind) secret() bool { return k == Header || k == Key }
 
-// A Client is what an operator has named, under one limiter; see [WithLookup].
+// A Client is one budget under one limiter; see [WithLookup] and [Customer].
 type Client struct {
 	Limiter string
 	Kind    Kind
@@ -53,7 +53,7 @@ func (h *handler) scopes() (all []scope) {
 // keysOn returns the kind of the limiter's own clients.
 func (s scope) keysOn() Kind {
 	switch kind, _, _ := strings.Cut(s.Status.Key, ":"); kind {
-	case "bearer":
+	case "bearer", "api_key", "customer":
 		return Header
 	case "custom", "field":
 		return Key
@@ -61,6 +61,9 @@ func (s scope) keysOn() Kind {
 		return Kind(kind)
 	}
 }
+
+// hasUsers reports whether the limiter's clients have ids. A key's customer is a user.
+func (s scope) hasUsers() bool { return s.Status.Key == "user" || s.Status.Key == "customer" }
 
 // A budget is one client under one limiter. It has an actor, or else has failed.
 type budget struct {
@@ -75,9 +78,9 @@ type budget struct {
 }
 
 // open finds a client on its plan. It asks no store.
-func (h *handler) open(ctx context.Context, s scope, kind Kind, id string) budget {
-	b, c := budget{scope: s, kind: kind}, Client{Limiter: s.Status.Name, Kind: kind, ID: id}
-	if kind != global {
+func (h *handler) open(ctx context.Context, s scope, c Client) budget {
+	b := budget{scope: s, kind: c.Kind}
+	if c.Limiter = s.Status.Name; c.Kind != global {
 		b.failed = h.complete(ctx, &c)
 	}
 	if b.failed == nil {

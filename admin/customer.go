@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,29 +20,51 @@ type Customer struct {
 	Name string
 	// Plan is only a caption. Rates come from the limiters, or from [WithLookup].
 	Plan string
-	// Keys are what it sends to limiters that key on a header. They are never shown.
-	Keys []string
+	// Budgets, unless nil, are all that it has, in place of its ID under each limiter that
+	// keys on a user, a customer or a custom key. Each needs a Limiter, and an ID such as an
+	// API key, which is never shown. An empty ID stands for a key that the program does not have.
+	Budgets []Client
 }
 
 func (c *Customer) id() string           { return cmp.Or(c.ID, c.Name) }
 func (c *Customer) name() string         { return cmp.Or(c.Name, c.ID) }
 func (c *Customer) reference() reference { return reference{toCustomer, c.id()} }
 
-// budgetsOf returns the customer's budgets under the limiters that can know it.
+// under returns the customer's clients under one limiter.
+func (c *Customer) under(s scope) (clients []Client) {
+	switch own := s.keysOn(); {
+	case c.Budgets != nil:
+	case own == Key:
+		return []Client{{Kind: Key, ID: c.id()}}
+	case s.hasUsers():
+		return []Client{{Kind: User, ID: c.id()}}
+	}
+	for _, client := range c.Budgets {
+		if client.Limiter == s.Status.Name {
+			client.Kind = cmp.Or(client.Kind, s.keysOn())
+			clients = append(clients, client)
+		}
+	}
+	return clients
+}
+
+var keyNotKept = problemf(http.StatusUnprocessableEntity, "Only a digest of this key is kept. To see its figures, enter the key itself.")
+
 func (h *handler) budgetsOf(ctx context.Context, scopes []scope, c *Customer) (budgets []budget) {
 	for _, s := range scopes {
-		switch kind := s.keysOn(); {
-		case s.Status.PerRoute:
-		case kind == User || kind == Key:
-			budgets = append(budgets, h.open(ctx, s, kind, c.id()))
-		case kind == Header:
-			for _, key := range c.Keys {
-				b := h.open(ctx, s, kind, key)
-				if sum := sha256.Sum256([]byte(key)); len(c.Keys) > 1 {
-					b.Key = fmt.Sprintf("sha256:%x", sum[:4])
-				}
-				budgets = append(budgets, b)
+		if s.Status.PerRoute {
+			continue
+		}
+		clients := c.under(s)
+		for _, client := range clients {
+			b := budget{scope: s, failed: keyNotKept}
+			if client.ID != "" {
+				b = h.open(ctx, s, client)
 			}
+			if len(clients) > 1 && client.ID != "" {
+				b.Key = fmt.Sprintf("sha256:%.4x", sha256.Sum256([]byte(client.ID)))
+			}
+			budgets = append(budgets, b)
 		}
 	}
 	return budgets
@@ -103,23 +126,30 @@ func (d *directory) refresh() (int, error) {
 	return len(customers), nil
 }
 
-// find returns the one customer that has text as its id, key or name, or nil.
-func (r *roster) find(text string) *Customer {
+// named returns the one customer that has text as its id or name, or nil.
+func (r *roster) named(text string) (found *Customer) {
 	if c := r.byID[text]; c != nil {
 		return c
 	}
-	var named []*Customer
 	for _, e := range r.entries {
-		if slices.Contains(e.Keys, text) {
-			return e.Customer
-		} else if strings.EqualFold(e.name(), text) {
-			named = append(named, e.Customer)
+		if strings.EqualFold(e.name(), text) {
+			if found != nil {
+				return nil
+			}
+			found = e.Customer
 		}
 	}
-	if len(named) != 1 {
-		return nil
+	return found
+}
+
+// owner returns the customer that has a budget under the key, or nil.
+func (r *roster) owner(key string) *Customer {
+	for _, e := range r.entries {
+		if slices.ContainsFunc(e.Budgets, func(c Client) bool { return c.ID == key }) {
+			return e.Customer
+		}
 	}
-	return named[0]
+	return nil
 }
 
 // matching returns those whose name or id has text in it, in any letter case.

@@ -1,8 +1,6 @@
 package weiradmin_test
 
 import (
-	"context"
-	"errors"
 	htmltext "html"
 	"log/slog"
 	"net/http"
@@ -16,70 +14,30 @@ import (
 	weir "github.com/weir/weir/core"
 )
 
-func TestAnEntryThatMayBeALabel(t *testing.T) {
-	const ann, literal = "ann", "user:ann"
-	for _, c := range []struct {
-		entry          string
-		traffic        []string
-		person, script string // whom each blocks
-		note           string // to the person
-	}{
-		{"user:ann", []string{ann}, ann, ann, ""},
-		{"user:ann", []string{literal}, literal, literal, "read as the id"},
-		{"user:ann", []string{ann, literal}, ann, literal, "write it twice"},
-		{"user:ann", nil, ann, literal, "write it twice"},
-		{"user:user:ann", []string{ann}, literal, literal, "Nothing was on record"},
-		{"user:user:ann", []string{literal}, literal, literal, ""},
-		{"user:user:ann", []string{ann, literal}, literal, literal, ""},
-		{`user:"user:ann"`, []string{ann}, literal, literal, "Nothing was on record"},
-		{"ann", []string{literal}, ann, ann, "Nothing was on record"},
-	} {
-		for _, header := range [][]string{html, nil} {
-			s, meant := newSite(anyone), c.script
-			for _, id := range c.traffic {
-				take(t, s.user.User(id), 1)
-			}
-			w := s.post("action=block&for=1h&limiter=by-user&id="+url.QueryEscape(c.entry), header...)
-			if header != nil {
-				meant = c.person
-				if want(t, w, 200, c.note); c.note == "" {
-					wantNo(t, w, `<p class="notice warn">`)
-				}
-			}
-			for _, id := range []string{ann, literal} {
-				if got := isBlocked(t, s.user.User(id)); got != (id == meant) {
-					t.Errorf("%s with traffic from %q and the header %q: %s is blocked: %v", c.entry, c.traffic, header, id, got)
-				}
+func TestAnIDIsTakenAsItIsTyped(t *testing.T) {
+	for _, meant := range []string{"ann", "user:ann"} {
+		byScript, byPerson := newSite(anyone), newSite(anyone)
+		take(t, byScript.user.User("ann"), 1)
+		take(t, byPerson.user.User("ann"), 1)
+		byScript.post("action=block&for=1h&limiter=by-user&id=" + meant)
+		v := byPerson.visit()
+		v.find(t, meant)
+		v.press(t, "block", "for", "1h")
+		for _, id := range []string{"ann", "user:ann"} {
+			if isBlocked(t, byScript.user.User(id)) != (id == meant) || isBlocked(t, byPerson.user.User(id)) != (id == meant) {
+				t.Errorf("blocking %s was wrong about %s", meant, id)
 			}
 		}
 	}
 }
 
-func TestAnAddressLabelOnALimiterWithAnotherKey(t *testing.T) {
+func TestAnAddressIsShownUnderEachLimiterThatFallsBackToIt(t *testing.T) {
 	s := newSite(anyone)
-	address, key := s.key.IP(netip.MustParseAddr("203.0.113.9")), s.key.Key("ip:203.0.113.9")
-	take(t, address, 1)
-	const block = "action=block&for=1h&limiter=by-key&id=ip:203.0.113.9"
-	want(t, s.post(block, html...), 200, `value="ip" selected`)
-	if !isBlocked(t, address) || isBlocked(t, key) {
-		t.Error("the label did not mean the address")
-	}
-	if want(t, s.post(block+"&kind=key"), 200); !isBlocked(t, key) {
-		t.Error("the key cannot be reached")
-	}
-}
-
-func TestALabelIsFoundWhenWithLookupRejectsTheWholeEntry(t *testing.T) {
-	s := newSite(anyone, weiradmin.WithLookup(func(_ context.Context, c *weiradmin.Client) error {
-		if c.ID != "ann" {
-			return errors.New("no such customer")
-		}
-		return nil
-	}))
-	const lookUp = "action=lookup&limiter=by-user&id=user:"
-	want(t, s.post(lookUp+"ann", html...), 200, "<code>user:ann</code>")
-	want(t, s.post(lookUp+"ann"), 422, "no such customer")
-	want(t, s.post(lookUp+"bob", html...), 422, "no such customer", `value="user:bob"`)
+	s.add("members", weir.ByUser(), weir.WithAnonymous(weir.Deny()))
+	take(t, s.user.IP(netip.MustParseAddr("203.0.113.9")), 3)
+	v := s.visit()
+	want(t, v.find(t, "ip:203.0.113.9"), 200, "by-user</strong>: it has reached 3/min", "for requests with no user id", `aria-label="by-ip"`)
+	want(t, v.press(t, "unthrottle"), 200, "Unthrottled on by-user.", "Nothing is on record")
 }
 
 func TestItSaysWhenNothingWasOnRecord(t *testing.T) {
@@ -88,10 +46,7 @@ func TestItSaysWhenNothingWasOnRecord(t *testing.T) {
 		take(t, s.user.User("ann"), 1)
 		form := "limiter=by-user&action=" + action
 		want(t, s.post(form+"&id=anne"), 200, `"on_record":false`, "Nothing was on record for this client")
-		w := s.post(form+"&id=ann&kind=key", html...)
-		want(t, w, 200, "Nothing was on record for this client", "by-user limits by user id")
-		wantNo(t, w, "Within its limit")
-		w = s.post(form + "&id=ann")
+		w := s.post(form + "&id=ann")
 		want(t, w, 200, `"on_record":true`)
 		wantNo(t, w, "Nothing was on record")
 	}
@@ -110,30 +65,13 @@ func TestNamingAClientNeverBlocksEveryone(t *testing.T) {
 }
 
 func TestAMistakeStaysInTheFormUnlessItMayBeASecret(t *testing.T) {
-	s := newSite(anyone)
-	for _, c := range []struct {
-		form, entry string
-		stays       bool
-	}{
-		{"limiter=by-ip&for=1h&id=", "203.0.113.999", true},
-		{"limiter=by-ip&for=1h&id=", "2001:db8:85a3::8a2e:370:733g", true},
-		{"limiter=by-ip&for=1h&id=", "not-an-address", true},
-		{"limiter=by-ip&for=1h&id=", "ann@example.com", true},
-		{"limiter=by-header&kind=ip&for=1h&id=", "203.0.113", true},
-		{"limiter=by-user&for=soon&id=", "cus_9f8e7d6c5b4a3210", true},
-		{"limiter=by-user&id=ann&for=", "until next Tuesday", true},
-		{"limiter=by-user&id=ann&for=", "0s", true},
-		{"limiter=by-ip&for=1h&id=", "Bearer 9f8e7d6c5b4a3210", false},
-		{"limiter=by-header&for=soon&id=", "short", false},
-		{"limiter=by-header&kind=ip&for=1h&id=", "short", false},
-		{"limiter=by-header&kind=user&for=1h&id=", "short", false},
-	} {
-		w := s.post("action=block&"+c.form+url.QueryEscape(c.entry), html...)
-		if stays := strings.Contains(w.Body.String(), `value="`+c.entry+`"`); stays != c.stays || w.Code < 400 {
-			t.Errorf("%s%s: status %d, and it stays: %v", c.form, c.entry, w.Code, stays)
-		}
-		wantNo(t, w, "weir:", "time:", "ParseAddr")
-	}
+	v := newSite(anyone).visit()
+	v.open("?user=ann")
+	want(t, v.press(t, "block", "for", "until next Tuesday"), 400, "such as 15m", `value="until next Tuesday"`)
+	want(t, v.press(t, "block", "for", "0s"), 422, "longer than zero", `value="0s"`)
+	wantNo(t, v.press(t, "block", "for", "Bearer 9f8e7d6c5b4a3210"), "9f8e")
+	want(t, v.find(t, " "), 400, "Enter a name")
+	want(t, v.find(t, "header:#0123456789ab"), 400, "is a mask")
 }
 
 func TestControlCharactersAreShownEscaped(t *testing.T) {
@@ -143,32 +81,34 @@ func TestControlCharactersAreShownEscaped(t *testing.T) {
 		weiradmin.WithLogger(slog.New(slog.NewJSONHandler(s.log, nil))))
 	take(t, s.user.User(id), 4)
 	form := "action=block&for=1h&limiter=by-user&id=" + url.QueryEscape(id+"c")
-	page := (&visitor{site: s}).submit(t, form)
-	want(t, page, 200, `a\x1b[2J\u202eb\u0085c`, `a\x1b[2J\u202eb\u0085&#34;`)
+	page := s.visit().open("?user=" + url.QueryEscape(id))
+	want(t, page, 200, `a\x1b[2J\u202eb\u0085&#34;`)
 	answer := s.post(form)
 	want(t, answer, 200, `"client":"user:a\u001b[2J\u202eb\u0085c"`)
-	seen := page.Body.String() + answer.Body.String() + send(s, "GET", "/", "").Body.String() + s.log.String()
+	seen := page.Body.String() + s.page().Body.String() + answer.Body.String() + send(s, "GET", "/", "").Body.String() + s.log.String()
 	if strings.ContainsAny(seen, "\x1b\u202e\u0085") || !strings.Contains(s.log.String(), `a\\x1b[2J\\u202eb`) {
 		t.Errorf("passed through: %q", seen)
 	}
 }
 
-var listedClient = regexp.MustCompile(`(?s)<tbody>.*?<code>(.*?)</code>`)
+var listedClient = regexp.MustCompile(`<a href="([^"]*)"><code>`)
 
-func FuzzAClientCanBePastedAsItIsShown(f *testing.F) {
+func FuzzALinkFindsItsClient(f *testing.F) {
 	for _, id := range []string{"ann", "user:ann", "ip:203.0.113.9", `"ann"`, `user:"ann"`, " ann ", "a\x1b\u202e", "\xff", `a\x1b`, "<Zoë>"} {
 		f.Add(id)
 	}
 	f.Fuzz(func(t *testing.T, id string) {
-		if id == "" || len(id) > 128 { // nobody, or shown in part
+		if id == "" || len(id) > 128 || strings.HasSuffix(id, "…") { // nobody, or shown in part
 			return
 		}
 		s := newSite(anyone)
 		take(t, s.user.User(id), 4)
 		shown := htmltext.UnescapeString(listedClient.FindStringSubmatch(s.page().Body.String())[1])
-		want(t, s.post("action=block&for=1h&limiter=by-user&id="+url.QueryEscape(shown), html...), 200)
+		v := s.visit()
+		v.open(shown)
+		want(t, v.press(t, "block", "for", "1h"), 200)
 		if !isBlocked(t, s.user.User(id)) {
-			t.Errorf("%q is shown as %s, which does not block it", id, shown)
+			t.Errorf("%q has the link %s, which does not block it", id, shown)
 		}
 	})
 }

@@ -42,25 +42,37 @@ func (h *handler) search(w http.ResponseWriter, r *http.Request, entry string) (
 		return nil, problemf(http.StatusBadRequest, isAMask)
 	}
 	customers := h.roster(r.Context())
-	if c := customers.find(entry); c != nil {
+	if c := customers.named(entry); c != nil {
 		return c.reference().query(), nil
 	}
 	if _, isAddress := parseAddress(entry); isAddress {
 		return reference{toAddress, entry}.query(), nil
 	}
 	cards := h.cardsOfEntry(r.Context(), entry)
-	matches := customers.matching(entry)
-	switch {
+	switch owner := ownerOf(customers, entry, cards); {
+	case owner != nil && h.showsAll(r.Context(), owner, cards):
+		return owner.reference().query(), nil
 	case slices.ContainsFunc(cards, func(c card) bool { return c.kind == User && c.counted() }):
 		return reference{toUser, entry}.query(), nil
 	case slices.ContainsFunc(cards, card.onRecord):
-	case len(matches) > 0:
+	case len(customers.matching(entry)) > 0:
 		return url.Values{toList: {byShare}, "q": {entry}}, nil
 	}
 	if !slices.ContainsFunc(h.scopes(), func(s scope) bool { return s.keysOn().secret() }) && !looksLikeKey(entry) {
 		return reference{toUser, entry}.query(), nil
 	}
 	return seal(w, r, entry).query(), nil
+}
+
+// showsAll reports whether a customer's page has all that the cards of one of its keys say.
+// It has not if that key alone is suspended, or is one of which only a digest is kept.
+func (h *handler) showsAll(ctx context.Context, c *Customer, ofKey []card) bool {
+	own := h.cardsOfCustomer(ctx, c)
+	return !slices.ContainsFunc(ofKey, func(key card) bool {
+		return key.kind == Header && key.Changeable() && !slices.ContainsFunc(own, func(b card) bool {
+			return b.Changeable() && b.limiter == key.limiter && b.label() == key.label() && b.rate == key.rate
+		})
+	})
 }
 
 // act makes a form's change to a client.

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -28,6 +28,7 @@ func TestWiringMistakesPanic(t *testing.T) {
 		"option is nil":             func() { weiradmin.New(weir.NewRegistry(), anyone, nil) },
 		"password is empty":         func() { weiradmin.BasicAuth("support", "") },
 		"WithLookup":                func() { weiradmin.WithLookup(nil) },
+		"WithCustomers":             func() { weiradmin.WithCustomers(nil) },
 		"WithLogger":                func() { weiradmin.WithLogger(nil) },
 		"WithClock":                 func() { weiradmin.WithClock(nil) },
 	} {
@@ -127,7 +128,7 @@ func TestAnyPrefixWorks(t *testing.T) {
 	for _, path := range []string{"/exact", "/a/b/", "/kept/", "/gone/", "/bare"} {
 		want(t, send(mux, "GET", path, "", html...), 200, "<h1>", "</html>")
 		want(t, send(mux, "GET", path+"?format=json", "", html...), 200, `"limiters":[{`)
-		want(t, send(mux, "POST", path, blockAnn, html...), 200, "Blocked", "</html>")
+		want(t, send(mux, "POST", path, blockAnn), 200, `"limited":true`)
 	}
 }
 
@@ -144,16 +145,15 @@ func TestEveryAnswerIsLockedDown(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	const markup = "\"'><i x=\"\nlevel=FORGED"
-	s := newSite(anyone)
-	take(t, s.add(markup, weir.ByUser(), weir.WithProduction(true)).User(markup), 4)
-	take(t, s.user.User("'\"><i>"), 4)
-	form := url.Values{"action": {"reset"}, "limiter": {markup}, "id": {markup}}.Encode()
-	w := s.post(form, html...)
-	if want(t, w, 200, "&lt;i x="); strings.Contains(w.Body.String(), "<i x") || strings.Contains(w.Body.String(), "<i>") {
-		t.Errorf("markup in %s", w.Body)
+	s := newSite(anyone, customers(weiradmin.Customer{ID: markup, Name: markup + "!", Plan: markup}))
+	take(t, s.limits.For(markup).Rate(monthly(1)).ByUser().With(weir.WithProduction(true)).MustRegister().User(markup), 4)
+	v := s.visit()
+	for _, w := range []*httptest.ResponseRecorder{s.page(), v.find(t, "<i x"), v.find(t, markup), v.press(t, "reset")} {
+		want(t, w, 200, "&lt;i x=")
+		wantNo(t, w, "<i x")
 	}
 	if strings.Count(s.log.String(), "\n") != 1 {
-		t.Errorf("one change made several lines: %s", s.log)
+		t.Errorf("one change did not make one line: %s", s.log)
 	}
 }
 
@@ -166,15 +166,14 @@ func TestAnEmptyRegistry(t *testing.T) {
 func TestALimiterCanBeRemovedWhileThePageIsInUse(t *testing.T) {
 	s := newSite(anyone)
 	take(t, s.user.User("ann"), 4)
-	v := visitor{site: s}
-	v.open()
-	want(t, v.send("POST", blockAnn), http.StatusSeeOther)
+	v := s.visit()
+	v.find(t, "ann")
 	if err := s.limits.Remove("by-user"); err != nil {
 		t.Fatal(err)
 	}
-	want(t, v.open(), 200, "Blocked", "Choose a limiter")
-	want(t, v.submit(t, blockAnn), 404, "may have been removed", "Choose a limiter")
-	wantNo(t, v.open(), "by-user", "Choose a limiter")
+	want(t, s.post(blockAnn), 404, "may have been removed")
+	want(t, v.press(t, "unthrottle"), 200, "nothing to lift")
+	wantNo(t, s.page(), "by-user")
 
 	s.add("by-user", weir.ByUser())
 	if f := s.figures(t, "by-user"); f.counts != (counts{}) {

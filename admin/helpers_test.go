@@ -2,6 +2,7 @@ package weiradmin_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"log/slog"
 	"net/http"
@@ -29,7 +30,7 @@ type site struct {
 func newSite(authorize weiradmin.Authorize, opts ...weiradmin.Option) *site {
 	s := &site{clock: weirtest.NewClock(), log: new(bytes.Buffer)}
 	s.limits = weir.NewRegistry(weir.WithClock(s.clock.Now), weir.WithProduction(false),
-		weir.WithLogger(slog.New(slog.DiscardHandler)), weir.WithStoreTimeout(time.Minute))
+		weir.WithLogger(slog.New(slog.DiscardHandler)), weir.WithStoreTimeout(time.Minute), weir.WithoutFindings("calendar-in-memory"))
 	s.ip = s.add("by-ip")
 	s.Handler = weiradmin.New(s.limits, authorize,
 		append(opts, weiradmin.WithClock(s.clock.Now), weiradmin.WithLogger(slog.New(slog.NewTextHandler(s.log, nil))))...)
@@ -41,6 +42,12 @@ func newSite(authorize weiradmin.Authorize, opts ...weiradmin.Option) *site {
 
 func (s *site) add(name string, opts ...weir.Option) *weir.Limiter {
 	return s.limits.For(name).Limit(3).With(opts...).MustRegister()
+}
+
+func monthly(limit int) weir.Rate { return weir.Calendar(limit, weir.Monthly, time.Time{}) }
+
+func customers(all ...weiradmin.Customer) weiradmin.Option {
+	return weiradmin.WithCustomers(func(context.Context) ([]weiradmin.Customer, error) { return all, nil })
 }
 
 // send serves a request with the given header names and values.
@@ -67,6 +74,9 @@ func want(t *testing.T, w *httptest.ResponseRecorder, status int, parts ...strin
 	t.Helper()
 	if w.Code != status {
 		t.Errorf("status %d, want %d: %s", w.Code, status, w.Body)
+	}
+	if strings.HasPrefix(w.Body.String(), "<!doctype") {
+		parts = append(parts, "</html>") // a template that fails stops short
 	}
 	for _, part := range parts {
 		if !strings.Contains(w.Body.String(), part) {

@@ -44,7 +44,17 @@ type row struct {
 
 func (r row) Link() link   { return link{printable(r.customer.name()), r.customer.reference().url()} }
 func (r row) Plan() string { return printable(r.customer.Plan) }
-func (r row) Read() bool   { return r.reading != nil }
+
+// Lack says why the row has no quota.
+func (r row) Lack() string {
+	switch {
+	case r.reading == nil:
+		return "Not read yet"
+	case r.reading.partial:
+		return "Cannot be read: its page says why"
+	}
+	return "No quota"
+}
 
 // list returns all the rows, and has their figures refreshed.
 func (h *handler) list(ctx context.Context, query url.Values) (*list, *problem) {

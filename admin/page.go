@@ -25,7 +25,6 @@ var (
 		"css":     func() template.CSS { return template.CSS(pageCSS) },
 		"minutes": func() int { return int(traffic.Span.Minutes()) },
 		"ago":     func(t, now time.Time) string { return waitInWords(int64(now.Sub(t).Seconds())) },
-		"filled":  func(c count) int64 { return min(c.Percent(), 100) },
 		"chart":   newChart,
 		"day":     day,
 		"key":     keyInWords,

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	weir "github.com/weir/weir/core"
@@ -16,6 +17,7 @@ import (
 type profile struct {
 	Name, KnownAs, Plan string
 	URL                 string
+	Owner               *link  // the customer whose key it is, or nil
 	Cards               []card // those with a quota first
 	// Shared has the Global limiters that are refusing everyone.
 	Shared []card
@@ -43,12 +45,10 @@ func (h *handler) profile(r *http.Request, ref reference) (*profile, *problem) {
 		if p.Name, p.KnownAs, p.Plan = printable(c.name()), "Customer", printable(c.Plan); c.id() != c.name() {
 			p.KnownAs += " " + showID(c.id())
 		}
-		for _, b := range h.budgetsOf(ctx, h.scopes(), c) {
-			p.Cards = append(p.Cards, readCard(ctx, b))
-		}
+		p.Cards = h.cardsOfCustomer(ctx, c)
 		h.survey.note(c, p.Cards, h.now())
 	case ref.to == toUser:
-		p.KnownAs, p.Cards = "User", h.cardsOf(ctx, ref.id, User, Key)
+		p.KnownAs, p.Cards = "User", h.cardsOfCustomer(ctx, &Customer{ID: ref.id})
 	case ref.to == toAddress:
 		p.KnownAs, p.Cards = "Address", h.cardsOfAddress(ctx, ref.id)
 	case ref.to == toEveryone:
@@ -62,6 +62,10 @@ func (h *handler) profile(r *http.Request, ref reference) (*profile, *problem) {
 		p.Name, p.KnownAs, p.Cards = "The key that you entered", "It may be a secret, so it is not shown", h.cardsOfEntry(ctx, entry)
 		if slices.ContainsFunc(p.Cards, func(c card) bool { return c.kind != Header }) {
 			p.Name = "The id or key that you entered"
+		}
+		if p.customer = ownerOf(h.roster(ctx), entry, p.Cards); p.customer != nil {
+			p.Name, p.Plan = "The key that you entered", printable(p.customer.Plan)
+			p.Owner = &link{printable(p.customer.name()), p.customer.reference().url()}
 		}
 	default:
 		return nil, problemf(http.StatusNotFound, "There is no such customer. It may have been removed or renamed.")
@@ -80,8 +84,15 @@ func (h *handler) profile(r *http.Request, ref reference) (*profile, *problem) {
 func (h *handler) cardsOf(ctx context.Context, id string, kinds ...Kind) (cards []card) {
 	for _, s := range h.scopes() {
 		if !s.Status.PerRoute && slices.Contains(kinds, s.keysOn()) {
-			cards = append(cards, readCard(ctx, h.open(ctx, s, s.keysOn(), id)))
+			cards = append(cards, readCard(ctx, h.open(ctx, s, Client{Kind: s.keysOn(), ID: id})))
 		}
+	}
+	return cards
+}
+
+func (h *handler) cardsOfCustomer(ctx context.Context, c *Customer) (cards []card) {
+	for _, b := range h.budgetsOf(ctx, h.scopes(), c) {
+		cards = append(cards, readCard(ctx, b))
 	}
 	return cards
 }
@@ -93,7 +104,7 @@ func (h *handler) cardsOfAddress(ctx context.Context, address string) (cards []c
 		if s.Status.PerRoute || s.keysOn() == global {
 			continue
 		}
-		if c := readCard(ctx, h.open(ctx, s, IP, address)); s.keysOn() == IP || !c.Denied() {
+		if c := readCard(ctx, h.open(ctx, s, Client{Kind: IP, ID: address})); s.keysOn() == IP || !c.Denied() {
 			cards = append(cards, c)
 		}
 	}
@@ -109,6 +120,18 @@ func (h *handler) cardsOfEntry(ctx context.Context, entry string) []card {
 		cards[i].hidden = cards[i].kind == User
 	}
 	return slices.DeleteFunc(cards, func(c card) bool { return isKey && c.kind == User && !c.onRecord() })
+}
+
+// ownerOf returns the customer whose key an entry is, or nil. cards are the entry's.
+func ownerOf(customers *roster, entry string, cards []card) *Customer {
+	for _, c := range cards {
+		if c.kind == Header && c.Changeable() {
+			if id, isPooled := strings.CutPrefix(c.actor.String(), userPrefix); isPooled {
+				return customers.byID[id]
+			}
+		}
+	}
+	return customers.owner(entry)
 }
 
 // Handle is the card's id in a form, the same on every replica.
@@ -162,7 +185,7 @@ func (c card) Reasons() (reasons []string) {
 	if c.UnknownKey {
 		add("the key is unknown, so its requests get 401.")
 	} else if c.Denied() {
-		add("its plan denies every request.")
+		add("it is suspended, or its plan denies every request.")
 	}
 	if c.Blocked() {
 		add("blocked until %s, which is in %s.", moment(c.BlockedUntil), c.Until(c.BlockedUntil))

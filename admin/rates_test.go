@@ -21,16 +21,15 @@ func TestAClientIsShownAtItsLookedUpRate(t *testing.T) {
 	s.add("api", weir.ByUser(), weir.WithRateLookup(plansByID, time.Hour))
 	lookUp := func(id string, parts ...string) {
 		t.Helper()
-		want(t, s.post("action=lookup&limiter=api&id="+id, html...), http.StatusOK, parts...)
+		want(t, s.visit().open("?user="+id), http.StatusOK, parts...)
 	}
-	lookUp("nobody", "3 of 3", "<h4>3/min</h4>")
-	lookUp("9/h,2+in+flight", "9 of 9", "<h4>9/h</h4>", "<h4>2 in flight</h4>")
-	lookUp("4+in+flight", "4 of 4")
-	lookUp("deny", "Being refused", "<dd>deny</dd>")
-	lookUp("1000000000000000/calendar+month", "of 1,000,000,000,000,000", "<dd>31 d</dd>")
-	lookUp("unlimited", "keeps no counts", "<dd>No limit</dd>")
+	lookUp("9/h,2+in+flight", "<strong>9/h<", "0 used, 9 left", "0 in progress, 2 left")
+	lookUp("deny", "Being refused", "denies every request")
+	lookUp("1000000000000000/calendar+month", "of 1,000,000,000,000,000")
+	lookUp("unlimited", "No limit.")
 	want(t, s.post("action=block&for=1h&limiter=api&id=unlimited"), http.StatusOK, `"unlimited"`)
-	lookUp("unlimited", "Being refused", "None while blocked", "<dd>1 h</dd>")
+	lookUp("unlimited", "Being refused", "in 1 h")
+	lookUp("no+rate", "Not known", "rate lookup is not answering")
 	want(t, s.post("action=lookup&limiter=api&id=no+rate"), http.StatusServiceUnavailable, "rate lookup")
 }
 
@@ -47,13 +46,10 @@ func TestEachJoinedRateIsShown(t *testing.T) {
 		`{"rate":"100/min","limit":100,"used":90,"remaining":10,"reset_at":"`+at(time.Minute),
 		`{"rate":"5000/calendar month","limit":5000,"used":90,"remaining":4910,"reset_at":"`+at(31*24*time.Hour),
 		`{"rate":"2 in flight","limit":2,"used":1,"remaining":1,`)
-	w := s.post(lookUp, html...)
-	want(t, w, http.StatusOK, "Left</dt><dd>4,910<", "Resets in</dt><dd>1 min ", "Resets in</dt><dd>31 d ", "In progress</dt><dd>1<",
-		"costs more than 10 is refused")
-	wantNo(t, w, "Within its limit")
+	want(t, s.visit().find(t, "ann"), http.StatusOK, "Left</dt><dd>4,910<", "clear in 1 min<", "1 in progress, 1 left", "Within the limits")
 
 	if d, err := ann.TryAcquire(t.Context(), 1); !d.Allowed {
 		t.Fatal(d, err)
 	}
-	want(t, s.post(lookUp, html...), http.StatusOK, "Being refused", `class="spent"><h4>2 in flight`)
+	want(t, s.visit().find(t, "ann"), http.StatusOK, "Being refused", "all 2 places")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	weir "github.com/weir/weir/core"
@@ -73,20 +74,29 @@ func (h *handler) named(ctx context.Context, cmd command) budget {
 		case own == global && cmd.Action != actionLookup && cmd.ID != "" && cmd.ID != global:
 			mistake = s.Status.Name + " has one budget for all clients, so this would change it for everyone. If you mean that, leave the id out."
 		case own == global:
-			return h.open(ctx, s, global, "")
-		case kind != own && kind != IP && kind != Key: // any limiter can fall back to an address, or be used by Key outside HTTP
+			return h.open(ctx, s, Client{Kind: global})
+		case kind != own && kind != IP && kind != Key && (kind != User || !s.hasUsers()):
+			// Any limiter can fall back to an address, or be used by Key outside HTTP.
 			mistake = fmt.Sprintf("%s has no clients of that kind: it limits by %s.", s.Status.Name, keyInWords(s.Status.Key))
 		case cmd.ID == "":
 			mistake = "The client's id is empty. Enter an address, a user id or a key."
 		case kind.secret() && mask.MatchString(cmd.ID):
 			mistake = isAMask
+		case cmd.Kind == "" && s.Status.Key == "customer" && h.isPooled(ctx, s, cmd.ID):
+			return h.open(ctx, s, Client{Kind: User, ID: cmd.ID})
 		default:
-			return h.open(ctx, s, kind, cmd.ID)
+			return h.open(ctx, s, Client{Kind: kind, ID: cmd.ID})
 		}
 		return budget{failed: &problem{status: http.StatusBadRequest, message: mistake}}
 	}
 	return budget{failed: problemf(http.StatusNotFound, "No limiter has that name; it may have been removed. The names are: %s.",
 		cmp.Or(strings.Join(names, ", "), "none"))}
+}
+
+// isPooled reports whether id names a customer whose keys share a budget under s.
+func (h *handler) isPooled(ctx context.Context, s scope, id string) bool {
+	c := h.roster(ctx).byID[id]
+	return c != nil && slices.ContainsFunc(c.under(s), func(client Client) bool { return client.Kind == User })
 }
 
 func (h *handler) run(ctx context.Context, operator string, cmd command, b budget) (*result, *problem) {

@@ -1,78 +1,76 @@
 package weiradmin_test
 
 import (
+	"context"
 	"encoding/base64"
+	"errors"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
 	weiradmin "github.com/weir/weir/admin"
 )
 
-// A visitor keeps the page's cookie, as a browser does.
-type visitor struct {
-	site   http.Handler
-	cookie string
-}
-
-func (v *visitor) send(method, form string, header ...string) *httptest.ResponseRecorder {
-	w := send(v.site, method, "/", form, append(append(header, html...), "Cookie", v.cookie)...)
-	v.cookie, _, _ = strings.Cut(w.Header().Get("Set-Cookie"), ";")
-	return w
-}
-
-func (v *visitor) open() *httptest.ResponseRecorder { return v.send(http.MethodGet, "") }
-
-// submit sends a form from the page, and follows the redirect that must answer it.
-func (v *visitor) submit(t *testing.T, form string) *httptest.ResponseRecorder {
-	t.Helper()
-	v.open()
-	want(t, v.send(http.MethodPost, form), http.StatusSeeOther)
-	return v.open()
-}
-
 func TestAFormIsAnsweredByARedirectThatAnyReplicaCanFollow(t *testing.T) {
 	s := newSite(anyone)
-	v := visitor{site: s}
-	v.open()
-	want(t, v.send(http.MethodPost, blockAnn), http.StatusSeeOther)
-	v.site = newSite(anyone)
-	want(t, v.open(), 200, "Blocked <code>user:ann</code>", "blocked until", `value="ann"`)
-	wantNo(t, v.open(), "user:ann")
-	if n := strings.Count(s.log.String(), "changed a client"); n != 1 {
-		t.Errorf("%d changes", n)
-	}
-	want(t, v.submit(t, "action=block&limiter=by-user&id=ann&for=soon"), 400, "such as 15m", `value="soon"`)
+	take(t, s.head.Header("key"), 1)
+	v := s.visit()
+	v.find(t, "key")
+	w := v.send(http.MethodPost, "", v.form(t, "block", "for", "1h"))
+	v.site = weiradmin.New(s.limits, anyone)
+	want(t, v.open(w.Header().Get("Location")), 200, "Blocked on by-header, by-key for 1 h", "blocked until")
+	w = v.open(v.url)
+	want(t, w, 200, "blocked until")
+	wantNo(t, w, "Blocked on")
 }
 
 func TestAScriptIsNeverRedirected(t *testing.T) {
-	s := newSite(anyone)
-	want(t, s.post(blockAnn, "Cookie", "weir_admin=idle"), 200, `"limited":true`)
-	want(t, s.post(blockAnn, html...), 200, "Blocked")
+	want(t, newSite(anyone).post(blockAnn, "Cookie", "weir_admin=idle"), 200, `"limited":true`)
 }
 
-func TestAChangeToALongIDIsStillRedirected(t *testing.T) {
-	v := visitor{site: newSite(anyone)}
-	long := strings.Repeat("%3C", 5000)
-	want(t, v.submit(t, "action=reset&limiter=by-user&id="+long+"&for="+long), 200, "Reset <code>user:&lt;")
-	want(t, v.send(http.MethodPost, "action=lookup&limiter=by-user&id="+long), 200, "Nothing was on record")
+func TestAKeyThatIsTooLongForARedirectIsAnsweredAtOnce(t *testing.T) {
+	s, long := newSite(anyone), strings.Repeat("k", 5000)
+	v := s.visit()
+	v.page = v.send(http.MethodPost, "", v.form(t, "lookup", "id", long)).Body.String()
+	if want(t, v.send(http.MethodPost, "", v.form(t, "block", "for", "1h")), 200, "Blocked on"); !isBlocked(t, s.head.Header(long)) {
+		t.Error("the key is not blocked")
+	}
 }
 
-func TestTheCookieHoldsNoSecret(t *testing.T) {
-	const secret = "sk_live_hunter2"
-	v := visitor{site: newSite(anyone)}
-	for _, form := range []string{
-		"action=lookup&limiter=by-header&id=", "action=reset&limiter=by-ip&id=", "action=block&limiter=by-key&id=k&for=",
-		"action=reset&limiter=", "limiter=by-user&id=ann&action=", "limiter=by-user&id=ann&kind=",
-	} {
-		v.open()
-		want(t, v.send(http.MethodPost, form+secret), http.StatusSeeOther)
-		text, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(v.cookie, "weir_admin="))
-		if err != nil || strings.Contains(string(text), "hunter2") {
-			t.Errorf("%s: the cookie is %s (%v)", form, text, err)
+func TestAKeyIsInNoURLPageCookieOrLog(t *testing.T) {
+	const secret = "hunter2"
+	quoting := weiradmin.WithLookup(func(_ context.Context, c *weiradmin.Client) error {
+		if c.Limiter == "by-user" {
+			return errors.New("no user is " + c.ID)
+		}
+		return nil
+	})
+	owned := customers(weiradmin.Customer{Name: "acme", Budgets: []weiradmin.Client{{Limiter: "by-header", ID: secret}}})
+	for _, s := range []*site{newSite(anyone), newSite(anyone, quoting), newSite(anyone, owned)} {
+		v := s.visit()
+		for range 2 { // idle, and then with a count and a block on record
+			v.find(t, secret)
+			if want(t, v.press(t, "block", "for", "1h"), 200, "Blocked on"); !isBlocked(t, s.head.Header(secret)) {
+				t.Error("the key is not blocked")
+			}
+			v.press(t, "unblock")
+			take(t, s.head.Header(secret), 4)
+			v.press(t, "block", "for", "2h")
+		}
+		if seen := v.seen.String() + s.log.String(); strings.Contains(seen, secret) {
+			t.Errorf("the key is in %s", seen)
 		}
 	}
+}
+
+func TestAKeysURLOpensOnlyInItsOwnBrowser(t *testing.T) {
+	s := newSite(anyone)
+	own, other := s.visit(), s.visit()
+	own.find(t, "key")
+	want(t, other.open(own.url), 404, "Enter the key again")
+	other.find(t, "another")
+	want(t, other.open(own.url), 404, "Enter the key again")
+	want(t, own.open(own.url), 200, "that you entered")
 }
 
 func TestAWrongPasswordIsNamed(t *testing.T) {
@@ -80,25 +78,25 @@ func TestAWrongPasswordIsNamed(t *testing.T) {
 	wrong := []string{"Authorization", "Basic " + base64.StdEncoding.EncodeToString([]byte("support:wrong"))}
 	want(t, s.post(blockAnn, wrong...), 401, `{"error":"The user name or password is wrong."}`)
 
-	v := visitor{site: s}
-	want(t, v.open(), 401, "Sign in")
+	v := s.visit()
+	want(t, v.open(""), 401, "Sign in")
 	for range 2 { // a browser shows the body only if there is no challenge
-		want(t, v.send(http.MethodGet, "", wrong...), 403, "password is wrong", "Try again")
-		want(t, v.send(http.MethodGet, "", wrong...), 401, "password is wrong")
+		want(t, v.send(http.MethodGet, "", "", wrong...), 403, "password is wrong", "Try again")
+		want(t, v.send(http.MethodGet, "", "", wrong...), 401, "password is wrong")
 	}
 }
 
 func FuzzCookie(f *testing.F) {
 	for _, seed := range []string{
-		`{"status":200,"verb":"<i>","result":{"client":"<i>","quota":{},"rates":[{}],"blocked_until":"9999-01-01T00:00:00Z"}}`,
-		`{"status":200,"result":{}}`, `{"status":101}`, `{"status":503,"error":"<i>","form":{"id":"\"><i>"}}`, "",
+		`{"status":200,"message":"<i>","budget":"<i>"}`, `{"status":101}`, `{"status":503,"message":"<i>","once":"\"><i>","for":"\"><i>"}`, "",
 	} {
 		f.Add([]byte(seed))
 	}
 	s := newSite(anyone)
 	f.Fuzz(func(t *testing.T, receipt []byte) {
-		v := visitor{s, "weir_admin=" + base64.RawURLEncoding.EncodeToString(receipt)}
-		w := v.open()
+		v := s.visit()
+		v.cookies["weir_admin"] = base64.RawURLEncoding.EncodeToString(receipt)
+		w := v.open("?user=ann")
 		if wantNo(t, w, "<i>"); w.Code != 200 && w.Code < 400 || !strings.Contains(w.Body.String(), "</html>") {
 			t.Errorf("status %d: %s", w.Code, w.Body)
 		}

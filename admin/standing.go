@@ -45,7 +45,7 @@ func (b budget) read(ctx context.Context) (s standing) {
 	if s.rate, s.UnknownKey = rate, !known; err != nil || !known {
 		return s
 	}
-	usage, err := b.actor.Usage(ctx)
+	usage, err := b.actor.At(rate).Usage(ctx)
 	if err != nil {
 		return s
 	}
@@ -118,6 +118,9 @@ func (c count) share() float64 { return float64(c.Used) / float64(max(c.Limit, 1
 
 // Percent rounds down, so that 100 means that nothing is left.
 func (c count) Percent() int64 { return int64(float64(c.Used) * 100 / float64(max(c.Limit, 1))) }
+
+// Filled is the width of a bar, in percent.
+func (c count) Filled() int64 { return min(c.Percent(), 100) }
 
 // wholeSeconds rounds up, so that whoever waits so long is not early.
 func wholeSeconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }

@@ -27,8 +27,9 @@ type survey struct {
 
 // A reading is one customer's quotas at one moment. It never changes.
 type reading struct {
-	at     time.Time
-	quotas []quota
+	at      time.Time
+	quotas  []quota
+	partial bool // a budget was out of reach
 }
 
 // A quota is a count with the limiter that keeps it.
@@ -41,7 +42,9 @@ type quota struct {
 func (s *survey) note(c *Customer, cards []card, now time.Time) (kept bool) {
 	r := &reading{at: now}
 	for _, b := range cards {
-		if !b.Answered() && !b.UnknownKey {
+		if b.failed != nil {
+			r.partial = true
+		} else if !b.Answered() && !b.UnknownKey {
 			return false
 		}
 		for _, n := range b.Quotas() {
@@ -98,10 +101,9 @@ func (h *handler) surveyOne(ctx context.Context, scopes []scope, c *Customer) (r
 	var cards []card
 	now := h.now()
 	for _, b := range h.budgetsOf(ctx, scopes, c) {
-		if b.failed != nil { // WithLookup says that it is no client of that limiter, or its own page says why
-			continue
-		}
-		if rate, _, err := b.actor.Rate(ctx); err != nil || hasQuota(rate.String()) {
+		if b.failed != nil {
+			cards = append(cards, card{budget: b})
+		} else if rate, _, err := b.actor.Rate(ctx); err != nil || hasQuota(rate.String()) {
 			cards = append(cards, readCard(ctx, b))
 		}
 	}

@@ -19,7 +19,7 @@ func TestThePageAndTheJSONAgree(t *testing.T) {
 	s.limits.For("forgotten")
 	want(t, send(s, "GET", "/", ""), 200,
 		`{"name":"by-user","rate":"3/min","key":"user","per_route":false,"shadow":false,"shared":false,"this_process":{"allowed":3,"refused":1234,`,
-		`"most_refused":[{"client":"user:ann","refused":1234}],"keys":1`, `{"code":"never-registered","limiter":"forgotten"`)
+		`"most_refused":[{"client":"<code>ann<","refused":1234}],"keys":1`, `{"code":"never-registered","limiter":"forgotten"`)
 	want(t, s.page(), 200, "<strong>3/min</strong> by user id, in memory", "Allowed</dt><dd>3<", "Refused</dt><dd>1,234<",
 		"user:ann", "<td>1,234<", "Keys</dt><dd>1<", "never-registered", "this process’s alone",
 		`class="allowed" d="M590 100v-2h8V100z"`, `class="refused" d="M590 98v-97h8V98z"`)
@@ -90,13 +90,13 @@ func TestAFloodOfStrangersHidesNobodyAndTakesNoMemory(t *testing.T) {
 	}
 }
 
-func TestOnlyAClientThatIsSpelledOutHasAButton(t *testing.T) {
-	for id, button := range map[string]bool{"ann": true, "a:b": true, " ann": false, "a\nb": false, "\xff": false, strings.Repeat("a", 200): false} {
+func TestOnlyAClientThatIsSpelledOutHasALink(t *testing.T) {
+	for id, link := range map[string]bool{"ann": true, " a&b": true, "\xff": true, strings.Repeat("a", 200): false} {
 		s := newSite(anyone)
 		refuse(t, s.user, id)
 		take(t, s.key.Key(id), 4)
-		if got := strings.Count(s.page().Body.String(), `title="Look up"`) == 1; got != button {
-			t.Errorf("%q has a button: %v", id, got)
+		if got := len(listedClient.FindAllString(s.page().Body.String(), -1)) == 1; got != link {
+			t.Errorf("%q has a link: %v", id, got)
 		}
 	}
 }

@@ -16,6 +16,8 @@ func keyInWords(key string) string {
 		return "user id"
 	case "custom":
 		return "custom key"
+	case "api_key":
+		return "API key"
 	case "bearer":
 		return "bearer token"
 	case global:
