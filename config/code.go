@@ -2,10 +2,12 @@ package weirconfig
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/config/internal/keyfile"
@@ -47,9 +49,13 @@ type Code struct {
 	// DoWithout is for trying a file away from its program, as weir replay does. It is
 	// told of each setting that needs something missing, by its key in the file, and the
 	// file loads all the same: a custom key is the address, keys go unchecked, plans get
-	// the limiter's own rate, and counts stay in memory.
+	// the limiter's own rate, and counts stay in memory unless Defaults has a store, for which
+	// the wait is 10 s.
 	DoWithout func(limiter, setting string)
 }
+
+// unhurried is the store timeout under DoWithout, where no request is waiting.
+const unhurried = 10 * time.Second
 
 func (c *Code) log() *slog.Logger {
 	if c.Logger == nil {
@@ -74,25 +80,27 @@ func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 	}
 	opts := slices.Concat([]weir.Option{f.Fixes(c.Standalone)}, c.Proxy.options(f.File, l), c.Limiters[l.Name], l.Options())
 	if c.DoWithout != nil {
-		opts = append(opts, spec.InMemory)
-	}
-	if name, ok := l.CustomKey(); ok {
-		key := c.Keys[name]
-		if key == nil && c.doesWithout(l, "key") {
-			key = func(weir.Request) string { return "" }
-		} else if key == nil {
-			return nil, f.Errorf(l.Setting("key").Line, "limiter %q: key needs Code.Keys[%q], which the program does not supply%s",
-				l.Name, name, didYouMean(name, slices.Sorted(maps.Keys(c.Keys))))
-		}
-		opts = append(opts, weir.By(key))
+		opts = append(opts, spec.InMemory, weir.WithStoreTimeout(unhurried))
 	}
 	keys := f.keys[f.KeysPath(l)]
+	var errs []error
+	opts = append(opts, l.KeyOptions(func(part string) weir.Option {
+		option, err := c.keyOption(f, l, part)
+		errs = append(errs, err)
+		return option
+	})...)
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
+	}
 	known := c.knownKeys(keys)
 	if may, must := l.KnownKeys(); may && known != nil {
 		// First, so that one from Limiters replaces it.
 		opts = slices.Insert(opts, 0, weir.WithKnownKeys(known))
 	} else if must && !c.doesWithout(l, "known_keys") {
 		return nil, f.Errorf(l.Setting("known_keys").Line, "limiter %q: known_keys needs Code.KnownKeys, which the program does not supply, or a keys_file", l.Name)
+	}
+	if keys != nil {
+		opts = append(ratesIn(keys, l), opts...)
 	}
 	plans, planOf := l.Plans(), c.Plan
 	if len(plans) == 0 {
@@ -108,10 +116,28 @@ func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 	if planOf != nil {
 		opts = append(opts, weir.WithRateFor(func(r weir.Request) weir.Rate { return plans.Rate(planOf(r)) }))
 	}
-	if keys != nil {
-		opts = slices.Insert(opts, 0, lookUpIn(keys, plans))
-	}
 	return opts, nil
+}
+
+// keyOption returns the option for a part of l's key that the YAML alone cannot give.
+func (c *Code) keyOption(f *version, l *spec.Limiter, part string) (weir.Option, error) {
+	name, isCustom := strings.CutPrefix(part, "custom:")
+	switch {
+	case part == "customer":
+		keys := f.keys[f.KeysPath(l)]
+		return weir.ByAPIKey(func(text string) string {
+			key, _ := keys.Find(text)
+			return key.Customer
+		}), nil
+	case part == "model" && c.Proxy != nil:
+		return weir.By(func(r weir.Request) string { return spec.FoldModel(c.Proxy.Model(r)) }), nil
+	case isCustom && c.Keys[name] != nil:
+		return weir.By(c.Keys[name]), nil
+	case c.doesWithout(l, "key"):
+		return weir.By(func(weir.Request) string { return "" }), nil
+	}
+	return nil, f.Errorf(l.Setting("key").Line, "limiter %q: key needs Code.Keys[%q], which the program does not supply%s",
+		l.Name, name, didYouMean(name, slices.Sorted(maps.Keys(c.Keys))))
 }
 
 // doesWithout reports whether l may load with a setting unmet, and if so tells the program.
@@ -130,17 +156,37 @@ func (c *Code) knownKeys(keys *keyfile.Keys) func(string) bool {
 	}
 	return func(key string) bool {
 		_, known := keys.Find(key)
-		return known || inCode != nil && inCode(key)
+		_, isName := keys.Customer(key) // it would get that customer's plan
+		return known || inCode != nil && !isName && inCode(key)
 	}
 }
 
-// lookUpIn gives plans through a lookup, which unlike WithRateFor also serves an Actor
-// found by its key, as on the admin page. Nothing goes stale: a reload brings a new one.
-func lookUpIn(keys *keyfile.Keys, plans spec.Plans) weir.Option {
-	return weir.WithRateLookup(func(_ context.Context, key string) (weir.Rate, error) {
-		plan, _ := keys.Find(key)
-		return plans.Rate(plan), nil
-	}, 24*time.Hour)
+// ratesIn returns the options that hold each key to its line. Plans come through a lookup,
+// which unlike WithRateFor also serves an Actor found by its id, as on the admin page.
+// Nothing goes stale: a reload brings a new one.
+func ratesIn(keys *keyfile.Keys, l *spec.Limiter) (opts []weir.Option) {
+	if keys.HasSuspended {
+		opts = append(opts, weir.WithRateForKey(func(text string) (rate weir.Rate) {
+			if key, _ := keys.Find(text); key.Suspended {
+				rate, _ = l.SuspendedRate(key.Terms) // the date has been read once
+			}
+			return rate
+		}))
+	}
+	if len(l.Plans()) == 0 && (!keys.HasDates || l.Quotas() == nil) {
+		return opts
+	}
+	byCustomer := l.FirstKey() == "customer"
+	return append(opts, weir.WithRateLookup(func(_ context.Context, id string) (weir.Rate, error) {
+		key, known := keys.Find(id)
+		if !known && byCustomer {
+			key, _ = keys.Customer(id)
+		}
+		if key.Suspended {
+			return l.SuspendedRate(key.Terms)
+		}
+		return l.RateOf(key.Terms)
+	}, 24*time.Hour))
 }
 
 // storeNeeded says what a file with a setting for a store lacks.

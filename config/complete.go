@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/weir/weir/config/internal/keyfile"
 	"github.com/weir/weir/config/internal/spec"
 	"github.com/weir/weir/config/internal/yamltree"
 )
@@ -26,7 +27,10 @@ func checkComplete(running, next *version, old, content []byte) error {
 	if lost, isStart := bytes.CutPrefix(old, content); err == nil && isStart && !isMarked(content) && len(bytes.Trim(lost, " \t\r\n\x00")) > 0 {
 		err = next.Errorf(0, "the text is only the start of the one in force, %s", markIt)
 	}
-	return errors.Join(err, checkKeysEndings(running, next))
+	for path, keys := range next.keys {
+		err = errors.Join(err, checkKeysEnding(path, running.keys[path], keys))
+	}
+	return err
 }
 
 // checkEnding refuses a file that was probably cut short but is still valid YAML.
@@ -46,17 +50,15 @@ func endsLine(content []byte) bool {
 	return bytes.HasSuffix(bytes.TrimSuffix(content, []byte{0}), []byte("\n")) // UTF-16 has a zero after it
 }
 
-// checkKeysEndings refuses a keys file that was probably cut short, perhaps within a key.
+// checkKeysEnding refuses a keys file that was probably cut short, perhaps within a key.
 // One that lost only its last keys passes, since that is also how they are revoked.
-func checkKeysEndings(running, next *version) error {
-	for path, keys := range next.keys {
-		switch old := running.keys[path]; {
-		case old == nil:
-		case keys.StopsBefore(old):
-			return spec.Problem{File: path, Message: `the file looks half written: it has lost all its keys; if that is meant, add a new comment, such as "# all revoked"`}
-		case old.EndsLine && !keys.EndsLine && keys.Size < old.Size-int64(len("\r\n")):
-			return spec.Problem{File: path, Message: shrunk}
-		}
+func checkKeysEnding(path string, old, keys *keyfile.Keys) error {
+	switch {
+	case old == nil:
+	case keys.StopsBefore(old):
+		return spec.Problem{File: path, Message: `the file looks half written: it has lost all its keys; if that is meant, add a new comment, such as "# all revoked"`}
+	case old.EndsLine && !keys.EndsLine && keys.Size < old.Size-int64(len("\r\n")):
+		return spec.Problem{File: path, Message: shrunk}
 	}
 	return nil
 }

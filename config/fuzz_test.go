@@ -34,7 +34,7 @@ func checkParse(t *testing.T, content string) *spec.File {
 		return nil
 	}
 	for _, l := range file.Limiters {
-		if _, err := weir.New(l.Rate(), append(l.Options(), weir.WithName(l.Name), quiet)...); err != nil {
+		if _, err := weir.New(l.Rate(), append(append(l.Options(), l.KeyOptions(func(string) weir.Option { return weir.ByUser() })...), weir.WithName(l.Name), quiet, spec.InMemory)...); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -17,6 +17,7 @@ import (
 type version struct {
 	*spec.File
 	keys     map[string]*keyfile.Keys // by path
+	stamps   map[string]string        // of the keys files, from before they were read
 	limiters map[string]*weir.Limiter // by name
 	// gates has a list of none or one for each route, or one for everything if there
 	// are no routes. They are lists so that a request allocates nothing.
@@ -24,6 +25,10 @@ type version struct {
 	keyHeaders []string
 
 	readsModels bool
+}
+
+func newVersion(file *spec.File) *version {
+	return &version{File: file, stamps: stampsOf(file.KeysPaths()), limiters: map[string]*weir.Limiter{}, readsModels: slices.ContainsFunc(file.Limiters, readsModels)}
 }
 
 // Gate returns the gate that applies the file's routes, for an adapter's Guard. It
@@ -40,6 +45,17 @@ func (v *version) buildGates() {
 			v.keyHeaders = append(v.keyHeaders, name)
 		}
 	}
+	for _, l := range v.Limiters {
+		for i, part := range l.KeyParts() {
+			if name, ok := strings.CutPrefix(part.Text, "header:"); ok && i > 0 {
+				v.keyHeaders = append(v.keyHeaders, http.CanonicalHeaderKey(name))
+			} else if part.Text == "api_key" || part.Text == "customer" {
+				v.keyHeaders = append(v.keyHeaders, "X-Api-Key", "X-Goog-Api-Key")
+			}
+		}
+	}
+	slices.Sort(v.keyHeaders)
+	v.keyHeaders = slices.Compact(v.keyHeaders)
 	routes := v.Routes
 	if len(routes) == 0 {
 		routes = []spec.Route{{}}

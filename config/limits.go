@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir/weir/config/internal/keyfile"
 	weir "github.com/weir/weir/core"
 )
 
@@ -22,7 +23,6 @@ type Limits struct {
 
 	mu         sync.Mutex // orders reloads
 	content    []byte     // of the file in force
-	stamp      string     // of its keys files, from before they were read
 	quotaStore weir.Store // nil until Code.QuotaStore has given one
 }
 
@@ -51,6 +51,9 @@ func (l *Limits) Rate(limiter, plan string) (weir.Rate, error) {
 	def := f.Limiter(limiter)
 	if def == nil {
 		return weir.Rate{}, f.Errorf(0, "no limiter is named %q%s", limiter, didYouMean(limiter, f.Names()))
+	}
+	if plan == keyfile.Suspended && f.KeysPath(def) != "" {
+		return def.SuspendedRate(keyfile.Terms{})
 	}
 	return cmp.Or(def.Plans().Rate(plan), def.Rate()), nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/config/internal/keyfile"
 	"github.com/weir/weir/config/internal/route"
 	"github.com/weir/weir/config/internal/spec"
 	weir "github.com/weir/weir/core"
@@ -166,7 +167,10 @@ func (v View) Match(r *http.Request) (m Match) {
 		limiters = f.Limiters
 	}
 	for i := 0; m.Key == "" && i < len(limiters); i++ {
-		m.Key = f.listedKey(limiters[i], r)
+		// Where no limiter would stop a suspended key, it counts as unlisted.
+		if key := f.listedKey(limiters[i], r); m.ChecksKeys || !key.Suspended {
+			m.Key = key.Text
+		}
 	}
 	return m
 }
@@ -174,7 +178,7 @@ func (v View) Match(r *http.Request) (m Match) {
 // Accounts returns the limiters under which r's key is listed and has a budget of its own, and that key.
 func (v View) Accounts(r *http.Request) (limiters []*weir.Limiter, key string) {
 	for _, l := range v.file.Limiters {
-		if listed := v.file.listedKey(l, r); listed != "" && !l.KeysOnModel() {
+		if listed := v.file.listedKey(l, r).Text; listed != "" && len(l.KeyParts()) == 1 {
 			limiters, key = append(limiters, v.file.limiters[l.Name]), listed
 		}
 	}
@@ -182,21 +186,24 @@ func (v View) Accounts(r *http.Request) (limiters []*weir.Limiter, key string) {
 }
 
 // listedKey returns the key that l sees in r, if its keys file has it.
-func (v *version) listedKey(l *spec.Limiter, r *http.Request) string {
+func (v *version) listedKey(l *spec.Limiter, r *http.Request) keyfile.Key {
 	keys := v.keys[v.KeysPath(l)]
 	if keys == nil {
-		return ""
+		return keyfile.Key{}
 	}
-	name, isHeader := strings.CutPrefix(l.Setting("key").Text, "header:")
-	key := r.Header.Get(name)
-	if !isHeader {
+	name, isHeader := strings.CutPrefix(l.FirstKey(), "header:")
+	text := r.Header.Get(name)
+	if name == "bearer" && !isHeader {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if key = strings.TrimSpace(token); !strings.EqualFold(scheme, "bearer") {
-			return ""
+		if text = strings.TrimSpace(token); !strings.EqualFold(scheme, "bearer") {
+			return keyfile.Key{}
 		}
+	} else if !isHeader {
+		text = weir.NewRequest(r, nil).APIKey()
 	}
-	if _, known := keys.Find(key); !known {
-		return ""
+	key, known := keys.Find(text)
+	if known {
+		key.Text = text
 	}
 	return key
 }

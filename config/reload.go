@@ -12,7 +12,8 @@ import (
 )
 
 // Reload applies the file and its keys files as they are now, and keeps the
-// counters. After an error nothing has changed.
+// counters. After an error the running limits stay in force, but each keys file that
+// suits them has been applied, so that no mistake elsewhere holds up a revocation.
 //
 // It refuses a file that looks half written. So a file may drop a route, a limiter
 // or its last lines only if it ends with the line "...", and never a limiter that
@@ -23,6 +24,9 @@ func (l *Limits) Reload() error {
 	content, err := yamltree.ReadFile(l.path)
 	if err == nil {
 		err = l.apply(content)
+	}
+	if err != nil {
+		l.applyKeys()
 	}
 	l.refusal.Store(&err)
 	return err
@@ -41,7 +45,7 @@ func (l *Limits) apply(content []byte) error {
 	if err := l.code.checkProxy(file); err != nil {
 		return err
 	}
-	next, stamp := &version{File: file, readsModels: slices.ContainsFunc(file.Limiters, readsModels), limiters: map[string]*weir.Limiter{}}, stampOf(file.KeysPaths())
+	next := newVersion(file)
 	if next.keys, err = file.ReadKeys(); err != nil {
 		return err
 	}
@@ -51,6 +55,38 @@ func (l *Limits) apply(content []byte) error {
 	} else if err := checkComplete(running, next, l.content, content); err != nil {
 		return err
 	}
+	if err = l.install(running, next); err == nil {
+		l.content = content
+	}
+	return err
+}
+
+// applyKeys puts in force, under the running file, each of its keys files that has changed
+// and can be used. l.mu must be held.
+func (l *Limits) applyKeys() {
+	running := l.inForce.Load()
+	if running == nil {
+		return
+	}
+	next := newVersion(running.File)
+	next.keys = maps.Clone(running.keys)
+	for path, old := range running.keys {
+		if next.stamps[path] == running.stamps[path] {
+			continue
+		}
+		if keys, problems := running.ReadKeysFile(path); problems == nil && checkKeysEnding(path, old, keys) == nil {
+			next.keys[path] = keys
+		} else {
+			next.stamps[path] = running.stamps[path]
+		}
+	}
+	if !maps.Equal(next.keys, running.keys) && l.install(running, next) == nil {
+		l.code.log().Info("weir: the keys were reloaded, though not the limits", "file", l.path)
+	}
+}
+
+// install puts next in place of running. l.mu must be held.
+func (l *Limits) install(running, next *version) error {
 	options, err := l.rehearse(running.File, next)
 	if err != nil {
 		return err
@@ -59,7 +95,7 @@ func (l *Limits) apply(content []byte) error {
 	// Removals and additions go first: they alone can still fail, the additions only
 	// if code takes a name meanwhile.
 	moved := l.leavingMemory(running, next)
-	if err := l.registry.Remove(append(droppedLimiters(running.File, file), moved...)...); err != nil && moved != nil {
+	if err := l.registry.Remove(append(droppedLimiters(running.File, next.File), moved...)...); err != nil && moved != nil {
 		return next.Errorf(0, "a first quota for %q means a new limiter; %s", moved, strings.TrimPrefix(err.Error(), "weir: "))
 	} else if err != nil {
 		return next.Errorf(0, "%s, and shadow: true stops it refusing", strings.TrimPrefix(err.Error(), "weir: "))
@@ -80,7 +116,6 @@ func (l *Limits) apply(content []byte) error {
 	}
 	next.buildGates()
 	l.inForce.Store(next)
-	l.content, l.stamp = content, stamp
 
 	for _, name := range moved {
 		l.code.log().Warn("weir: the limiter has moved to the store with its first quota, so its throttles and blocks start afresh", "limiter", name)

@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/config/internal/spec"
@@ -58,7 +60,9 @@ func (w *watcher) poll(l *Limits) {
 			w.paths = file.KeysPaths()
 		}
 	}
-	now.stamp = stampOf(w.paths)
+	running := l.inForce.Load()
+	stamps := stampsOf(slices.Concat(w.paths, running.KeysPaths()))
+	now.stamp = fmt.Sprint(stamps)
 	settled := w.last != nil && *w.last == now
 	w.last = &now
 	if !settled || w.refused != nil && *w.refused == now && l.ReloadError() != nil {
@@ -67,28 +71,33 @@ func (w *watcher) poll(l *Limits) {
 	w.refused = nil
 	defer func() { l.refusal.Store(&err) }()
 	if err == nil {
-		if bytes.Equal(content, l.content) && now.stamp == l.stamp {
+		if bytes.Equal(content, l.content) && maps.Equal(stamps, running.stamps) {
 			return
 		}
 		err = l.apply(content)
 	}
 	if err != nil {
 		w.refused = &now
+		l.applyKeys()
 		l.code.log().Error("weir: the file cannot be used, so the running limits stay in force", "file", l.path, "error", err)
 		return
 	}
 	l.code.log().Info("weir: the limits were reloaded", "file", l.path)
 }
 
-// stampOf returns a text that changes when any of the files does. They can be too
+// stampsOf returns a text for each file that changes when the file does. They can be too
 // large to read every second, so it has only their beginning, size and time.
-func stampOf(paths []string) (stamp string) {
+func stampsOf(paths []string) map[string]string {
+	stamps := map[string]string{}
 	for _, path := range paths {
+		if stamps[path] != "" {
+			continue
+		}
 		beginning, err := yamltree.ReadFile(path)
-		stamp += fmt.Sprintf("%x %v", sha256.Sum256(beginning), err)
+		stamps[path] = fmt.Sprintf("%x %v", sha256.Sum256(beginning), err)
 		if info, err := os.Stat(path); err == nil && info.Size() > int64(len(beginning)) {
-			stamp += fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+			stamps[path] += fmt.Sprint(info.Size(), info.ModTime().UnixNano())
 		}
 	}
-	return stamp
+	return stamps
 }

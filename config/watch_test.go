@@ -125,3 +125,17 @@ func TestWatchFollowsAKeysFile(t *testing.T) {
 		equal(t, "admitted once it is there", s.admits("api", "key-5"), "[5]")
 	})
 }
+
+func TestWatchFollowsAKeysFileWhileTheFileIsBad(t *testing.T) {
+	path, keysPath := saveKeyed(t, keyed, "key-1\n")
+	watching(t, path, func(t *testing.T, s *service) {
+		write(t, s.path, "limiters: [")
+		time.Sleep(time.Minute)
+		write(t, keysPath, "key-1 suspended\nkey-2 big\n")
+		time.Sleep(2 * time.Second)
+		equal(t, "admitted", s.admits("api", "key-1", "key-2"), "[0 5]")
+		time.Sleep(time.Minute)
+		equal(t, "reloads logged", s.log.count("the keys were reloaded"), 1)
+		equal(t, "the file is still refused", s.ReloadError() != nil, true)
+	})
+}

@@ -69,7 +69,7 @@ func (a Actor) setKey(p *payer) {
 			p.rate, p.rateGiven = s.anonymous, true
 		}
 	case base.kind == s.source.Kind:
-		p.key.SetText(base.kind, s.source.KeyOfActor(a.text, p.engine.outbound.Load()))
+		s.source.SetKey(&p.key, s.source.KeyOfActor(a.text, p.engine.outbound.Load()))
 	default:
 		p.key.SetText(base.kind, a.text)
 		p.engine.doctor.Note(doctor.WrongKindOfActor, base.kind.Finder())

@@ -147,8 +147,8 @@ func (a Actor) checkTarget(verb string) error {
 	base, e := a.base, a.base.engine
 	var problem string
 	switch s := e.settings.Load(); {
-	case s.perRoute && (base.key == nil || !base.key.HasRoute()):
-		problem = "by id cannot reach the budget of each route under WithPerRoute; use Actor with a request for the route, or Clear"
+	case (s.perRoute || s.further != nil) && (base.key == nil || !base.key.HasRoute()):
+		problem = "by id cannot reach the budget of each route under WithPerRoute, or combination under AndBy; use Actor with a request for the route, or Clear"
 	case base.doubt != "":
 		problem = "cannot tell the client, since " + base.doubt
 	case base.key == nil:
@@ -166,13 +166,10 @@ func (a Actor) checkTarget(verb string) error {
 // examineID looks for the mistakes that only a Reset or Block makes likely: a
 // job may well charge such an id, and then has a budget of its own.
 func (a Actor) examineID(s *settings) {
-	switch kind, note := a.base.kind, a.base.engine.doctor.Note; {
-	case s.source.Kind == clientkey.Everyone || kind == clientkey.Custom && (s.source.Kind == clientkey.Address || s.source.Kind != kind && a.base.engine.outbound.Load()):
-	case kind != s.source.Kind:
-		note(doctor.WrongKindOfActor, kind.Finder())
-	case s.source.KeyOfID(a.text) == "":
-		note(doctor.UnreachableID, "an empty id")
-	case kind == clientkey.Header && !s.source.Knows(s.knownKey, s.source.KeyOfID(a.text), a.text):
-		note(doctor.UnreachableID, "a value that WithKnownKeys rejects")
+	e := a.base.engine
+	if wrongKind, reason := s.source.Examine(a.base.kind, a.text, s.knownKey, e.outbound.Load()); wrongKind {
+		e.doctor.Note(doctor.WrongKindOfActor, a.base.kind.Finder())
+	} else if reason != "" {
+		e.doctor.Note(doctor.UnreachableID, reason)
 	}
 }

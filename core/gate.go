@@ -82,7 +82,7 @@ func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Re
 		i := cs.refusing()
 		refusal.request, refusal.request.settings, refusal.cause, refusal.decision = r, cs[i].settings, cs[i].err, cs[i].decision
 		refusal.values = r.responseHeader(h).Refuse(&quotas[i], quotas, refusal.seconds())
-		if refusal.decision.cause == byStranger && cs[i].settings.source.Reading == clientkey.BearerToken {
+		if refusal.decision.cause == byStranger && cs[i].settings.source.TakesBearer() {
 			h.Set("Www-Authenticate", "Bearer")
 		}
 		cs.callHeaderFuncs(h, false)

@@ -75,7 +75,8 @@ func (e *engine) identify(r Request, p *payer) {
 
 func (e *engine) keyAndRate(r Request, p *payer) {
 	s := r.settings
-	if s.source.Kind == clientkey.Address || !e.setKey(r, &p.key) {
+	keyed := s.source.Kind != clientkey.Address && e.setKey(r, s, p)
+	if !keyed {
 		if p.key.SetAddress(e.address(r), s.ipv6Bits); s.anonymous != nil {
 			p.rate, p.rateGiven = s.anonymous, true
 		}
@@ -85,23 +86,30 @@ func (e *engine) keyAndRate(r Request, p *payer) {
 		p.key.SetRoute(r.Method, route)
 		e.doctor.Saw(doctor.RouteUnknown, route != "")
 	}
+	for i := 0; i < len(s.further) && (keyed || s.source.Kind == clientkey.Address); i++ {
+		var other payer
+		e.setKey(r, s.further[i], &other)
+		p.key.Narrow(&other.key)
+	}
 	if s.rateFor != nil && !p.rateGiven {
-		e.giveRate(r, p)
+		giveRate(p, s.rateFor, r)
 	}
 }
 
-func (e *engine) giveRate(r Request, p *payer) {
-	rate := r.settings.rateFor(r)
-	if prepared, err := e.prepare(&rate); prepared != nil || err != nil {
+// giveRate holds p to what rateOf says of client, unless that is the zero Rate.
+func giveRate[T any](p *payer, rateOf func(T) Rate, client T) {
+	rate := rateOf(client)
+	if prepared, err := p.engine.prepare(&rate); prepared != nil || err != nil {
 		p.rate, p.rateGiven, p.lookupErr = cmp.Or(prepared, p.rate), true, err
 	}
 }
 
-// setKey reports false for a request that falls back to its address.
-func (e *engine) setKey(r Request, key *clientkey.Key) bool {
+// setKey gives p the key that s finds. It reports false for a request that falls back to its address.
+func (e *engine) setKey(r Request, s *settings, p *payer) bool {
 	var text string
-	s := r.settings
 	switch s.source.Kind {
+	case clientkey.Address:
+		p.key.SetAddress(e.address(r), r.settings.ipv6Bits)
 	case clientkey.User:
 		id, stray := r.user()
 		if stray != nil {
@@ -110,14 +118,8 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 		e.doctor.Saw(doctor.UserNeverFound, id != "" || stray != nil)
 		text = r.keepable(id)
 	case clientkey.Header:
-		var value string
-		if values := r.Header[s.source.Header]; len(values) > 0 {
-			value = r.keepable(values[0])
-		} else if s.source.Header == "Host" {
-			value = r.Host // net/http moves it out of Header
-		}
-		if text = s.source.HeaderKey(value); s.knownKey != nil && (text == "" || !s.source.Knows(s.knownKey, text, value)) {
-			text = s.source.KnownUnderAlias(s.knownKey, r.Request, r.lazy())
+		if text = s.source.ReadHeader(r.Request, r.lazy(), r.isBorrowed(), s.knownKey); text != "" && s.keyRate != nil {
+			giveRate(p, s.keyRate, text)
 		}
 	case clientkey.Custom:
 		if s.source.Reading == clientkey.Verbatim {
@@ -126,19 +128,18 @@ func (e *engine) setKey(r Request, key *clientkey.Key) bool {
 		}
 		var result bodyfield.Result
 		if text, result = bodyfield.Read(r.Request, s.source.Field); result == bodyfield.Ambiguous {
-			key.SetAmbiguous(e.address(r), s.ipv6Bits)
+			p.key.SetAmbiguous(e.address(r), r.settings.ipv6Bits)
 			return true
 		}
 		e.doctor.Saw(doctor.FieldNeverFound, result == bodyfield.Found)
 	case clientkey.Everyone:
-		key.SetShared(clientkey.Everyone)
+		p.key.SetShared(clientkey.Everyone)
 		return true
 	}
-	if text == "" {
-		return false
+	if text != "" {
+		s.source.SetKey(&p.key, text)
 	}
-	key.SetText(s.source.Kind, text)
-	return true
+	return text != ""
 }
 
 func (e *engine) address(r Request) netip.Addr {

@@ -48,7 +48,7 @@ func (r Request) load() {
 
 // loadToIdentify loads all that s reads of r before the decision.
 func (s *settings) loadToIdentify(lazy LazyRouter, r *http.Request) {
-	hasCallback := s.skips != nil || s.keyFunc != nil || s.userFunc != nil || s.rateFor != nil || s.costFunc != nil || s.headerFunc != nil
+	hasCallback := s.skips != nil || s.further != nil || s.keyFunc != nil || s.userFunc != nil || s.rateFor != nil || s.costFunc != nil || s.headerFunc != nil
 	if hasCallback || s.source.Reading == clientkey.BodyField || s.source.Header == "Host" {
 		lazy.Load(r)
 		return

@@ -135,7 +135,8 @@ func (l *Limiter) IP(addr netip.Addr) Actor {
 // Client is User, Header, Key or IP, whichever l keys on. It takes what [Charge.Client]
 // gives, but for a header key the key itself.
 func (l *Limiter) Client(id string) Actor {
-	switch kind := l.engine.settings.Load().source.Kind; kind {
+	s := l.engine.settings.Load()
+	switch kind := s.source.KindOfID(id, s.knownKey); kind {
 	case clientkey.Address:
 		address, _, _ := strings.Cut(id, "/")
 		addr, err := netip.ParseAddr(address)
@@ -144,8 +145,6 @@ func (l *Limiter) Client(id string) Actor {
 			a.base.doubt = "its id is not an address"
 		}
 		return a
-	case clientkey.Everyone:
-		return l.Key(id)
 	default:
 		return Actor{base: &l.byID[kind], text: id}
 	}

@@ -44,6 +44,21 @@ func ByBearer() Option {
 	return from(clientkey.Source{Kind: clientkey.Header, Reading: clientkey.BearerToken, Header: "Authorization"}, nil)
 }
 
+// ByAPIKey is [ByBearer] for [Request.APIKey], with the same budgets. With a customerOf, the
+// keys for which it gives a name share that customer's budget, which [Limiter.Client] finds.
+func ByAPIKey(customerOf func(key string) string) Option {
+	return from(clientkey.APIKeySource(customerOf), nil)
+}
+
+// AndBy gives each client a budget for each value of a further key, as in AndBy(ByIP()), and
+// one for its requests that have none. As under [WithPerRoute], no id reaches those. Repeats add up.
+func AndBy(key Option) Option {
+	return func(s *settings) error {
+		s.further = append(s.further, new(settings))
+		return s.further[len(s.further)-1].apply([]Option{key})
+	}
+}
+
 // ByField gives a budget to each value of a field in a form, multipart or JSON
 // body, such as a login's account, and a request without the field that of its
 // address. The name may be in any letter case. The value loses its spaces and is put
@@ -84,6 +99,15 @@ func WithKnownKeys(known func(string) bool) Option {
 	return func(s *settings) error {
 		s.knownKey = known
 		return nilFunc("WithKnownKeys", known == nil)
+	}
+}
+
+// WithRateForKey holds the requests of one header key to a rate, such as [Deny] for a key
+// that is suspended, whatever its customer's plan. The zero Rate says nothing.
+func WithRateForKey(fn func(key string) Rate) Option {
+	return func(s *settings) error {
+		s.keyRate = fn
+		return nilFunc("WithRateForKey", fn == nil)
 	}
 }
 

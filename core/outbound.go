@@ -51,11 +51,11 @@ func (c *charge) prepareOutbound(l *Limiter, r Request, host string) {
 	if c.skipped = slices.ContainsFunc(s.skips, func(skip func(Request) bool) bool { return skip(r) }); c.skipped {
 		return
 	}
-	if keyed := s.source.Kind != clientkey.Address && e.setKey(r, &c.key); s.source.Kind != clientkey.Everyone {
+	if keyed := s.source.Kind != clientkey.Address && e.setKey(r, s, &c.payer); s.source.Kind != clientkey.Everyone {
 		outgoing.SetClient(&c.key, host, keyed)
 	}
-	if s.rateFor != nil {
-		e.giveRate(r, &c.payer)
+	if s.rateFor != nil && !c.rateGiven {
+		giveRate(&c.payer, s.rateFor, r)
 	}
 	c.cost = int64(l.costOf(r))
 }

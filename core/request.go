@@ -64,6 +64,9 @@ func (r Request) Field(name string) (value string, certain bool) {
 	return value, result != bodyfield.Ambiguous
 }
 
+// APIKey returns the bearer token, X-Api-Key or X-Goog-Api-Key, or "" if two of them differ.
+func (r Request) APIKey() string { return r.keepable(clientkey.APIKey(r.Request, r.lazy())) }
+
 // noSettings are those of a Request outside callbacks.
 var noSettings = new(settings)
 

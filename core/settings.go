@@ -47,6 +47,8 @@ type settings struct {
 	plainIDs clientkey.Kinds // those whose ids are keys as they stand
 	keyFunc  func(Request) string
 	knownKey func(string) bool
+	keyRate  func(key string) Rate
+	further  []*settings // of AndBy, of which only the keys count
 	userKey  any
 	userFunc func(Request) string
 	perRoute bool
@@ -183,6 +185,10 @@ func (s *settings) blockOnRefusal() int64 {
 		return 0
 	}
 	return int64(s.blockFor)
+}
+
+func (s *settings) readsBody() bool {
+	return s.source.Reading == clientkey.BodyField || slices.ContainsFunc(s.further, (*settings).readsBody)
 }
 
 // blockOnCount reports whether it is counted responses that start a block.

@@ -4,8 +4,8 @@ package weir
 type Status struct {
 	Name string
 	Rate Rate
-	// Key is "ip", "user", "bearer", "custom", "global", or "header:" or "field:"
-	// and its name.
+	// Key is "ip", "user", "bearer", "api_key", "customer", "custom", "global", or
+	// "header:" or "field:" and its name.
 	Key      string
 	PerRoute bool
 	Shadow   bool

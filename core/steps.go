@@ -18,10 +18,10 @@ import (
 // before that is read, so that they bound the bodies which one client can leave unfinished.
 func newGate(limiters []*Limiter) *Gate {
 	g := &Gate{limiters: limiters, early: len(limiters)}
-	if slices.ContainsFunc(limiters, func(l *Limiter) bool { return l.engine.settings.Load().source.Reading == clientkey.BodyField }) {
+	if slices.ContainsFunc(limiters, func(l *Limiter) bool { return l.engine.settings.Load().readsBody() }) {
 		g.early = 0
 		for i, l := range limiters {
-			if s := &l.engine.settings.Load().source; s.Reading != clientkey.BodyField && s.Kind != clientkey.Everyone {
+			if s := l.engine.settings.Load(); !s.readsBody() && s.source.Kind != clientkey.Everyone {
 				copy(limiters[g.early+1:], limiters[g.early:i])
 				limiters[g.early], g.early = l, g.early+1
 			}

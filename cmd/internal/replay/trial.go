@@ -42,7 +42,7 @@ func newTrial(l *weir.Limiter, lacks []string) *trial {
 	t := &trial{limiter: l, key: l.Status().Key, lacks: lacks, refusals: map[string]*refusals{}}
 	if name, ok := strings.CutPrefix(t.key, "header:"); ok {
 		t.header = http.CanonicalHeaderKey(name)
-	} else if t.key == "bearer" {
+	} else if t.key == "bearer" || t.key == "api_key" || t.key == "customer" {
 		t.header = "Authorization"
 	}
 	return t

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/config/internal/spec"
 	"github.com/weir/weir/config/internal/yamltree"
@@ -84,10 +85,14 @@ func Examine(path string, use Use) *Report {
 // standIns returns def's options as if the program supplied all that it needs, and those needs.
 func standIns(def *spec.Limiter) (opts []weir.Option, needs []string) {
 	opts, needs = def.Options(), []string{}
-	if name, ok := def.CustomKey(); ok {
-		opts = append(opts, weir.By(func(weir.Request) string { return "" }))
-		needs = append(needs, fmt.Sprintf("Code.Keys[%q]", name))
-	}
+	opts = append(opts, def.KeyOptions(func(part string) weir.Option {
+		if part == "customer" {
+			return weir.ByAPIKey(func(string) string { return "" })
+		} else if name, ok := strings.CutPrefix(part, "custom:"); ok {
+			needs = append(needs, fmt.Sprintf("Code.Keys[%q]", name))
+		}
+		return weir.By(func(weir.Request) string { return "" })
+	})...)
 	hasKeysFile := def.Setting("keys_file").Text != ""
 	if may, must := def.KnownKeys(); must || may && hasKeysFile {
 		if opts = append(opts, weir.WithKnownKeys(func(string) bool { return false })); !hasKeysFile {

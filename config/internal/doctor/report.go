@@ -136,6 +136,10 @@ func explain(rate string) string {
 	for i, part := range parts {
 		_, period, isCalendar := strings.Cut(part, "/calendar ")
 		switch period, _, _ = strings.Cut(period, " "); {
+		case strings.HasSuffix(part, " soft"):
+			parts[i] += " (counts, and never refuses)"
+		case strings.HasSuffix(part, " total"):
+			parts[i] += " (never resets)"
 		case isCalendar:
 			parts[i] += " (resets each " + period + ")"
 		case strings.Contains(part, " burst "):

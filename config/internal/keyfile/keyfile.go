@@ -1,18 +1,19 @@
-// Package keyfile reads a file of API keys, each with an optional plan.
+// Package keyfile reads a file of API keys, each with an optional plan, customer and billing date.
 //
 // No error quotes the file: any word of a bad line may be a secret.
 package keyfile
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 const (
@@ -22,22 +23,45 @@ const (
 	maxMistakes = 20
 )
 
-// Keys are the content of one file. They never change, and hold only digests, so
-// the time that a lookup takes tells nothing about a key.
-type Keys struct {
-	entries map[digest]entry
-	plans   []string // the first is "", for none
-	heading []digest // of the comments before the first key
+// Suspended is the plan that stops one key, and leaves its customer's other keys alone.
+const Suspended = "suspended"
 
+// Keys are the content of one file. They never change. A key is found by its digest, so
+// the time that a lookup takes tells nothing about it.
+type Keys struct {
+	entries   []entry // in the order of the file
+	byDigest  map[digest]int32
+	customers map[string]*entry // the first key that is not suspended, or else the first
+	heading   []digest          // of the comments before the first key
+
+	// HasSuspended and HasDates report whether any line has that plan, or a from=.
+	HasSuspended, HasDates bool
 	// Size is the file's length, and EndsLine reports whether its last line is complete.
 	Size     int64
 	EndsLine bool
 }
 
-// A digest is half of a SHA-256, which is still too much to guess.
-type digest [16]byte
+type digest = [sha256.Size]byte
 
-type entry struct{ plan, line int32 }
+// Terms are what a line says of its key, the plan Suspended aside. Each may be "".
+type Terms struct {
+	Plan, Customer string
+	From           string // a local date and time, as in 2026-01-15T00:00:00
+}
+
+// A Key is one of those listed.
+type Key struct {
+	Terms
+	Suspended bool
+	Text      string // the secret, or "" if only its digest is listed
+	digest    digest
+}
+
+type entry struct {
+	Key
+	hasPlan bool // some line of the key does not suspend it
+	line    int32
+}
 
 // A Mistake is a line that cannot be used. Line is 0 if it concerns the whole file.
 type Mistake struct {
@@ -48,10 +72,24 @@ type Mistake struct {
 // Len returns the number of keys.
 func (k *Keys) Len() int { return len(k.entries) }
 
-// Find returns the key's plan, which may be "", and whether the key is known.
-func (k *Keys) Find(key string) (plan string, known bool) {
-	e, known := k.entries[digestOf(key)]
-	return k.plans[e.plan], known
+// Find returns a key's line, if it has one.
+func (k *Keys) Find(key string) (Key, bool) { return k.find(digestOf(key)) }
+
+func (k *Keys) find(d digest) (Key, bool) {
+	i, known := k.byDigest[d]
+	if !known {
+		return Key{}, false
+	}
+	return k.entries[i].Key, true
+}
+
+// Customer returns a key that has the terms of the customer of that name. It is suspended
+// only if all of theirs are.
+func (k *Keys) Customer(name string) (Key, bool) {
+	if c := k.customers[name]; c != nil {
+		return c.Key, true
+	}
+	return Key{}, false
 }
 
 // StopsBefore reports whether k could be other, cut off before its first key.
@@ -59,15 +97,12 @@ func (k *Keys) StopsBefore(other *Keys) bool {
 	return k.Len() == 0 && other.Len() > 0 && slices.Equal(k.heading, other.heading[:min(len(k.heading), len(other.heading))])
 }
 
-func digestOf(key string) digest {
-	sum := sha256.Sum256([]byte(key))
-	return digest(sum[:len(digest{})])
-}
+func digestOf(key string) digest { return sha256.Sum256([]byte(key)) }
 
-// Read reads a file. checkPlan is asked about each plan's name until it accepts it.
+// Read reads a file. checkPlan is asked about each plan but Suspended.
 func Read(r io.Reader, checkPlan func(string) error) (*Keys, []Mistake) {
-	k := &Keys{entries: map[digest]entry{}, plans: []string{""}}
-	b := builder{Keys: k, numbers: map[string]int32{"": 0}, checkPlan: checkPlan}
+	k := &Keys{byDigest: map[digest]int32{}, customers: map[string]*entry{}}
+	b := builder{Keys: k, checkPlan: checkPlan}
 	lines := bufio.NewScanner(r)
 	lines.Buffer(make([]byte, maxLine), maxLine)
 	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
@@ -95,71 +130,44 @@ func Read(r io.Reader, checkPlan func(string) error) (*Keys, []Mistake) {
 	} else if err != nil {
 		mistakes = append(mistakes, Mistake{0, err})
 	}
+	if mistakes == nil {
+		mistakes = b.finish()
+	}
 	if mistakes != nil {
 		return nil, mistakes
 	}
 	return k, nil
 }
 
-type builder struct {
-	*Keys
-	numbers   map[string]int32 // of the plans
-	checkPlan func(string) error
+// All returns the keys in the order of the file. They must not be changed.
+func (k *Keys) All() iter.Seq[*Key] {
+	return func(yield func(*Key) bool) {
+		for i := 0; i < len(k.entries) && yield(&k.entries[i].Key); i++ {
+		}
+	}
 }
 
-func (b *builder) add(line string, number int) error {
-	if line = strings.TrimSpace(line); strings.Contains(line, "\r") {
-		return errors.New("lines end with a carriage return alone; save the file with LF or CRLF line ends")
-	} else if line == "" || line[0] == '#' {
-		if line != "" && b.Len() == 0 {
-			b.heading = append(b.heading, digestOf(line))
-		}
-		return nil
+// FindTyped is Find for an operator, who may also give the key's [Key.Digest]. The result
+// has its Text if either the file or the operator gave that.
+func (k *Keys) FindTyped(text string) (Key, bool) {
+	if d, plain, err := parseKey(text); err == nil && plain == "" {
+		return k.find(d)
 	}
-	key, plan := line, ""
-	if i := strings.IndexFunc(line, unicode.IsSpace); i >= 0 {
-		plan, _, _ = strings.Cut(line[i:], "#")
-		key, plan = line[:i], strings.TrimSpace(plan)
-	}
-	d, err := parseKey(key)
-	if err != nil {
-		return err
-	}
-	if _, ok := b.numbers[plan]; !ok {
-		if err := b.checkPlan(plan); err != nil {
-			return err
-		}
-		plan = strings.Clone(plan) // or it would keep the key in memory
-		b.numbers[plan], b.plans = int32(len(b.plans)), append(b.plans, plan)
-	}
-	if earlier, ok := b.entries[d]; !ok {
-		b.entries[d] = entry{b.numbers[plan], int32(number)}
-	} else if earlier.plan != b.numbers[plan] {
-		return fmt.Errorf("the key is also on line %d, with another plan", earlier.line)
-	}
-	return nil
+	key, known := k.Find(text)
+	key.Text = text
+	return key, known
 }
 
-// parseKey refuses what is more likely a slip than a key, since the real key would
-// then silently count as unknown.
-func parseKey(key string) (digest, error) {
-	const prefix, otherwise = "sha256:", "; a key that really has one can be given as sha256:HEX"
-	if len(key) >= len(prefix) && strings.EqualFold(key[:len(prefix)], prefix) {
-		sum, err := hex.DecodeString(key[len(prefix):])
-		if err != nil || len(sum) != sha256.Size {
-			return digest{}, errors.New("sha256: must be followed at once by 64 hexadecimal digits")
-		}
-		return digest(sum[:len(digest{})]), nil
-	}
+// Digest returns the key as sha256:HEX.
+func (k Key) Digest() string { return digestPrefix + hex.EncodeToString(k.digest[:]) }
+
+// Compare orders keys by customer, and after those the keys that have none by digest.
+func (k *Key) Compare(other *Key) int {
 	switch {
-	case strings.Contains(key, "#"):
-		return digest{}, errors.New(`the key has a "#"; put a space before a comment` + otherwise)
-	case strings.ContainsAny(key, ",;") || strings.HasSuffix(key, ":"):
-		return digest{}, errors.New("the key has a comma, a semicolon or a final colon; put a space between a key and its plan" + otherwise)
-	case strings.ContainsAny(key, `"'`):
-		return digest{}, errors.New("the key has a quotation mark; write keys without them" + otherwise)
-	case strings.ContainsFunc(key, func(r rune) bool { return r < ' ' || r > '~' }):
-		return digest{}, errors.New("the key has a character that is invisible or not ASCII" + otherwise)
+	case k.Customer == "" && other.Customer == "":
+		return bytes.Compare(k.digest[:], other.digest[:])
+	case k.Customer == "" || other.Customer == "":
+		return len(other.Customer) - len(k.Customer)
 	}
-	return digestOf(key), nil
+	return strings.Compare(k.Customer, other.Customer)
 }

@@ -152,6 +152,9 @@ func (p *parser) limiters(parent yamltree.Entry, defaults map[string]Setting, de
 				p.fail(e.Line, where, err)
 			}
 		}
+		if l.KeysOnModel() {
+			p.file.Serving.note("key: model", l.settings["key"].Line)
+		}
 		p.file.Limiters = append(p.file.Limiters, l)
 	}
 }

@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -26,6 +25,7 @@ var keys = []struct {
 	{"rate", readRate},
 	{"plans", readPlans},
 	{"key", readKey},
+	{"anonymous", readAnonymous},
 	{"known_keys", flag(nil, nil)},
 	{"keys_file", readKeysFile},
 	{"user_key", text(func(key string) weir.Option { return weir.WithUserKey(key) })},
@@ -106,37 +106,10 @@ func readPlans(v yamltree.Value) (Setting, error) {
 	return Setting{Text: joined(parts, "; "), plans: plans, months: months}, nil
 }
 
-func readKey(v yamltree.Value) (Setting, error) {
-	text, err := v.Text()
-	if err != nil {
-		return Setting{}, err
-	}
-	kind, name, hasName := strings.Cut(text, ":")
-	kind, name = strings.ToLower(strings.TrimSpace(kind)), strings.TrimSpace(name)
-	switch {
-	case kind == "ip" && !hasName:
-		return Setting{Text: kind, option: weir.ByIP()}, nil
-	case kind == "user" && !hasName:
-		return Setting{Text: kind, option: weir.ByUser()}, nil
-	case kind == "bearer" && !hasName:
-		return Setting{Text: kind, option: weir.ByBearer()}, nil
-	case kind == "global" && !hasName:
-		return Setting{Text: kind, option: weir.Global()}, nil
-	case kind == "field" && checkName(name) == nil:
-		return checked(v, "field:"+name, weir.ByField(name))
-	case kind == "header" && name != "":
-		return checked(v, "header:"+strings.ToLower(name), weir.ByHeader(name))
-	case kind == "custom" && checkName(name) == nil:
-		return Setting{Text: "custom:" + name}, nil
-	}
-	advice := `want ip, user, bearer, global, "header:NAME", "field:NAME" or "custom:NAME"`
-	switch best := Nearest(kind, []string{"ip", "user", "bearer", "global", "header", "field", "custom"}); {
-	case best == "ip" || best == "user" || best == "bearer" || best == "global":
-		advice = fmt.Sprintf("did you mean %q?", best)
-	case best != "" && best != kind && name != "":
-		advice = "did you mean " + quote(best+":"+name) + "?"
-	}
-	return Setting{}, v.Errorf("%v is not a kind of key; %s", v, advice)
+func readAnonymous(v yamltree.Value) (Setting, error) {
+	s, err := readRate(v)
+	s.option = weir.WithAnonymous(s.rate)
+	return s, err
 }
 
 func readCountOnly(v yamltree.Value) (Setting, error) {

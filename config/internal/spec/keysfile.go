@@ -1,7 +1,6 @@
 package spec
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -45,7 +44,7 @@ func (f *File) ReadKeys() (map[string]*keyfile.Keys, error) {
 	all := map[string]*keyfile.Keys{}
 	var problems Problems
 	for _, path := range f.KeysPaths() {
-		keys, more := f.readKeys(path)
+		keys, more := f.ReadKeysFile(path)
 		if all[path], problems = keys, append(problems, more...); len(problems) >= maxProblems {
 			break
 		}
@@ -56,7 +55,8 @@ func (f *File) ReadKeys() (map[string]*keyfile.Keys, error) {
 	return all, nil
 }
 
-func (f *File) readKeys(path string) (*keyfile.Keys, Problems) {
+// ReadKeysFile reads one of the [File.KeysPaths].
+func (f *File) ReadKeysFile(path string) (*keyfile.Keys, Problems) {
 	users := slices.DeleteFunc(slices.Clone(f.Limiters), func(l *Limiter) bool { return f.KeysPath(l) != path })
 	file, err := os.Open(path)
 	if err != nil {
@@ -80,9 +80,24 @@ func (p Plans) checkListed(plan string) error {
 	if _, ok := p[plan]; ok {
 		return nil
 	}
+	return notAPlan{p, plan}
+}
+
+// A notAPlan finds its words late, since most are never shown.
+type notAPlan struct {
+	plans Plans
+	text  string
+}
+
+func (e notAPlan) Error() string {
 	const unknown = "what follows the key is not a plan of any limiter that uses this file; "
-	if len(p) == 0 {
-		return errors.New(unknown + "list it under plans, or put a # before a comment")
+	switch {
+	case strings.Contains(e.text, "="):
+		return unknown + `a line is KEY [PLAN] [customer=NAME] [from=DATE]`
+	case Nearest(e.text, []string{keyfile.Suspended}) != "":
+		return unknown + `did you mean "suspended"?`
+	case len(e.plans) == 0:
+		return unknown + "list it under plans, or put a # before a comment"
 	}
-	return errors.New(unknown + yamltree.Clip(suggest(plan, slices.Sorted(maps.Keys(p))...)))
+	return unknown + yamltree.Clip(suggest(e.text, slices.Sorted(maps.Keys(e.plans))...))
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
-	"strings"
 	"unique"
 
 	"github.com/weir/weir/config/internal/yamltree"
@@ -29,6 +28,7 @@ type Setting struct {
 	option    weir.Option // nil if the value asks for nothing, or for something from code
 	rate      weir.Rate
 	plans     Plans
+	parts     []KeyPart
 	networks  []netip.Prefix
 	months    []yamltree.Value // the rates whose M may have been meant as months
 }
@@ -64,22 +64,11 @@ func (l *Limiter) Rate() weir.Rate { return l.settings["rate"].rate }
 // Plans returns each plan's rate. The map must not be changed.
 func (l *Limiter) Plans() Plans { return l.settings["plans"].plans }
 
-// CustomKey returns the name of the key function that code must supply, if any.
-func (l *Limiter) CustomKey() (name string, ok bool) {
-	return strings.CutPrefix(l.settings["key"].Text, "custom:")
-}
-
 // KnownKeys reports whether header values may be checked, and whether they must be.
 func (l *Limiter) KnownKeys() (may, must bool) {
 	given := l.settings["known_keys"].Text
 	may = l.HasHeaderKey() && given != "false"
 	return may, may && given == "true"
-}
-
-// HasHeaderKey reports whether l keys on a header or a bearer token.
-func (l *Limiter) HasHeaderKey() bool {
-	key := l.settings["key"].Text
-	return key == "bearer" || strings.HasPrefix(key, "header:")
 }
 
 // Trusts reports whether l takes the peer at addr for a proxy.
@@ -101,14 +90,13 @@ func (f *File) CheckStandalone(l *Limiter) error {
 
 func (l *Limiter) needsProgram() (Setting, string) {
 	key, hasKeys := l.settings["key"], l.settings["keys_file"].Text != ""
-	_, isCustom := l.CustomKey()
 	switch _, mustKnow := l.KnownKeys(); {
-	case key.Text == "user" || isCustom:
-		return key, "key: " + key.Text + ` needs a Go program that names the client; use bearer, "header:NAME" or "field:NAME"`
+	case l.HasKey("user") || l.HasKey("custom:"):
+		return key, "key: " + key.Text + ` needs a Go program that names the client; use api_key, bearer, "header:NAME" or "field:NAME"`
 	case mustKnow && !hasKeys:
 		return l.settings["known_keys"], "known_keys needs a keys_file that lists the keys"
 	case len(l.Plans()) > 0 && !hasKeys:
-		return l.settings["plans"], `plans needs key: bearer or "header:NAME", and a keys_file that gives each key's plan`
+		return l.settings["plans"], `plans needs key: api_key, customer, bearer or "header:NAME", and a keys_file that gives each key's plan`
 	case l.settings["per_route"].option != nil:
 		return l.settings["per_route"], "per_route needs a Go program's router; give each route a limiter of its own"
 	case l.settings["error_handler_body"].option != nil:
@@ -128,7 +116,7 @@ func (l *Limiter) StoreSetting(orDefault bool) (Setting, bool) {
 	return Setting{}, false
 }
 
-// Options returns the options that need nothing from code.
+// Options returns the options that need nothing from code, but for the key's.
 func (l *Limiter) Options() (opts []weir.Option) {
 	for _, s := range l.Settings() {
 		if s.option != nil {
@@ -158,14 +146,8 @@ func (l *Limiter) check() error {
 	if l.Rate() == (weir.Rate{}) {
 		return errors.New("no rate is given; add one such as rate: 5/min")
 	}
-	// Among the defaults, it is for whichever limiters have a header key.
-	if s := l.settings["known_keys"]; s.Text == "true" && !s.inherited && !l.HasHeaderKey() {
-		return &yamltree.Error{Line: s.Line, Message: `known_keys checks header values, so it needs key: "header:NAME" or key: bearer`}
-	}
-	if s, ok := l.settings["keys_file"]; ok && !l.HasHeaderKey() {
-		if delete(l.settings, s.Key); !s.inherited {
-			return &yamltree.Error{Line: s.Line, Message: `keys_file lists header values, so it needs key: "header:NAME" or key: bearer`}
-		}
+	if err := l.checkKey(); err != nil {
+		return err
 	}
 	if err := l.checkGlobal(); err != nil {
 		return err

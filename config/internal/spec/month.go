@@ -24,7 +24,7 @@ func mayMeanMonths(v yamltree.Value, text string) []yamltree.Value {
 // monthFindings returns a finding for each rate of a limiter that may mean months.
 func (f *File) monthFindings() (findings []weir.Finding) {
 	for _, l := range f.Limiters {
-		for _, v := range slices.Concat(l.settings["rate"].months, l.settings["plans"].months) {
+		for _, v := range slices.Concat(l.settings["rate"].months, l.settings["plans"].months, l.settings["anonymous"].months) {
 			if len(findings) == maxFindings {
 				return findings
 			}

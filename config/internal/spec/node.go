@@ -155,13 +155,12 @@ func wholeRefill(perSecond float64) (int, time.Duration) {
 
 func (n *Node) key(given map[string]yamltree.Entry) Setting {
 	if e, ok := given["key_from"]; ok && !e.Value.Is("ip", "address", "client_ip", "remote_addr") {
-		if s, err := readKey(e.Value); err == nil && strings.HasPrefix(s.Text, "header:") {
-			s.Key = "key"
-			return s
+		if part, err := readKeyPart(e.Value); err == nil && strings.HasPrefix(part.Text, "header:") {
+			return Setting{Key: "key", Text: part.Text, parts: []KeyPart{part}}
 		}
 		n.unusable(e, "clients are keyed on their address", `write "header:NAME" in quotes, or ip for the address`)
 	}
-	return Setting{Key: "key", Text: "ip", option: weir.ByIP()}
+	return Setting{Key: "key", Text: "ip", parts: []KeyPart{{"ip", weir.ByIP()}}}
 }
 
 func refuse(w http.ResponseWriter, _ weir.Request, _ weir.Decision) {

@@ -159,14 +159,14 @@ func (l *Limiter) NeedsExchange() (Setting, bool) {
 	for _, s := range l.Settings() {
 		switch s.Key {
 		case "key":
-			if strings.Contains(s.Text, "field:") || l.KeysOnModel() {
+			if l.HasKey("field:") || l.KeysOnModel() {
 				return s, true
 			}
 		case "meter", "count_only":
 			if s.option != nil {
 				return s, true
 			}
-		case "rate", "plans":
+		case "rate", "plans", "anonymous":
 			if strings.Contains(s.Text, " in flight") {
 				return s, true
 			}
@@ -174,6 +174,3 @@ func (l *Limiter) NeedsExchange() (Setting, bool) {
 	}
 	return Setting{}, false
 }
-
-// KeysOnModel reports whether the request's model is a part of l's key.
-func (l *Limiter) KeysOnModel() bool { return false }

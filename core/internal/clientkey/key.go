@@ -3,6 +3,7 @@
 package clientkey
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"hash/maphash"
@@ -100,6 +101,13 @@ func (k *Key) SetRoute(method, route string) {
 	k.hash = maphash.Comparable(seeds[0], [3]uint64{k.hash, maphash.String(seeds[0], route), uint64(k.method)})
 }
 
+// Narrow makes k the budget for its combination with other. It comes after any SetRoute.
+func (k *Key) Narrow(other *Key) {
+	digest := other.Digest()
+	k.route, k.method = k.route+string(digest[:]), cmp.Or(k.method, otherMethod)
+	k.hash = maphash.Comparable(seeds[0], [2]uint64{k.hash, other.hash})
+}
+
 // Tally returns the key of a second budget, for the client's counted responses.
 func (k Key) Tally() Key {
 	k.setApart(tally)
@@ -116,7 +124,7 @@ func (k *Key) Kind() Kind { return k.kind }
 // Text returns the text given to SetText.
 func (k *Key) Text() string { return k.text }
 
-// HasRoute reports whether SetRoute was called.
+// HasRoute reports whether SetRoute or Narrow was called.
 func (k *Key) HasRoute() bool { return k.method != 0 }
 
 const otherMethod = 9

@@ -18,6 +18,7 @@ const (
 	Verbatim       Reading = iota
 	CanonicalValue         // only of a Header key
 	BearerToken            // only of a Header key
+	AnyAPIKey              // only of a Header key
 	BodyField              // only of a Custom key
 )
 
@@ -28,6 +29,8 @@ type Source struct {
 	Header  string // canonical
 	Field   string
 	aliases []string // of Header
+	// CustomerOf, unless nil, names the customer of a key, or returns "". A customer is a User.
+	CustomerOf func(key string) string
 }
 
 // HeaderSource returns the Source for the header of a canonical name.
@@ -44,10 +47,10 @@ type HeaderLoader interface {
 	LoadHeader(r *http.Request, name string)
 }
 
-// KnownUnderAlias returns a known key that r has under a name such as X_Api_Key, or "".
+// knownUnderAlias returns a known key that r has under a name such as X_Api_Key, or "".
 // No other value there is a key: to a Go program's authentication the header is absent,
 // so nothing would have rejected one that is made up.
-func (s *Source) KnownUnderAlias(known func(string) bool, r *http.Request, lazy HeaderLoader) string {
+func (s *Source) knownUnderAlias(known func(string) bool, r *http.Request, lazy HeaderLoader) string {
 	for _, alias := range s.aliases {
 		if lazy != nil {
 			lazy.LoadHeader(r, alias)
@@ -109,10 +112,27 @@ func (s *Source) PlainKinds() Kinds {
 		return 0
 	case s.Kind == Address: // it may have no requests at all
 		return 1<<User | 1<<Header | 1<<Custom
+	case s.CustomerOf != nil:
+		return 1<<Custom | 1<<User
 	case s.Reading != Verbatim:
 		return 1 << Custom // for jobs
 	}
 	return 1<<Custom | 1<<s.Kind
+}
+
+// Examine returns why a Reset or Block of an id of that kind would miss any client of s:
+// it is of the wrong kind, or else for the reason given. outbound is as for KeyOfActor.
+func (s *Source) Examine(kind Kind, id string, known func(string) bool, outbound bool) (wrongKind bool, reason string) {
+	switch {
+	case s.Kind == Everyone || kind == Custom && (s.Kind == Address || s.Kind != kind && outbound):
+	case kind != s.Kind:
+		return kind != User || s.CustomerOf == nil, ""
+	case s.KeyOfID(id) == "":
+		return false, "an empty id"
+	case kind == Header && !s.Knows(known, s.KeyOfID(id), id):
+		return false, "a value that WithKnownKeys rejects"
+	}
+	return false, ""
 }
 
 // Finder names the method of weir.Limiter that finds a client of the kind by id.
@@ -125,6 +145,11 @@ func (s *Source) String() string {
 	switch s.Reading {
 	case BearerToken:
 		return "bearer"
+	case AnyAPIKey:
+		if s.CustomerOf != nil {
+			return "customer"
+		}
+		return "api_key"
 	case BodyField:
 		return "field:" + s.Field
 	}
