@@ -106,7 +106,7 @@ func TestVersionOneIsWritten(t *testing.T) {
 		store, db := d.unsynced().storeOnOne(t)
 		for user, h := range histories {
 			if strings.Contains(h.rate.String(), "calendar") {
-				continue // it is a ledger now, of which core/weirstore has a sample
+				continue // it is a ledger now
 			}
 			clock := weirtest.NewClock()
 			h.play(t, limiter(store, h.rate, weir.WithClock(clock.Now)).User(user), clock)
@@ -118,6 +118,33 @@ func TestVersionOneIsWritten(t *testing.T) {
 			if string(got) != string(want) {
 				t.Errorf("%s is stored as %x", user, got)
 			}
+		}
+	})
+}
+
+// ledgerSample is a value as a release wrote it, so it is never edited. Its client spent 30 on
+// 1 January 2030, and a day later spent 12 and was granted 500 under the id "paid".
+const ledgerSample = "01000024c7c736471a00000000000000000035010000000000000087cbc7b91246000000000000000000000000000000000700000000000000000000" +
+	"00000000000000000000000000000000000000000301b8dfec100001b8dac5b40001b8dac5b40001b8dac5b400000000000000030102000000000000" +
+	"01b8dfec10000497a1e03c00000000000000002a00000000000003e800000000000001f4000000000000000000000000000000000000000000000000" +
+	"0000000000000000000000002a000000000000000001b8dfec100001b8dfec100001b8e5126c00000000000000000c00000000000000640000000000" +
+	"00000000000000000000000001b8dac5b40001b8dac5b400000000000000001e00000000000000000000000000000000268ad70eb5bc47370f322b42" +
+	"3ee8947101b8dfec100001b8dfec1000000000000000000c03000000000000000000010000000101268ad70eb5bc473701b8dfec100001b8dfec1000" +
+	"00000000000001f48100000000000000000001000000010143eeda51"
+
+func TestALedgerIsRead(t *testing.T) {
+	eachDatabase(t, func(t *testing.T, d database) {
+		store, db := d.unsynced().storeOnOne(t)
+		clock, id := weirtest.NewClock(), unhex(t, readSample(t).Rows["42"].ID)
+		a := limiter(store, weir.Calendar(100, weir.Daily, time.Time{}).And(weir.Total(1000)), weir.WithClock(clock.Now)).User("42")
+		execute(t, db, "INSERT INTO weir_quotas VALUES ($1, $2, $3)", id, unhex(t, ledgerSample), time.Now().Add(time.Hour).Unix())
+		clock.Advance(24*time.Hour + time.Minute)
+		must(t, a.Grant(t.Context(), 500, "paid"))
+		must(t, a.Spend(t.Context(), 1))
+		usage, err := a.Usage(t.Context())
+		must(t, err)
+		if today, total := usage.Rates[0], usage.Rates[1]; today.Used != 13 || today.Previous != 30 || total.Used != 43 || total.Limit != 1500 {
+			t.Errorf("the usage is %+v; want 13 today, 30 the day before, and 43 of 1500 in all", usage.Rates)
 		}
 	})
 }
