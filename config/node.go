@@ -25,7 +25,7 @@ func NewNode(config map[string]any, opts ...weir.Option) (*weir.Limiter, []weir.
 		entries = append(entries, yamltree.Entry{Key: key, Value: yamltree.Scalar(fmt.Sprint(config[key]))})
 	}
 	node := spec.NewNode(entries)
-	limiter := weir.MustNew(node.Limiter.Rate(), slices.Concat([]weir.Option{weir.WithName(NodeName)}, opts, slices.Concat(node.Limiter.Options(), node.Limiter.KeyOptions(nil)))...)
+	limiter := weir.MustNew(node.Limiter.Rate(), slices.Concat([]weir.Option{weir.WithName(NodeName)}, opts, node.Limiter.Options(), node.Limiter.KeyOptions(nil))...)
 	for i := range node.Findings {
 		node.Findings[i].Limiter = limiter.Name()
 	}

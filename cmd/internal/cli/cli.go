@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -65,8 +66,14 @@ func (c Command) run(args []string, stdout, stderr io.Writer) int {
 	return int(status)
 }
 
+// negativeNumber matches an operand that looks like a flag.
+var negativeNumber = regexp.MustCompile(`^-\d`)
+
 func parse(flags *flag.FlagSet, args []string) (operands []string, err error) {
 	for {
+		if len(args) > 0 && negativeNumber.MatchString(args[0]) {
+			args = slices.Concat([]string{"--"}, args)
+		}
 		if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
 			return operands, err
 		}

@@ -24,6 +24,7 @@ import (
 	"github.com/weir/weir/cmd/internal/forwardauth"
 	"github.com/weir/weir/cmd/internal/proxy"
 	"github.com/weir/weir/cmd/internal/safeurl"
+	"github.com/weir/weir/cmd/internal/stores"
 	weir "github.com/weir/weir/core"
 )
 
@@ -91,7 +92,7 @@ func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) err
 	set.StringVar(&f.store, "store", "", "")
 	set.StringVar(&f.admin, "admin", "", "")
 	set.StringVar(&f.drain, "drain", "", "")
-	repeated := watchRepeats(set)
+	repeated := cli.WatchRepeats(set)
 	return func(files []string, _, stderr io.Writer) error {
 		s, err := f.check(files)
 		if err = cmp.Or(repeated(), err); err != nil {
@@ -115,12 +116,10 @@ func (f flags) check(files []string) (s settings, err error) {
 	}
 	// A secret that is mounted from a file often ends with a line break.
 	s = settings{
-		file: files[0], store: strings.TrimSpace(f.store), storeSource: "-store", timeouts: usualTimeouts,
+		file: files[0], timeouts: usualTimeouts,
 		adminPassword: strings.TrimRight(os.Getenv("WEIR_ADMIN_PASSWORD"), "\r\n"),
 	}
-	if s.store == "" {
-		s.store, s.storeSource = strings.TrimSpace(os.Getenv("WEIR_STORE")), "WEIR_STORE"
-	}
+	s.store, s.storeSource = stores.Choose(f.store)
 	if f.drain != "" {
 		if s.timeouts.drain, err = weir.ParseDuration(f.drain); err != nil || s.timeouts.drain < 0 {
 			return s, fmt.Errorf("-drain %q: want a length of time, as in 25s or 10m", f.drain)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -24,7 +23,7 @@ func (st *storage) supply(ctx context.Context, code *weirconfig.Code, s settings
 	switch {
 	case s.store == "":
 		code.QuotaStore = func() (weir.Store, error) {
-			c, err := stores.OpenSQLite(ctx, filepath.Join(filepath.Dir(s.file), "weir.db"), logger)
+			c, err := stores.OpenSQLite(ctx, stores.Beside(s.file), logger)
 			if err != nil {
 				return nil, fmt.Errorf("its quota cannot be kept beside the file: %w; let weir serve write to that folder, "+
 					"or start it with -store sqlite:PATH, or with -store memory to hand quotas out again at each restart", err)

@@ -38,10 +38,14 @@ func openPostgres(ctx context.Context, u *url.URL, logger *slog.Logger) (*Connec
 // openSQLiteURL takes what follows "sqlite:".
 func openSQLiteURL(ctx context.Context, path string, logger *slog.Logger) (*Connection, error) {
 	path = strings.TrimPrefix(path, "//")
-	if path == "" || path == ":memory:" || strings.Contains(path, "?") || safeurl.MayHoldPassword(path) {
+	if !isPlainPath(path) {
 		return nil, errors.New("sqlite: takes the path of a file and no options, as in sqlite:weir.db")
 	}
 	return OpenSQLite(ctx, path, logger)
+}
+
+func isPlainPath(path string) bool {
+	return path != "" && path != ":memory:" && !strings.Contains(path, "?") && !safeurl.MayHoldPassword(path)
 }
 
 // OpenSQLite opens the file at path, and makes it, for its owner alone, if it is missing.

@@ -1,14 +1,14 @@
-package serve
+package cli
 
 import (
 	"flag"
 	"fmt"
 )
 
-// watchRepeats returns a check, for after parsing, that no flag which takes a value was given
+// WatchRepeats returns a check, for after parsing, that no flag which takes a value was given
 // twice. An error from Set would be simpler, but package flag prints the value with it,
 // password and all.
-func watchRepeats(set *flag.FlagSet) (check func() error) {
+func WatchRepeats(set *flag.FlagSet) (check func() error) {
 	var repeated error
 	set.VisitAll(func(f *flag.Flag) {
 		if _, isSwitch := f.Value.(interface{ IsBoolFlag() bool }); !isSwitch {
