@@ -16,12 +16,13 @@
 //
 // # Rates
 //
-// There are four kinds of rate:
+// There are five kinds of rate:
 //
 //   - A [Window] never admits more than its limit in any span of its length. Use it
 //     when the number is a promise, as it is for login attempts.
 //   - A [Bucket] allows a burst and then a steady pace. Use it to smooth out load.
 //   - A [Calendar] is a quota that resets each day, week, month or year.
+//   - A [Total] is a quota that never does, for a trial or prepaid credit.
 //   - [InFlight] caps how many requests are in progress at once.
 //
 // [Rate.And] joins rates, so that a request must fit all of them:
@@ -39,7 +40,7 @@
 // A limiter tells clients apart by a key, which by default is the IP address.
 // [ByUser] uses the signed-in user instead. [ByHeader] and [ByBearer] use an API key,
 // [ByField] uses a field of the body, and [By] calls a function of yours. A request
-// that lacks the chosen key is limited by its address.
+// that lacks the chosen key is limited by its address; see [WithAnonymous].
 //
 // [Global] makes all clients share one budget, and [WithPerRoute] gives each client
 // a budget for every route. [WithSkip] and [WithExempt] leave requests uncounted.
@@ -81,6 +82,9 @@
 //
 // When the handler returns, the middleware corrects the charge, even if that takes
 // the client past its limit.
+//
+// A quota is counted exactly once, whatever happens to its store. [WithOnCharge] tells of
+// each charge, for invoices, and [Actor.Grant] gives a customer more.
 //
 // # Refusals
 //

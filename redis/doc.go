@@ -24,6 +24,19 @@
 // steps back and a damaged value. An error in the script matches
 // [weir.ErrClientState], and leaves the client's value as it was.
 //
+// # Clients and connections
+//
+// On one server, concurrent decisions share a script, until the server answers CROSSSLOT.
+// When a ring gives up on a shard, its clients start afresh on another. Decisions go
+// straight to each server's own client, so add hooks in a cluster's OnNewNode, or in the
+// NewClient of a ring's options.
+//
+// A load balancer may drop idle connections. So the store checks one that is new, or has
+// been idle for 30 seconds, or for half a second under TLS. It uses PING, or MGET if that
+// is refused. It also holds the read timeout to 5 seconds, so that dead connections leave
+// the pool, which ReadTimeout: -2 prevents. A UniversalClient of your own gets neither,
+// and its Clear scans only the server that Scan reaches.
+//
 // # What is stored
 //
 // Each client of each limiter has one key, and a second while it holds places under
@@ -34,6 +47,6 @@
 // miniredis cannot run the script. In tests, give your limiters a weirtest.Store,
 // which gives the same answers with no server.
 //
-// docs/replicas.md compares the stores and covers permissions, hooks, outages and
-// sizing. docs/redis-format.md describes the keys and values.
+// docs/replicas.md compares the stores and covers permissions, outages and
+// sizing. docs/formats.md describes the keys and values.
 package weirredis

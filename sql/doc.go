@@ -36,5 +36,5 @@
 // itself when the database does.
 //
 // docs/replicas.md compares the stores and covers permissions and outages.
-// docs/sql-format.md describes the table.
+// docs/formats.md describes the table.
 package weirsql

@@ -11,7 +11,7 @@
 // error, and the limiter handles the outage.
 //
 // Check the result with weirtest.TestStore. docs/extending.md shows a whole store,
-// and docs/sql-format.md describes the bytes of a value.
+// and docs/formats.md describes the bytes of a value.
 package weirstore
 
 import (

@@ -16,7 +16,7 @@ import (
 	weirsql "github.com/weir/weir/sql"
 )
 
-// These are quoted in docs/replicas.md and docs/sql-format.md.
+// These are quoted in docs/replicas.md and docs/formats.md.
 
 func TestAQuotaInSQLiteOutlivesItsLimiter(t *testing.T) {
 	t.Chdir(t.TempDir())

@@ -1,7 +1,7 @@
 -- script.go writes each of these in the place of its name. As local variables they
 -- would have to be bound to every function that uses them, on every run.
 
--- What is stored; see docs/redis-format.md.
+-- What is stored; see docs/formats.md.
 VERSION = 1
 HEADER = '>BI6I3I6'
 HEADER_SIZE = 16
