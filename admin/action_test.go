@@ -61,6 +61,7 @@ func TestLookUpResetAndBlockEachKindOfClient(t *testing.T) {
 
 func TestMistakesAreExplained(t *testing.T) {
 	s := newSite(anyone)
+	s.add("pairs", weir.ByUser(), weir.AndBy(weir.ByIP()))
 	s.add("per-route", weir.ByUser(), weir.WithPerRoute())
 	for _, c := range []struct {
 		form    string
@@ -80,6 +81,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		{"action=block&limiter=by-user&id=1&for=-1h", 422, "longer than zero"},
 		{"action=grant&limiter=by-user&id=1&amount=5", 422, "needs a quota"},
 		{"action=grant&limiter=by-user&id=1", 400, "whole number"},
+		{"action=lookup&limiter=pairs&id=1", 422, "AndBy"},
 		{"action=lookup&limiter=per-route&id=1", 422, "WithPerRoute"},
 		{"action=reset&limiter=per-route&id=1", 422, "WithPerRoute"},
 		{"action=block&limiter=per-route&id=1&for=1h", 422, "WithPerRoute"},

@@ -62,6 +62,9 @@ func (s scope) keysOn() Kind {
 	}
 }
 
+// Split reports whether a client has many budgets under the limiter, which no id reaches.
+func (s scope) Split() bool { return s.Status.PerRoute || s.Status.Combined }
+
 // hasUsers reports whether the limiter's clients have ids. A key's customer is a user.
 func (s scope) hasUsers() bool { return s.Status.Key == "user" || s.Status.Key == "customer" }
 

@@ -87,7 +87,7 @@ func (c change) apply(ctx context.Context, log *slog.Logger, b budget, before st
 	}
 	if err != nil {
 		log.WarnContext(ctx, "weiradmin: failed to change a client", "error", err)
-		return c.explain(b.Status, err)
+		return c.explain(b.scope, err)
 	}
 	log.InfoContext(ctx, "weiradmin: changed a client")
 	return nil
@@ -106,15 +106,15 @@ func (s standing) quotasInWords() string {
 }
 
 // explain puts the error of a change in an operator's words.
-func (c change) explain(status weir.Status, err error) *problem {
+func (c change) explain(s scope, err error) *problem {
 	const unconfirmed = "The shared store did not confirm the change. "
 	switch unavailable := errors.Is(err, weir.ErrUnavailable); {
 	case unavailable && c.action == actionBlock:
 		return &problem{http.StatusServiceUnavailable, unconfirmed + "This process keeps the block and sends it when the store is back. Look the client up then.", err}
 	case unavailable:
 		return &problem{http.StatusServiceUnavailable, unconfirmed + "Try again when it is back.", err}
-	case status.PerRoute:
-		return perRoute(status, err)
+	case s.Split():
+		return outOfReach(s.Status, err)
 	case c.action == actionBlock:
 		return &problem{http.StatusUnprocessableEntity, "Nothing was changed. Enter a time that is longer than zero and at most 100 years.", err}
 	case c.action == actionGrant:
@@ -123,9 +123,9 @@ func (c change) explain(status weir.Status, err error) *problem {
 	return &problem{http.StatusUnprocessableEntity, "Nothing was changed. The application's log says why.", err}
 }
 
-func perRoute(status weir.Status, cause error) *problem {
+func outOfReach(status weir.Status, cause error) *problem {
 	return &problem{http.StatusUnprocessableEntity, status.Name +
-		" counts each route separately, so this page cannot reach its clients. Choose another limiter, or ask a developer about WithPerRoute.", cause}
+		" counts each route or further key separately, so this page cannot reach its clients. Choose another limiter, or ask a developer about WithPerRoute and AndBy.", cause}
 }
 
 // logFor returns the log for an operator's change.

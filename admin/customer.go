@@ -52,7 +52,7 @@ var keyNotKept = problemf(http.StatusUnprocessableEntity, "Only a digest of this
 
 func (h *handler) budgetsOf(ctx context.Context, scopes []scope, c *Customer) (budgets []budget) {
 	for _, s := range scopes {
-		if s.Status.PerRoute {
+		if s.Split() {
 			continue
 		}
 		clients := c.under(s)

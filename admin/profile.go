@@ -83,7 +83,7 @@ func (h *handler) profile(r *http.Request, ref reference) (*profile, *problem) {
 // cardsOf reads id under each limiter that keys on one of the kinds.
 func (h *handler) cardsOf(ctx context.Context, id string, kinds ...Kind) (cards []card) {
 	for _, s := range h.scopes() {
-		if !s.Status.PerRoute && slices.Contains(kinds, s.keysOn()) {
+		if !s.Split() && slices.Contains(kinds, s.keysOn()) {
 			cards = append(cards, readCard(ctx, h.open(ctx, s, Client{Kind: s.keysOn(), ID: id})))
 		}
 	}
@@ -101,7 +101,7 @@ func (h *handler) cardsOfCustomer(ctx context.Context, c *Customer) (cards []car
 // whose key function has made a key of the address.
 func (h *handler) cardsOfAddress(ctx context.Context, address string) (cards []card) {
 	for _, s := range h.scopes() {
-		if s.Status.PerRoute || s.keysOn() == global {
+		if s.Split() || s.keysOn() == global {
 			continue
 		}
 		if c := readCard(ctx, h.open(ctx, s, Client{Kind: IP, ID: address})); s.keysOn() == IP || !c.Denied() {
@@ -176,7 +176,8 @@ func unknownKeyInWords(b budget, s standing) string {
 	case s.rate == weir.Deny():
 		return "This key is unknown, so its requests get 401."
 	}
-	return fmt.Sprintf("This key is unknown, so its requests are limited by address, at %v. To see or block them, find the address.", s.rate)
+	return fmt.Sprintf("This key is unknown, so its requests are limited by address, at %v, "+
+		"unless something else refuses such keys, as WEIR_UPSTREAM_KEY does. To see or block them, find the address.", s.rate)
 }
 
 // Reasons say why the card refuses, and what would help.

@@ -112,8 +112,8 @@ func (h *handler) run(ctx context.Context, operator string, cmd command, b budge
 			return nil, failed
 		}
 		after = b.read(ctx)
-	} else if b.Status.PerRoute {
-		return nil, perRoute(b.Status, nil)
+	} else if b.Split() {
+		return nil, outOfReach(b.Status, nil)
 	}
 	res := &result{
 		Action: cmd.Action, Limiter: b.Status.Name, Kind: b.kind, Client: b.actor.String(), Rate: after.rate.String(),

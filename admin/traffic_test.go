@@ -19,9 +19,9 @@ func TestThePageAndTheJSONAgree(t *testing.T) {
 	s.limits.For("forgotten")
 	want(t, send(s, "GET", "/", ""), 200,
 		`{"name":"by-user","rate":"3/min","key":"user","per_route":false,"shadow":false,"shared":false,"this_process":{"allowed":3,"refused":1234,`,
-		`"most_refused":[{"client":"<code>ann<","refused":1234}],"keys":1`, `{"code":"never-registered","limiter":"forgotten"`)
+		`"most_refused":[{"client":"user:ann","refused":1234}],"keys":1`, `{"code":"never-registered","limiter":"forgotten"`)
 	want(t, s.page(), 200, "<strong>3/min</strong> by user id, in memory", "Allowed</dt><dd>3<", "Refused</dt><dd>1,234<",
-		"user:ann", "<td>1,234<", "Keys</dt><dd>1<", "never-registered", "this process’s alone",
+		"<code>ann<", "<td>1,234<", "Keys</dt><dd>1<", "never-registered", "this process’s alone",
 		`class="allowed" d="M590 100v-2h8V100z"`, `class="refused" d="M590 98v-97h8V98z"`)
 }
 

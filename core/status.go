@@ -8,6 +8,7 @@ type Status struct {
 	// "header:" or "field:" and its name.
 	Key      string
 	PerRoute bool
+	Combined bool // with a further key, by [AndBy]
 	Shadow   bool
 	// Shared reports whether the limiter has a [Store].
 	Shared bool
@@ -45,7 +46,7 @@ func (l *Limiter) Status() Status {
 		Name: s.name, Rate: Rate{s.rate.Rate}, Key: s.source.String(), PerRoute: s.perRoute, Shadow: s.shadow, Shared: s.store != nil,
 		Keys: figures.Keys, Evictions: figures.Evictions, StoreErrors: figures.StoreErrors, BreakerOpen: figures.BreakerOpen,
 		Backlog: figures.Backlog, BacklogDropped: figures.Dropped, InFlight: figures.Places,
-		Meter: s.meter, Metered: l.engine.metered.Load(), LookupErrors: l.engine.lookupErrors.Load(),
+		Combined: s.further != nil, Meter: s.meter, Metered: l.engine.metered.Load(), LookupErrors: l.engine.lookupErrors.Load(),
 	}
 }
 

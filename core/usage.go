@@ -41,11 +41,12 @@ type RateUsage struct {
 // Rate returns the client's rate, and asks no store. For a key that [WithKnownKeys] rejects, known
 // is false and the rate is that of its requests' addresses. A failed lookup is [ErrUnavailable].
 func (a Actor) Rate(ctx context.Context) (rate Rate, known bool, err error) {
-	p := a.payer(new(payer))
-	if s := p.settings; a.base.kind == clientkey.Header && !s.source.Knows(s.knownKey, p.key.Text(), a.text) {
+	p, isKey := a.asker(ctx, new(payer)), a.base.kind == clientkey.Header
+	if s, key := p.settings, p.settings.source.KeyOfID(a.text); isKey && !s.source.Knows(s.knownKey, key, a.text) {
 		return Rate{cmp.Or(s.anonymous, s.rate).Rate}, false, nil
+	} else if isKey && s.keyRate != nil {
+		giveRate(p, s.keyRate, key)
 	}
-	p = a.asker(ctx, new(payer))
 	return Rate{p.rate.Rate}, true, unavailable(p.lookupErr)
 }
 

@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -24,6 +25,11 @@ import (
 
 const apiKey = "sk_test_not_for_display"
 
+var customers = []weiradmin.Customer{
+	{ID: "4821", Name: "Acme Ltd", Plan: "pro"}, {ID: "77", Name: "Birch & Co", Plan: "pro"}, {ID: "1000", Name: "Cedar Labs", Plan: "pro"},
+	{ID: "1001", Name: strings.Repeat("long", 30) + "<img src=x>", Plan: strings.Repeat("plan", 9)},
+}
+
 // A service has had ten minutes of simulated traffic.
 type service struct {
 	admin        http.Handler
@@ -33,16 +39,27 @@ type service struct {
 
 func newService(t *testing.T) service {
 	clock, quiet := weirtest.NewClock(), slog.New(slog.DiscardHandler)
-	limits := weir.NewRegistry(weir.WithClock(clock.Now), weir.WithLogger(quiet), weir.WithProduction(true), weir.WithTrustedProxies(1))
+	limits := weir.NewRegistry(weir.WithClock(clock.Now), weir.WithLogger(quiet), weir.WithProduction(true), weir.WithTrustedProxies(1),
+		weir.WithoutFindings("calendar-in-memory"))
 	plan := weir.Window(100, time.Minute).And(weir.Calendar(50_000, weir.Monthly, time.Time{})).And(weir.InFlight(4))
 	s := service{
 		limits:  limits,
 		api:     limits.For("api").Rate(plan).ByUser().MustRegister(),
 		partner: limits.For("partner").Limit(120).ByAPIKey("X-Api-Key").With(weir.WithShadow()).MustRegister(),
 		admin: weiradmin.New(limits, func(*http.Request) (string, error) { return "tester", nil },
-			weiradmin.WithClock(clock.Now), weiradmin.WithLogger(quiet)),
+			weiradmin.WithClock(clock.Now), weiradmin.WithLogger(quiet), weiradmin.WithCustomers(func(context.Context) ([]weiradmin.Customer, error) {
+				return customers, nil
+			})),
 	}
 	login := limits.For("login-ip").Limit(20).MustRegister()
+	tokens := limits.For("tokens").Rate(weir.Calendar(5_000_000, weir.Monthly, time.Time{})).ByUser().With(weir.WithMeter("tokens")).MustRegister()
+	for _, month := range [][2]int{{41_377, 3_912_040}, {18_204, 4_781_300}} {
+		clock.Advance(31 * 24 * time.Hour)
+		if err := errors.Join(s.api.User("4821").Spend(t.Context(), month[0]), tokens.User("4821").Spend(t.Context(), month[1])); err != nil {
+			t.Fatal(err)
+		}
+	}
+	clock.Advance(17 * 24 * time.Hour)
 	for step := range 60 {
 		clock.Advance(10 * time.Second)
 		wave := 1 + math.Sin(float64(step)/5)
@@ -77,41 +94,37 @@ func serve(t *testing.T, h http.Handler) (url string) {
 	return server.URL
 }
 
-func fill(limiter, id string) chromedp.Action[chromedp.Void] {
-	return chromedp.Steps(
-		chromedp.SetValue(chromedp.CSS("#client [name=limiter]"), limiter),
-		chromedp.Evaluate[chromedp.Void]("document.querySelector('#client [name=id]').value = ''"),
-		chromedp.SendKeys(chromedp.CSS("#client [name=id]"), id))
-}
-
-func TestStaffLookUpResetAndBlock(t *testing.T) {
-	b := newTab(t)
-	s := newService(t)
+func TestStaffHelpTheCustomersThatAProgramNames(t *testing.T) {
+	b, s := newTab(t), newService(t)
 	page := serve(t, s.admin) + "/admin"
 	b.load(200, chromedp.Navigate(page))
+	b.wantReadable("admin-traffic")
 
-	b.load(200, fill("api", "4821\r")) // Enter must look up, not change
-	b.wantText("#result", "user:4821", "Being refused", "0 of 100")
-	b.wantReadable("admin")
-	b.load(200, click("#client [value=reset]"))
-	b.wantText("#result", "Reset user:4821", "Within its limit", "100 of 100")
+	b.load(200, click(`td a[href$="4821"]`))
+	b.wantText("#client", "Acme Ltd", "Plan pro", "Being refused", "api: it has reached 100/min")
+	b.load(200, enter("[aria-label=tokens] [name=amount]", "500k"))
+	b.wantText("[aria-label=tokens]", "4,781,300 of 5,500,000", "3,912,040")
+	b.wantReadable("admin") // the picture in the docs
+	b.load(200, press("unthrottle"))
 	if n := take(t, s.api.User("4821"), 1); n != 1 {
-		t.Error("refused after a reset")
+		t.Error("refused after Unthrottle")
 	}
 
-	b.load(200, click(`td [value="77"] ~ button`))
-	b.wantText("#result", "user:77")
-	b.load(200, chromedp.SetValue(chromedp.CSS("[name=for]"), "1h"), click("#client [value=block]"))
-	b.wantText("#result", "Blocked user:77", "1 h")
-	if n := take(t, s.api.User("77"), 1); n != 0 {
-		t.Error("allowed after a block")
-	}
+	b.load(200, find("birch & co"))
+	b.load(400, enter("[name=for]", "a while"))
+	b.wantResult("such as 15m")
+	b.load(200, enter("[name=for]", "1d"))
+	b.wantText("#verdict", "blocked until", "in 1 d")
+	run(b, click("summary"))
+	b.wantReadable("admin-blocked")
 
-	b.load(200, fill("partner", apiKey), click("#client [value=lookup]"))
-	b.wantText("#result", s.partner.Header(apiKey).String(), "shadow mode")
-	if html := run(b, chromedp.OuterHTML(chromedp.CSS("html"))); strings.Contains(html, apiKey) {
-		t.Error("the page repeats the key")
-	}
+	b.load(200, find(apiKey))
+	b.wantText("[aria-label=partner]", "120/min", "shadow mode")
+	b.wantNoSecret(apiKey)
+
+	b.openList("nav a[href*=customers]")
+	b.wantText("tbody", "Acme Ltd", "long<img src=x>")
+	b.wantReadable("admin-list")
 	b.wantOnly(page)
 }
 
@@ -125,10 +138,13 @@ func TestTheAdminPageIsReadableAtItsWorst(t *testing.T) {
 
 	page := serve(t, s.admin) + "/"
 	b.load(200, chromedp.Navigate(page))
-	b.load(503, fill("billing", "1"), click("#client [value=reset]"))
-	b.wantText("#error", "did not confirm")
-	b.wantText(".limiters", "Store failing", "user:<img src=x>long")
+	b.wantText(".limiters", "Store failing", "<img src=x>long")
 	b.wantReadable("admin-outage")
+	b.load(200, find("1001"))
+	b.wantText("#verdict", "Not known")
+	b.load(503, enter("[name=for]", "1h"))
+	b.wantResult("billing: The shared store did not confirm")
+	b.wantReadable("admin-outage-client")
 	b.wantOnly(page)
 }
 
@@ -148,12 +164,13 @@ func TestFormsAndLinksWorkUnderAnyRouter(t *testing.T) {
 
 	for _, path := range []string{"/gin/limits", "/echo/limits", "/chi/limits", "/chi/limits/", "/stripped/"} {
 		b.load(200, chromedp.Navigate(base+path))
-		b.load(200, fill("api", "77\r"))
-		b.wantText("#result", "user:77")
+		b.load(200, find("77"))
+		b.load(200, enter("[name=for]", "1h"))
+		b.wantResult("Blocked")
 		b.load(200, click("nav a:first-child"))
 		b.load(200, click("nav a:last-child"))
 		b.wantText("body", `"limiters"`)
-		b.wantOnly(base+path, base+path+"?format=json")
+		b.wantOnly(base + path)
 	}
 }
 

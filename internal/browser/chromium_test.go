@@ -40,6 +40,7 @@ func newTab(t *testing.T) *tab {
 	for _, name := range []string{
 		"headless", "disable-gpu", "disable-quic", "no-first-run", "disable-background-networking",
 		"disable-component-update", "disable-sync", "disable-dev-shm-usage", "hide-scrollbars",
+		"ignore-certificate-errors",
 	} {
 		opts = append(opts, chromedp.Flag(name, true))
 	}
@@ -70,13 +71,14 @@ func (b *tab) note(event any) {
 	}
 }
 
-// wantOnly fails if the tab asked for any other URL, or broke a security policy.
-func (b *tab) wantOnly(urls ...string) {
+// wantOnly fails if the tab asked for anything but the page and its views, or broke a security policy.
+func (b *tab) wantOnly(page string) {
 	b.t.Helper()
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if got := slices.Compact(slices.Clone(b.requests)); !slices.Equal(got, urls) || len(b.violations) > 0 {
-		b.t.Errorf("requests %q, want %q; violations %q", got, urls, b.violations)
+	isOther := func(url string) bool { return url != page && !strings.HasPrefix(url, page+"?") }
+	if len(b.requests) == 0 || slices.ContainsFunc(b.requests, isOther) || len(b.violations) > 0 {
+		b.t.Errorf("requests %q, want only %s; violations %q", b.requests, page, b.violations)
 	}
 	b.requests, b.violations = nil, nil
 }
@@ -106,7 +108,7 @@ func (b *tab) load(status int64, steps ...chromedp.Action[chromedp.Void]) {
 
 func (b *tab) wantText(selector string, parts ...string) {
 	b.t.Helper()
-	got := run(b, chromedp.Evaluate[string]("document.querySelector('"+selector+"')?.innerText ?? ''"))
+	got := run(b, chromedp.Evaluate[string](fmt.Sprintf("document.querySelector(%q)?.innerText ?? ''", selector)))
 	for _, part := range parts {
 		if !strings.Contains(got, part) {
 			b.t.Errorf("no %q in %s: %q", part, selector, got)

@@ -1,9 +1,12 @@
 package browser
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/fetch"
 	"github.com/chromedp/chromedp"
@@ -12,82 +15,79 @@ import (
 )
 
 func press(action string) chromedp.Action[chromedp.Void] {
-	return click(chromedp.CSS("#client [value=" + action + "]"))
+	return click(chromedp.CSS("button[value=" + action + "]"))
 }
 
-func blockFor(span string) chromedp.Action[chromedp.Void] {
-	return chromedp.Steps(chromedp.SetValue(chromedp.CSS("[name=for]"), span), press("block"))
+// enter types text in place of a field's, and presses Enter.
+func enter(field chromedp.CSS, text string) chromedp.Action[chromedp.Void] {
+	return chromedp.Steps(
+		chromedp.Evaluate[chromedp.Void](fmt.Sprintf("document.querySelector(%q).value = ''", field)),
+		chromedp.SendKeys(field, text+"\r"))
 }
 
-func (b *tab) wantField(name, want string) {
+func find(entry string) chromedp.Action[chromedp.Void] { return enter("#find [name=id]", entry) }
+
+// wantResult fails unless the outcome of a form has the focus, and says so.
+func (b *tab) wantResult(text string) {
 	b.t.Helper()
-	if got := run(b, chromedp.Evaluate[string]("document.querySelector('#client [name="+name+"]').value")); got != want {
-		b.t.Errorf("the field %s has %q, want %q", name, got, want)
+	const focused = "document.activeElement.matches('#result, #error') ? document.activeElement.innerText : ''"
+	var got string
+	// The focus moves when the page is first drawn.
+	for deadline := time.Now().Add(10 * time.Second); got == "" && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		got = run(b, chromedp.Evaluate[string](focused))
+	}
+	if !strings.Contains(got, text) {
+		b.t.Fatalf("the result in focus is %q, want %q", got, text)
 	}
 }
 
-func TestAChangeIsMadeOnce(t *testing.T) {
+func (b *tab) wantNoSecret(secret string) {
+	b.t.Helper()
+	html := run(b, chromedp.OuterHTML(chromedp.CSS("html")))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if strings.Contains(html+fmt.Sprint(b.requests), secret) {
+		b.t.Errorf("%s is on the page or in a URL", secret)
+	}
+}
+
+// openList follows a link to the list, and reloads that until its figures have been read.
+func (b *tab) openList(link chromedp.CSS) {
+	b.t.Helper()
+	b.load(200, click(link))
+	for run(b, chromedp.Evaluate[bool]("document.body.innerText.includes('are being read')")) {
+		b.load(200, chromedp.Reload())
+	}
+}
+
+func TestADoubleClickAReloadAndBackMakeOneGrant(t *testing.T) {
 	b, s := newTab(t), newService(t)
 	var posts atomic.Int64
-	base := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodPost {
-			posts.Add(1)
-		}
+	arrived := make(chan struct{})
+	page := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.admin.ServeHTTP(w, r)
-	}))
-	b.load(200, chromedp.Navigate(base+"/admin/"))
-	for i, change := range []chromedp.Action[chromedp.Void]{blockFor("1h"), press("reset")} {
-		b.load(200, fill("api", "77"), change)
-		b.wantText("#result", "user:77")
-		b.load(200, chromedp.Reload())
-		b.load(200, chromedp.Navigate(base+"/admin/?format=json"))
-		b.load(200, chromedp.NavigateBack())
-		b.wantText("h1", "Rate limits")
-		if n := posts.Load(); n != int64(i+1) {
-			t.Fatalf("%d changes were sent %d times", i+1, n)
+		if r.Method == http.MethodPost && posts.Add(1) == 1 {
+			close(arrived)
+			<-r.Context().Done() // the answer is slow, until the second click hangs up
 		}
+	}))
+	b.load(200, chromedp.Navigate(page+"/?user=77"))
+	run(b, chromedp.SendKeys(chromedp.CSS("[name=amount]"), "7"))
+	at := run(b, chromedp.Evaluate[[2]float64](`(button => {
+		button.scrollIntoView();
+		const box = button.getBoundingClientRect();
+		return [box.x + 9, box.y + 9];
+	})(document.querySelector('[value=grant]'))`))
+	run(b, chromedp.MouseClickXY(at[0], at[1]))
+	<-arrived
+	b.load(200, chromedp.MouseClickXY(at[0], at[1]))
+	b.wantResult("Granted 7")
+	b.load(200, chromedp.Reload())
+	b.load(200, chromedp.Navigate(page+"/?format=json"))
+	b.load(200, chromedp.NavigateBack())
+	if b.wantText("[aria-label=api]", "of 50,007 used"); posts.Load() != 2 {
+		t.Errorf("two clicks sent %d forms", posts.Load())
 	}
-}
-
-func TestStaffBlockAndUnblockAPastedClient(t *testing.T) {
-	b, s := newTab(t), newService(t)
-	ann := s.api.User("ann")
-	if d, err := ann.TryAcquire(t.Context(), 90); !d.Allowed {
-		t.Fatal(d, err)
-	}
-	b.load(200, chromedp.Navigate(serve(t, s.admin)))
-
-	b.load(400, fill("api", "user:ann"), blockFor("a while"))
-	b.wantText("#error", "such as 15m")
-	b.wantField("id", "ann")
-	b.wantField("for", "a while")
-	b.wantReadable("admin-mistake")
-
-	b.load(200, fill("api", "user:ann"), blockFor("1d"))
-	if take(t, ann, 1) != 0 {
-		t.Error("ann is not blocked")
-	}
-	b.load(200, press("lookup"))
-	b.wantText("#blocked", "blocked until", "in 1 d")
-	b.wantReadable("admin-blocked")
-
-	b.load(200, press("unblock"))
-	b.wantText("#result", "Unblocked user:ann", "costs more than 10 is refused")
-	b.wantText("#rates", "100/min", "90", "50000/calendar month", "49,910", "Resets in", "4 in flight", "In progress")
-	if n := take(t, ann, 11); n != 10 {
-		t.Errorf("%d allowed, of the 10 that were left", n)
-	}
-
-	b.load(200, fill("api", "user:user:ann"), blockFor("1d"))
-	b.wantText("#result", "Blocked user:user:ann", "Nothing was on record")
-	b.wantReadable("admin-unknown")
-
-	take(t, s.api.User("a\x1b\u202eb"), 101)
-	b.load(200, click("nav a:first-child"))
-	const escaped = `user:"a\x1b\u202eb"`
-	b.wantText(".limiters", escaped)
-	b.load(200, fill("api", escaped+"\r"))
-	b.wantText("#result", escaped, "Being refused")
 }
 
 // answerPrompts types each of the passwords in turn into the browser's sign-in box.
@@ -124,6 +124,6 @@ func TestAWrongPasswordIsNamedAndCanBeCorrected(t *testing.T) {
 	b.wantReadable("admin-password")
 	b.load(403, click("a"))
 	b.load(200, click("a"))
-	b.load(200, fill("api", "77\r"))
-	b.wantText("#result", "user:77")
+	b.load(200, find("77"))
+	b.wantText("#client", "User")
 }

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -59,5 +60,29 @@ func adminPage(limits *weirconfig.Limits, password string, logger *slog.Logger) 
 	// A browser is told of a wrong password with a 403, since it hides the body of a 401.
 	slowGuessing := weirhttp.Throttle(guessesAMinute, time.Minute, weir.WithTrustedProxies(0), weir.WithHeaders(),
 		weir.WithCountOnly(func(status int) bool { return status == http.StatusUnauthorized || status == http.StatusForbidden }))
-	return slowGuessing(weiradmin.New(limits.Registry(), weiradmin.BasicAuth("admin", password), weiradmin.WithLogger(logger)))
+	return slowGuessing(weiradmin.New(limits.Registry(), weiradmin.BasicAuth("admin", password), weiradmin.WithLogger(logger),
+		weiradmin.WithCustomers(func(context.Context) ([]weiradmin.Customer, error) { return customersOf(limits), nil })))
+}
+
+// customersOf joins what the keys files give each name under each limiter.
+func customersOf(limits *weirconfig.Limits) (customers []weiradmin.Customer) {
+	places := map[string]int{}
+	for _, roster := range limits.Rosters() {
+		byCustomer := roster.Limiter.Status().Key == "customer"
+		for budget := range roster.Customers() {
+			place, seen := places[budget.Name]
+			if !seen {
+				place, places[budget.Name] = len(customers), len(customers)
+				customers = append(customers, weiradmin.Customer{Name: budget.Name, Plan: budget.Plan})
+			}
+			c, client := &customers[place], weiradmin.Client{Limiter: roster.Limiter.Name(), ID: budget.ID}
+			if byCustomer && budget.ID == budget.Name {
+				client.Kind = weiradmin.User
+			}
+			if c.Budgets = append(c.Budgets, client); !budget.Suspended() {
+				c.Plan = budget.Plan // it is suspended only if all its keys are
+			}
+		}
+	}
+	return customers
 }

@@ -186,15 +186,16 @@ func TestTheAdminListener(t *testing.T) {
 	if got := weir.get(admin + "/metrics").body; !strings.Contains(got, `{limiter="shop",outcome="refused"} 1`) {
 		t.Errorf("the metrics lack the refusal:\n%s", got)
 	}
-	page := func(password string) answer {
-		req := weir.request("GET", admin+"/", nil)
+	page := func(password string, header ...string) answer {
+		req := weir.request("GET", admin+"/", nil, header...)
 		req.SetBasicAuth("admin", password)
 		return weir.do(1, req)
 	}
 	if got := page("sesame"); got.StatusCode != http.StatusOK || !strings.Contains(got.body, "shop") {
 		t.Errorf("the page is %d %s", got.StatusCode, got.body)
 	}
-	for range guessesAMinute {
+	for range guessesAMinute / 2 {
+		equal(t, "the status of a browser's guess", page("guess", "Accept: text/html", "Cookie: weir_admin=asked").StatusCode, 403)
 		equal(t, "the status of a guess", page("guess").StatusCode, 401)
 	}
 	equal(t, "the status after too many", page("sesame").StatusCode, 429)

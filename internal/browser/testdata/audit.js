@@ -28,10 +28,17 @@
     if (parseFloat(style.fontSize) < 12) faults.push(`${what} is set in ${style.fontSize}`);
     if (element.getBoundingClientRect().right > width) faults.push(`${what} runs off the screen`);
   }
-  for (const button of document.querySelectorAll("#client button")) {
+  for (const button of document.querySelectorAll("button")) {
     const label = document.createRange();
     label.selectNodeContents(button);
     if (label.getClientRects().length > 1 || button.scrollWidth > button.clientWidth) faults.push(`${button.innerText} does not fit its button`);
+  }
+  for (const target of document.querySelectorAll("a, button, summary, select, input:not([type=hidden])")) {
+    const box = target.getBoundingClientRect();
+    if (Math.min(box.width, box.height) < 24) faults.push(`${target.outerHTML.slice(0, 60)} is ${box.width} by ${box.height}px`);
+  }
+  for (const form of document.forms) {
+    if (form.querySelector("button ~ label, button ~ input")) faults.push(`${form.innerText} has a field after its button`);
   }
   return faults;
 }
