@@ -117,8 +117,13 @@ func (h *handler) complete(ctx context.Context, c *Client) *problem {
 	if err == nil {
 		return nil
 	}
-	// The page tries an entry as each kind, so one that is called a user's id may be a key.
-	return problemf(http.StatusUnprocessableEntity, "The client could not be looked up: %s.", printable(redact(redact(err.Error(), typed.ID), c.ID)))
+	// The page tries an entry as each kind, so a user's id may be a key. A short one would match by chance.
+	const shortestKey = 6
+	reason := err.Error()
+	if typed.Kind.secret() || len(typed.ID) >= shortestKey {
+		reason = redact(redact(reason, typed.ID), c.ID)
+	}
+	return problemf(http.StatusUnprocessableEntity, "The client could not be looked up: %s.", printable(reason))
 }
 
 func redact(text, secret string) string {

@@ -106,6 +106,16 @@ func (h *handler) roster(ctx context.Context) *roster {
 	return cmp.Or(d.latest.Load(), new(roster))
 }
 
+// unlisted says why the roster is old or missing, or is "".
+func (h *handler) unlisted() string {
+	if h.customers != nil {
+		if _, err := h.customers.state(); err != nil {
+			return "The customers could not be listed: " + printable(err.Error()) + "."
+		}
+	}
+	return ""
+}
+
 func (d *directory) refresh() (int, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), listTimeout)
 	defer cancel()

@@ -70,9 +70,7 @@ func (h *handler) list(ctx context.Context, query url.Values) (*list, *problem) 
 	}
 	var unread error
 	l.Reading, unread = h.survey.state()
-	if _, unlisted := h.customers.state(); unlisted != nil {
-		l.Trouble = "The customers could not be listed: " + printable(unlisted.Error()) + "."
-	} else if unread != nil {
+	if l.Trouble = h.unlisted(); l.Trouble == "" && unread != nil {
 		l.Trouble = "Some figures are old or missing: " + printable(unread.Error()) + "."
 	}
 	matches := customers.matching(l.Search)

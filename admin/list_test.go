@@ -113,6 +113,20 @@ func TestTheListKeepsItsOldFiguresInAnOutage(t *testing.T) {
 	want(t, w, 200, "90%", "(1 h ago)", "old or missing")
 }
 
+func TestCustomersWithBadPlansHoldUpNoOthers(t *testing.T) {
+	s := newSite(anyone, numbered(30))
+	take(t, s.sell(t, "10/calendar month", weir.WithRateLookup(func(_ context.Context, id string) (weir.Rate, error) {
+		if id < "c000020" {
+			return weir.Rate{}, errors.New("no plan")
+		}
+		return weir.Rate{}, nil
+	}, time.Hour)).User("c000029"), 9)
+	v := s.visit()
+	w, _ := v.list("?customers=share")
+	want(t, w, 200, "90%", "Cannot be read", "old or missing")
+	want(t, v.open("?format=csv"), 200, ",9,10,c000029,", "c000000,,,,,,,c000000,")
+}
+
 func TestAFaultOfTheCustomersFunctionIsNamed(t *testing.T) {
 	for message, fn := range map[string]func(context.Context) ([]weiradmin.Customer, error){
 		"database is down": func(context.Context) ([]weiradmin.Customer, error) { return nil, errors.New("database is down") },
@@ -124,6 +138,24 @@ func TestAFaultOfTheCustomersFunctionIsNamed(t *testing.T) {
 		v := newSite(anyone, weiradmin.WithCustomers(fn)).visit()
 		want(t, v.open("?customers=share"), 200, "could not be listed", message)
 		want(t, v.open("?format=csv"), 503, message)
+		want(t, v.open("?customer=a"), 503, message)
 		want(t, v.open("?user=ann"), 200, "by-user")
+	}
+}
+
+// BenchmarkListOf100000 is one view of the list, sorted by share, once its figures have been read.
+func BenchmarkListOf100000(b *testing.B) {
+	const many = 100_000
+	s := newSite(anyone, numbered(many))
+	api := s.sell(b, "1000/calendar month")
+	for i := range many {
+		if err := api.User(fmt.Sprintf("c%06d", i)).Spend(b.Context(), i*7919%1000); err != nil {
+			b.Fatal(err)
+		}
+	}
+	v := s.visit()
+	v.list("?customers=share")
+	for b.Loop() {
+		send(s, "GET", "/?customers=share", "", html...)
 	}
 }

@@ -63,7 +63,9 @@ func (h *handler) show(w http.ResponseWriter, r *http.Request, view url.Values, 
 	}
 	if p.Client == nil && p.List == nil {
 		o := h.overview()
-		p.Overview = &o
+		if p.Overview = &o; h.customers != nil {
+			h.customers.start(h.now, h.customers.refresh) // for the search that follows
+		}
 	}
 	if p.Client == nil || !slices.ContainsFunc(p.Client.Cards, func(c card) bool { return c.Handle() == p.Budget }) {
 		p.Budget = ""

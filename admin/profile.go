@@ -67,6 +67,8 @@ func (h *handler) profile(r *http.Request, ref reference) (*profile, *problem) {
 			p.Name, p.Plan = "The key that you entered", printable(p.customer.Plan)
 			p.Owner = &link{printable(p.customer.name()), p.customer.reference().url()}
 		}
+	case h.unlisted() != "":
+		return nil, problemf(http.StatusServiceUnavailable, "%s", h.unlisted())
 	default:
 		return nil, problemf(http.StatusNotFound, "There is no such customer. It may have been removed or renamed.")
 	}
@@ -210,9 +212,12 @@ func (c card) Reasons() (reasons []string) {
 // Until is by the clock that the figures were read by.
 func (s standing) Until(t time.Time) string { return waitInWords(wholeSeconds(t.Sub(s.Time))) }
 
-// Refusals returns the cards that would refuse the client's next request.
+// Refusals returns the cards that would refuse the client's next request. They leave out
+// a key that has been withdrawn, if the customer has another.
 func (p *profile) Refusals() []card {
-	return slices.DeleteFunc(slices.Concat(p.Cards, p.Shared), func(c card) bool { return !c.Refusing() })
+	return slices.DeleteFunc(slices.Concat(p.Cards, p.Shared), func(c card) bool {
+		return !c.Refusing() || c.Key != "" && c.Denied() && p.has(func(other card) bool { return other.limiter == c.limiter && !other.Denied() })
+	})
 }
 
 func (p *profile) has(is func(card) bool) bool { return slices.ContainsFunc(p.Cards, is) }

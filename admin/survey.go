@@ -13,7 +13,7 @@ const (
 	// So it leaves most of one core and one connection to decisions, and yields more to a busy store.
 	stint      = 2 * time.Millisecond
 	idleFactor = 3
-	// maxFailures customers in a row that cannot be read end a survey.
+	// maxFailures customers in a row for whom the store fails end a survey.
 	maxFailures = 10
 )
 
@@ -29,7 +29,7 @@ type survey struct {
 type reading struct {
 	at      time.Time
 	quotas  []quota
-	partial bool // a budget was out of reach
+	partial bool // a budget could not be read
 }
 
 // A quota is a count with the limiter that keeps it.
@@ -38,14 +38,14 @@ type quota struct {
 	count
 }
 
-// note keeps the customer's quotas, unless some could not be read: older figures are better than none.
-func (s *survey) note(c *Customer, cards []card, now time.Time) (kept bool) {
+// note keeps the customer's quotas, and reports whether all were answered. If not, any
+// older figures stay.
+func (s *survey) note(c *Customer, cards []card, now time.Time) (answered bool) {
 	r := &reading{at: now}
+	answered = true
 	for _, b := range cards {
-		if b.failed != nil {
-			r.partial = true
-		} else if !b.Answered() && !b.UnknownKey {
-			return false
+		if !b.Answered() && !b.UnknownKey {
+			r.partial, answered = true, answered && b.failed != nil
 		}
 		for _, n := range b.Quotas() {
 			r.quotas = append(r.quotas, quota{b.Title(), n})
@@ -56,10 +56,10 @@ func (s *survey) note(c *Customer, cards []card, now time.Time) (kept bool) {
 	if s.readings == nil {
 		s.readings = map[string]*reading{}
 	}
-	if old := s.readings[c.id()]; old == nil || !old.at.After(now) {
+	if old := s.readings[c.id()]; old == nil || answered && !old.at.After(now) {
 		s.readings[c.id()] = r
 	}
-	return true
+	return answered
 }
 
 // of returns a reading for each of the customers, which is nil if there has been none.
@@ -75,7 +75,7 @@ func (s *survey) of(customers []entry) []*reading {
 
 var errUnread = errors.New("the shared store or the rate lookup did not answer for some customers")
 
-// surveyAll reads the quotas of all customers, and returns how many it has read.
+// surveyAll reads the quotas of all customers, and returns how many it has tried.
 func (h *handler) surveyAll(customers *roster) (read int, err error) {
 	h.survey.mu.Lock()
 	maps.DeleteFunc(h.survey.readings, func(id string, _ *reading) bool { return customers.byID[id] == nil })
@@ -83,9 +83,13 @@ func (h *handler) surveyAll(customers *roster) (read int, err error) {
 
 	scopes, failures, began := h.scopes(), 0, time.Now()
 	for _, c := range customers.entries {
-		if h.surveyOne(context.Background(), scopes, c.Customer) {
-			read, failures = read+1, 0
-		} else if err, failures = errUnread, failures+1; failures == maxFailures {
+		answered, rated := h.surveyOne(context.Background(), scopes, c.Customer)
+		if read++; answered {
+			failures = 0
+		} else if err = errUnread; rated { // one customer's bad plan says nothing of the next
+			failures++
+		}
+		if failures == maxFailures {
 			break
 		}
 		if worked := time.Since(began); worked > stint && len(customers.entries) > fewCustomers {
@@ -96,16 +100,18 @@ func (h *handler) surveyAll(customers *roster) (read int, err error) {
 	return read, err
 }
 
-// surveyOne asks the store only about budgets that have a quota.
-func (h *handler) surveyOne(ctx context.Context, scopes []scope, c *Customer) (read bool) {
+// surveyOne asks the store only about budgets that have a quota. rated is false if a rate lookup failed.
+func (h *handler) surveyOne(ctx context.Context, scopes []scope, c *Customer) (answered, rated bool) {
 	var cards []card
-	now := h.now()
+	now, rated := h.now(), true
 	for _, b := range h.budgetsOf(ctx, scopes, c) {
 		if b.failed != nil {
 			cards = append(cards, card{budget: b})
-		} else if rate, _, err := b.actor.Rate(ctx); err != nil || hasQuota(rate.String()) {
+		} else if rate, _, err := b.actor.Rate(ctx); err != nil {
+			cards, rated = append(cards, card{budget: b}), false
+		} else if hasQuota(rate.String()) {
 			cards = append(cards, readCard(ctx, b))
 		}
 	}
-	return h.survey.note(c, cards, now)
+	return h.survey.note(c, cards, now), rated
 }
