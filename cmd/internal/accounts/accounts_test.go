@@ -115,9 +115,9 @@ func TestUsageAddsUpTheKeysOfACustomer(t *testing.T) {
 
 func TestUsageKeepsItsOrderAcrossBatches(t *testing.T) {
 	var keys, want strings.Builder
-	for i := range 2100 {
-		fmt.Fprintf(&keys, "sk-%d prepaid customer=c%04d\n", i, 2099-i)
-		fmt.Fprintf(&want, "c%04d,tokens,prepaid,,,%d,0\n", i, i/2099)
+	for i := range 4100 {
+		fmt.Fprintf(&keys, "sk-%d prepaid customer=c%04d\n", i, 4099-i)
+		fmt.Fprintf(&want, "c%04d,tokens,prepaid,,,%d,0\n", i, i/4099)
 	}
 	file := save(t, limits, keys.String())
 	spend(t, file, map[string]int{"sk-0": 1})

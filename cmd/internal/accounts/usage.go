@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -43,7 +44,7 @@ var Usage = cli.Command{
 
 const (
 	// batchSize customers are read before their rows are written, which bounds the memory.
-	batchSize = 2048
+	batchSize = 4096
 	// readers ask at once, so that a store can answer many in one round trip.
 	readers = 256
 	// exitIncomplete is the status when some rows have no figures.
@@ -76,12 +77,7 @@ func (r report) run(ctx context.Context, file string, stdout, stderr io.Writer) 
 	out, bar, unread := newTable(stdout, r.json), newProgress(stdout, stderr, rosters), 0
 	defer bar.erase()
 	for batch := range batches(rosters) {
-		var group errgroup.Group
-		group.SetLimit(readers)
-		for i := range batch {
-			group.Go(func() error { return r.read(ctx, &batch[i]) })
-		}
-		if err := group.Wait(); err != nil {
+		if err := r.readAll(ctx, batch); err != nil {
 			return fmt.Errorf("the report is not complete: %s: %w", store.Name, err)
 		}
 		for _, a := range batch {
@@ -125,8 +121,23 @@ func batches(rosters []weirconfig.Roster) iter.Seq[[]account] {
 	}
 }
 
-// read gives a a row for each quota, in which its budgets are added up. They all have one rate.
-func (r report) read(ctx context.Context, a *account) error {
+// readAll stops at the first failure.
+func (r report) readAll(ctx context.Context, batch []account) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var starts earlierStarts
+	for first := range min(readers, len(batch)) {
+		group.Go(func() (err error) {
+			for i := first; i < len(batch) && err == nil; i += readers {
+				err = r.read(ctx, &batch[i], &starts)
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// read gives an account a row for each quota, in which its budgets are added up. They all have one rate.
+func (r report) read(ctx context.Context, a *account, starts *earlierStarts) error {
 	rate, plan, isReadable := a.budgets[0].Rate(), a.budgets[0].Plan, true
 	if !isCalendar(rate) && (r.previous || !isQuota(rate)) {
 		return nil
@@ -163,7 +174,7 @@ func (r report) read(ctx context.Context, a *account) error {
 		case !isCalendar(q.Rate):
 			continue
 		default:
-			row.PeriodStart, row.PeriodEnd = startBefore(ctx, q), q.PeriodStart
+			row.PeriodStart, row.PeriodEnd = starts.before(ctx, q), q.PeriodStart
 		}
 		if isReadable {
 			row.Used, row.Limit = new(q.Used), new(q.Limit)
@@ -173,10 +184,18 @@ func (r report) read(ctx context.Context, a *account) error {
 	return nil
 }
 
-// startBefore returns when the period before a calendar's present one began. It asks a limiter
+// earlierStarts remembers its answers, since many customers share a plan and a date.
+type earlierStarts struct{ known sync.Map }
+
+// before returns when the period before a calendar's present one began. It asks a limiter
 // whose clock stands in that period, which knows short months and daylight saving.
-func startBefore(ctx context.Context, q weir.RateUsage) time.Time {
+func (s *earlierStarts) before(ctx context.Context, q weir.RateUsage) time.Time {
+	period := [2]string{q.Rate.String(), q.PeriodStart.Format(time.RFC3339)}
+	if start, ok := s.known.Load(period); ok {
+		return start.(time.Time)
+	}
 	then := weir.WithClock(func() time.Time { return q.PeriodStart.Add(-time.Second) })
 	usage, _ := weir.MustNew(q.Rate, then, weir.WithLogger(silent), weir.WithoutFindings("calendar-in-memory")).Key("").Usage(ctx) // in memory, it cannot fail
+	s.known.Store(period, usage.Rates[0].PeriodStart)
 	return usage.Rates[0].PeriodStart
 }
