@@ -142,7 +142,10 @@ func Read(r io.Reader, checkPlan func(string) error) (*Keys, []Mistake) {
 // All returns the keys in the order of the file. They must not be changed.
 func (k *Keys) All() iter.Seq[*Key] {
 	return func(yield func(*Key) bool) {
-		for i := 0; i < len(k.entries) && yield(&k.entries[i].Key); i++ {
+		for i := range k.entries {
+			if !yield(&k.entries[i].Key) {
+				return
+			}
 		}
 	}
 }
