@@ -108,8 +108,8 @@ func (q *question) ask(ctx context.Context, d *Decision) error {
 		}
 		return errDenied
 	}
-	call := backend.Call{Op: driver.Op{Verb: q.verb, Plan: q.rate.Plan, Cost: min(q.cost, driver.MaxCharge)}}
-	if q.cost > q.rate.Plan.MaxCost {
+	var call backend.Call
+	if call.Op.Verb, call.Op.Plan, call.Op.Cost = q.verb, q.rate.Plan, min(q.cost, driver.MaxCharge); q.cost > q.rate.Plan.MaxCost {
 		call.Op.Verb, call.Op.Cost = driver.Peek, 1 // only to describe the quota, so it may fail
 	} else if q.cost <= q.rate.MaxRenewed && q.engine.provisional.Load() == nil { // or else it is for conclude to start
 		call.Op.Span = q.block

@@ -81,7 +81,7 @@ func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Re
 	if cs.describe(quotas); !admitted {
 		i := cs.refusing()
 		refusal.request, refusal.request.settings, refusal.cause, refusal.decision = r, cs[i].settings, cs[i].err, cs[i].decision
-		refusal.values = r.responseHeader(h).Refuse(&quotas[i], quotas, refusal.seconds())
+		r.responseHeader(h).Refuse(&quotas[i], quotas, refusal.seconds())
 		if refusal.decision.cause == byStranger && cs[i].settings.source.Reading == clientkey.BearerToken {
 			h.Set("Www-Authenticate", "Bearer")
 		}

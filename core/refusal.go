@@ -11,7 +11,6 @@ type Refusal struct {
 	request  Request
 	cause    error
 	decision Decision
-	values   *response.Refusal
 }
 
 func (f *Refusal) unavailable() bool { return f.decision.cause == byOutage }
@@ -61,14 +60,14 @@ func (f *Refusal) Write(w http.ResponseWriter) {
 		r.load()
 		written := response.NewRecorder(w.Header(), status)
 		respond(written, r, f.decision)
-		f.values.Replay(w, r.responseHeader(w.Header()), r.Request, written)
+		r.responseHeader(w.Header()).Replay(w, r.Request, written)
 		return
 	}
 	if lazy := r.lazy(); lazy != nil {
 		lazy.LoadHeader(r.Request, "Accept")
 		lazy.LoadHeader(r.Request, "User-Agent")
 	}
-	f.values.Write(w, r.responseHeader(w.Header()), r.Request, status, string(f.decision.reason()), f.seconds())
+	r.responseHeader(w.Header()).Send(w, r.Request, status, string(f.decision.reason()), f.seconds())
 }
 
 // Sealed returns a writer to put in the place of w after Write. It drops what

@@ -95,7 +95,7 @@ func (v *value) time(given, now time.Time) (at quota.Time, steppedBack bool) {
 
 // write returns the Write that saves state.
 func (v *value) write(state *quota.State, at quota.Time, now time.Time, givenClock bool) Write {
-	keep := time.Duration(state.Prune(at))
+	keep := time.Duration(state.Prune(at).Keep)
 	if keep == 0 {
 		return Write{Delete: true}
 	}
@@ -109,6 +109,6 @@ func (v *value) write(state *quota.State, at quota.Time, now time.Time, givenClo
 	stored[0] = version
 	binary.LittleEndian.PutUint64(stored[1:], uint64(at.Now))
 	binary.LittleEndian.PutUint64(stored[9:], uint64(v.skew))
-	state.Encode(stored[headerSize:], nil)
+	state.Encode(stored[headerSize:])
 	return Write{Value: binary.LittleEndian.AppendUint32(stored, crc32.ChecksumIEEE(stored)), Expires: now.Add(keep)}
 }

@@ -155,7 +155,7 @@ func (w *world) apply(op driver.Op) (result driver.Result) {
 	if state.Apply(&op, at, &result) {
 		state.Prune(at)
 		w.versions, w.value = append(w.versions, w.value), make([]byte, state.Size(nil))
-		state.Encode(w.value, nil)
+		state.Encode(w.value)
 		if op.Verb == driver.Reset {
 			w.mark = result.Stamp
 		}

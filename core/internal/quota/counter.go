@@ -16,6 +16,8 @@ type Counter struct {
 	Values [3]int64
 	// Log is a list that only the kind can read.
 	Log []byte
+
+	number uint8 // that its Terms last had in a Dictionary, or 0
 }
 
 // A kind is the rule of one Kind. A method reads and changes nothing but its

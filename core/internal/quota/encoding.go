@@ -28,27 +28,30 @@ const LogRoom = 24
 // ErrEncoding means that bytes are not an encoded State.
 var ErrEncoding = errors.New("not an encoded state")
 
-// Size returns how many bytes Encode writes.
+// Size returns how many bytes Encode writes. It adds s's terms to d, if there is room.
 func (s *State) Size(d *Dictionary) (size int) {
+	known := d.All()
 	for i := range s.Counters {
 		c := &s.Counters[i]
-		if size += counterSize + len(c.Log); d.Number(&c.Terms) == 0 {
+		if c.number == 0 || int(c.number) > len(known) || !known[c.number-1].Equal(&c.Terms) {
+			c.number, known = d.Number(&c.Terms), d.All()
+		}
+		if size += counterSize + len(c.Log); c.number == 0 {
 			size += termsSize
 		}
 	}
 	return size
 }
 
-// Encode writes s to b, whose length is from Size.
-func (s *State) Encode(b []byte, d *Dictionary) {
+// Encode writes s to b, straight after Size has given its length.
+func (s *State) Encode(b []byte) {
 	for i := range s.Counters {
 		c, fixed := &s.Counters[i], (*[counterSize]byte)(b)
-		number := d.Number(&c.Terms)
-		binary.LittleEndian.PutUint64(fixed[0:], uint64(number)|uint64(len(c.Log))<<8|uint64(c.Values[1])<<32)
+		binary.LittleEndian.PutUint64(fixed[0:], uint64(c.number)|uint64(len(c.Log))<<8|uint64(c.Values[1])<<32)
 		binary.LittleEndian.PutUint64(fixed[8:], uint64(c.Ends))
 		binary.LittleEndian.PutUint64(fixed[16:], uint64(c.Values[0]))
 		binary.LittleEndian.PutUint64(fixed[24:], uint64(c.Values[2]))
-		if b = b[counterSize:]; number == 0 {
+		if b = b[counterSize:]; c.number == 0 {
 			b[0], b[1] = byte(c.Kind), c.Ordinal
 			binary.LittleEndian.PutUint64(b[2:], uint64(c.Per))
 			binary.LittleEndian.PutUint64(b[10:], uint64(c.Limit))
@@ -61,7 +64,7 @@ func (s *State) Encode(b []byte, d *Dictionary) {
 	}
 }
 
-// Decode makes s the state that Encode wrote with d. It checks the layout and not
+// Decode makes s the state that Encode wrote after Size(d). It checks the layout and not
 // the numbers, so bytes from outside the process need a checksum as well.
 //
 // s keeps no part of encoded. Its logs go in spare, which must be as long.
@@ -81,10 +84,10 @@ func (s *State) Decode(encoded []byte, d *Dictionary, spare []byte) error {
 		c.Values[2] = int64(binary.LittleEndian.Uint64(fixed[24:]))
 
 		encoded = encoded[counterSize:]
-		switch number := int(fixed[0]); {
-		case number > 0 && number <= len(known):
-			c.Terms = known[number-1]
-		case number == 0 && len(encoded) >= termsSize && kinds[encoded[0]] != nil:
+		switch c.number = fixed[0]; {
+		case c.number > 0 && int(c.number) <= len(known):
+			c.Terms = known[c.number-1]
+		case c.number == 0 && len(encoded) >= termsSize && kinds[encoded[0]] != nil:
 			c.Kind, c.Ordinal = driver.Kind(encoded[0]), encoded[1]
 			c.Per = int64(binary.LittleEndian.Uint64(encoded[2:]))
 			c.Limit = int64(binary.LittleEndian.Uint64(encoded[10:]))

@@ -34,12 +34,6 @@ func (ledgerCounter) lasts(c *Counter, at Time) int64 { return c.Ends - at.Wall 
 
 var ledgerTerms = driver.Terms{Kind: ledgerKind}
 
-// IsKnown reports whether the client has a ledger, and is one that nobody can make up.
-func (s *State) IsKnown() bool {
-	c := s.find(&ledgerTerms)
-	return c != nil && c.Values[isKnown] == 1
-}
-
 // CheckLedger returns an error if the client has a ledger that cannot be read.
 func (s *State) CheckLedger() error { return s.readLedger(new(ledger.Ledger)) }
 

@@ -52,7 +52,7 @@ func (c *client) apply(op driver.Op) (result driver.Result) {
 	s := c.state()
 	if s.Apply(&op, c.at(), &result) {
 		c.encoded = make([]byte, s.Size(c.dictionary))
-		s.Encode(c.encoded, c.dictionary)
+		s.Encode(c.encoded)
 	}
 	return result
 }
@@ -220,7 +220,7 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		again := make([]byte, s.Size(nil))
-		if s.Encode(again, nil); !bytes.Equal(again, encoded) {
+		if s.Encode(again); !bytes.Equal(again, encoded) {
 			t.Errorf("%x was read as %x", encoded, again)
 		}
 	})
@@ -283,7 +283,7 @@ func TestACalendarOutlivesItsPeriodByAnother(t *testing.T) {
 	c := &client{now: 12 * hour}
 	c.take(plan(daily(5)), 5)
 	for now, kept := range map[int64]bool{47 * hour: true, 72 * hour: false} {
-		if c.now = now; c.state().Prune(c.at()) > 0 != kept {
+		if c.now = now; c.state().Prune(c.at()).Keep > 0 != kept {
 			t.Errorf("after %v the count is kept: %t", time.Duration(now), !kept)
 		}
 	}

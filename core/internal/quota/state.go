@@ -78,15 +78,29 @@ func (s *State) makeRoom(plan *driver.Plan, at Time) {
 
 func (c *Counter) lasts(at Time) int64 { return kinds[c.Kind].lasts(c, at) }
 
-// Prune drops the counters that hold nothing, and returns how long the last of
-// the others must be kept.
-func (s *State) Prune(at Time) (keep int64) {
+// A Summary is what a table needs to know of a State.
+type Summary struct {
+	// Keep is how long the last of its counters must be kept, and Blocked how long its block goes on.
+	Keep, Blocked int64
+	// Holds says that it has places in memory, and Known a ledger of a client that nobody can make up.
+	Holds, Known bool
+}
+
+// Prune drops the counters that hold nothing, and sums up the others.
+func (s *State) Prune(at Time) (sum Summary) {
 	for i := len(s.Counters) - 1; i >= 0; i-- {
-		if lasts := s.Counters[i].lasts(at); lasts > 0 {
-			keep = max(keep, lasts)
-		} else {
+		c := &s.Counters[i]
+		lasts := c.lasts(at)
+		switch sum.Keep = max(sum.Keep, lasts); {
+		case lasts <= 0:
 			s.Counters = slices.Delete(s.Counters, i, i+1)
+		case c.Kind == blockKind:
+			sum.Blocked = lasts
+		case c.Kind == driver.InFlight:
+			sum.Holds = c.Values[placesHeld] > 0
+		case c.Kind == ledgerKind:
+			sum.Known = c.Values[isKnown] == 1
 		}
 	}
-	return keep
+	return sum
 }

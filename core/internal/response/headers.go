@@ -5,7 +5,6 @@ package response
 import (
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/core/driver"
@@ -52,42 +51,18 @@ type Header struct {
 	Server Server // may be nil
 }
 
-func (h Header) set(name string, values []string) {
-	if h.Server == nil {
-		h.Header[name] = values
-	} else {
-		h.Server.SetHeader(name, values)
-	}
-}
-
-// hold returns a header's values in room. Their capacity ends with it, so an
-// append to one header cannot overwrite the next.
-func hold(room *[1]string, value string) []string {
-	room[0] = value
-	return room[:]
-}
-
 // Described reports whether earlier middleware has set X-RateLimit headers.
 func (h Header) Described() bool { return len(h.Header) > 0 && h.Header[remainingHeader] != nil }
 
-// quotaValues holds the X-RateLimit values of one response.
-type quotaValues struct{ limit, remaining, reset [1]string }
-
-// A batch is quotaValues that no response has had. They are made a few at a time, since
-// allocating takes as long as a third of a decision.
-type batch struct{ unused []quotaValues }
-
-var batches = sync.Pool{New: func() any { return new(batch) }}
-
-func (v *quotaValues) set(h Header, q *Quota) {
+func (m *room) describe(h Header, q *Quota) {
 	limit := q.Rate.Limits[q.Rule]
 	if q.Granted != 0 {
-		limit = strconv.Itoa(q.Rate.Capacities[q.Rule] + q.Granted)
+		limit = m.text(int64(q.Rate.Capacities[q.Rule] + q.Granted))
 	}
-	h.set(limitHeader, hold(&v.limit, limit))
-	h.set(remainingHeader, hold(&v.remaining, countText(int64(q.Remaining))))
+	m.set(h, limitHeader, limit)
+	m.set(h, remainingHeader, m.text(int64(q.Remaining)))
 	if q.resets() {
-		h.set(resetHeader, hold(&v.reset, secondText(q.reset(XRateLimit))))
+		m.set(h, resetHeader, secondText(q.reset(XRateLimit)))
 	} else {
 		delete(h.Header, resetHeader)
 	}
@@ -134,14 +109,9 @@ func (h Header) Admit(quotas []Quota) {
 		styles |= quotas[i].Styles
 	}
 	if q := tightest(quotas, XRateLimit); q != nil && (!h.Described() || !q.yieldsTo(XRateLimit, h.Get(remainingHeader), h.Get(resetHeader))) {
-		b := batches.Get().(*batch)
-		if len(b.unused) == 0 {
-			b.unused = make([]quotaValues, 10)
-		}
-		if b.unused[0].set(h, q); h.Server == nil {
-			b.unused = b.unused[1:]
-		}
-		batches.Put(b)
+		m := rooms.Get().(*room)
+		m.describe(h, q)
+		rooms.Put(m)
 	}
 	if styles&IETF != 0 {
 		q := tightest(quotas, IETF)

@@ -4,20 +4,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 )
-
-// A Refusal holds the header values of one in one allocation.
-type Refusal struct {
-	quota                                                                   quotaValues
-	retryAfter, shouldRetry, cacheControl, vary, contentType, contentLength [1]string
-}
 
 // Refuse sets the headers that do not depend on the body. They tell of the quota that
 // refused, which outdates what earlier middleware has said. seconds is the wait, or 0 if
 // waiting would not help.
-func (h Header) Refuse(refusing *Quota, quotas []Quota, seconds int64) *Refusal {
-	f := new(Refusal)
+func (h Header) Refuse(refusing *Quota, quotas []Quota, seconds int64) {
+	m := rooms.Get().(*room)
 	var vary []string
 	if len(h.Header) > 0 {
 		vary = h.Header["Vary"]
@@ -29,24 +22,24 @@ func (h Header) Refuse(refusing *Quota, quotas []Quota, seconds int64) *Refusal 
 		}
 	}
 	if refusing.Styles&XRateLimit != 0 {
-		f.quota.set(h, refusing)
+		m.describe(h, refusing)
 	}
 	if refusing.Styles&IETF != 0 {
 		describeIETF(h.Header, refusing, quotas)
 	}
 	if seconds > 0 {
-		h.set("Retry-After", hold(&f.retryAfter, countText(seconds)))
+		m.set(h, "Retry-After", m.text(seconds))
 	}
 	if seconds == 0 || seconds > 60 { // model SDKs would sleep for days
-		h.set("X-Should-Retry", hold(&f.shouldRetry, "false"))
+		m.set(h, "X-Should-Retry", "false")
 	}
-	h.set("Cache-Control", hold(&f.cacheControl, "no-store"))
+	m.set(h, "Cache-Control", "no-store")
 	if vary == nil {
-		h.set("Vary", hold(&f.vary, "Accept"))
+		m.set(h, "Vary", "Accept")
 	} else if !variesByAccept(vary) {
 		h.Header["Vary"] = append(slices.Clip(vary), "Accept") // never in place: middleware may share the slice
 	}
-	return f
+	rooms.Put(m)
 }
 
 func variesByAccept(vary []string) bool {
@@ -58,29 +51,30 @@ func variesByAccept(vary []string) bool {
 	return false
 }
 
-// bodies can be reused because a writer may not keep what it is given. The page, which
-// is the longest, fits in one.
-var bodies = sync.Pool{New: func() any { return new([1280]byte) }}
-
-// Write sends the status, and the body that r prefers for a reason such as "quota".
-func (f *Refusal) Write(w http.ResponseWriter, h Header, r *http.Request, status int, reason string, seconds int64) {
-	room := bodies.Get().(*[1280]byte)
-	defer bodies.Put(room)
-	contentType, body := appendBody(room[:0], r, status, wordsFor(reason, seconds), seconds, f.retryAfter[0])
-	h.set("Content-Type", hold(&f.contentType, contentType))
-	f.send(w, h, r, status, body)
-}
-
-// Replay sends what a responder has written, in place of Write.
-func (f *Refusal) Replay(w http.ResponseWriter, h Header, r *http.Request, written *Recorder) {
-	if _, typed := h.Header["Content-Type"]; !typed && len(written.body) > 0 {
-		h.set("Content-Type", hold(&f.contentType, http.DetectContentType(written.body)))
+// Send writes the status, and the body that r prefers for a reason such as "quota".
+func (h Header) Send(w http.ResponseWriter, r *http.Request, status int, reason string, seconds int64) {
+	m, retryAfter := rooms.Get().(*room), ""
+	if seconds > 0 {
+		retryAfter = m.text(seconds)
 	}
-	f.send(w, h, r, written.status, written.body)
+	contentType, body := appendBody(m.body[:0], r, status, wordsFor(reason, seconds), seconds, retryAfter)
+	m.set(h, "Content-Type", contentType)
+	m.send(w, h, r, status, body)
+	rooms.Put(m)
 }
 
-func (f *Refusal) send(w http.ResponseWriter, h Header, r *http.Request, status int, body []byte) {
-	h.set("Content-Length", hold(&f.contentLength, countText(int64(len(body)))))
+// Replay sends what a responder has written, in place of Send.
+func (h Header) Replay(w http.ResponseWriter, r *http.Request, written *Recorder) {
+	m := rooms.Get().(*room)
+	if _, typed := h.Header["Content-Type"]; !typed && len(written.body) > 0 {
+		m.set(h, "Content-Type", http.DetectContentType(written.body))
+	}
+	m.send(w, h, r, written.status, written.body)
+	rooms.Put(m)
+}
+
+func (m *room) send(w http.ResponseWriter, h Header, r *http.Request, status int, body []byte) {
+	m.set(h, "Content-Length", m.text(int64(len(body))))
 	if w.WriteHeader(status); r.Method != http.MethodHead {
 		_, _ = w.Write(body) // fails only if the client has gone
 	}

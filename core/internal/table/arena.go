@@ -75,7 +75,7 @@ func (a *arena) take(class sizeClass, all []slot) (offset int64) {
 	} else {
 		if len(a.bytes)+size > cap(a.bytes) {
 			// The spare room pays for the copying and for the walk over the slots.
-			a.compact(all, size+a.owned/16+len(all)/2)
+			a.compact(all, size+a.owned/4+len(all)/2)
 		}
 		offset = int64(len(a.bytes))
 		a.bytes = a.bytes[:len(a.bytes)+size]

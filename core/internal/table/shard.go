@@ -109,21 +109,19 @@ func (s *shard) save(slot *slot) {
 		}
 	}
 	slot.terms = 0
-	s.state.Encode(s.arena.resize(slot, s.state.Size(s.terms), s.slots.all), s.terms)
+	s.state.Encode(s.arena.resize(slot, s.state.Size(s.terms), s.slots.all))
 }
 
 // review removes the client in hand, which is at index, if it holds nothing.
 // Otherwise it returns when to look again: at the end of its block or of all it holds.
 func (s *shard) review(index int, at quota.Time) (due int64, kept bool) {
-	keep, blockedFor := s.state.Prune(at), s.state.BlockedFor(at)
-	if keep == 0 {
+	sum, slot := s.state.Prune(at), &s.slots.all[index]
+	if sum.Keep == 0 {
 		s.remove(index)
 		return 0, false
 	}
-	places, _ := s.state.Places()
-	slot := &s.slots.all[index]
-	s.setFlags(slot, blockedFor > 0, places > 0 || s.state.IsKnown() && (s.holding < maxKnown || slot.flags&isHolding != 0))
-	return at.Now + cmp.Or(blockedFor, keep), true
+	s.setFlags(slot, sum.Blocked > 0, sum.Holds || sum.Known && (s.holding < maxKnown || slot.flags&isHolding != 0))
+	return at.Now + cmp.Or(sum.Blocked, sum.Keep), true
 }
 
 func (s *shard) setFlags(slot *slot, blocked, holding bool) {
