@@ -24,7 +24,7 @@ const global = "global"
 
 func (k Kind) secret() bool { return k == Header || k == Key }
 
-// A Client is one budget under one limiter; see [WithLookup] and [Customer].
+// A Client is what an operator has named, under one limiter; see [WithLookup].
 type Client struct {
 	Limiter string
 	Kind    Kind
@@ -39,13 +39,14 @@ type Client struct {
 // A scope is a limiter with its settings at one moment.
 type scope struct {
 	limiter *weir.Limiter
-	Status  weir.Status
+	Status  *weir.Status
 }
 
 // scopes avoids [weir.Registry.Get], after which a limiter could not be removed.
 func (h *handler) scopes() (all []scope) {
 	for _, l := range h.limits.Limiters() {
-		all = append(all, scope{l, l.Status()})
+		status := l.Status()
+		all = append(all, scope{l, &status})
 	}
 	return all
 }
@@ -81,9 +82,9 @@ type budget struct {
 }
 
 // open finds a client on its plan. It asks no store.
-func (h *handler) open(ctx context.Context, s scope, c Client) budget {
-	b := budget{scope: s, kind: c.Kind}
-	if c.Limiter = s.Status.Name; c.Kind != global {
+func (h *handler) open(ctx context.Context, s scope, kind Kind, id string) budget {
+	b, c := budget{scope: s, kind: kind}, Client{Limiter: s.Status.Name, Kind: kind, ID: id}
+	if kind != global {
 		b.failed = h.complete(ctx, &c)
 	}
 	if b.failed == nil {

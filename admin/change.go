@@ -123,7 +123,7 @@ func (c change) explain(s scope, err error) *problem {
 	return &problem{http.StatusUnprocessableEntity, "Nothing was changed. The application's log says why.", err}
 }
 
-func outOfReach(status weir.Status, cause error) *problem {
+func outOfReach(status *weir.Status, cause error) *problem {
 	return &problem{http.StatusUnprocessableEntity, status.Name +
 		" counts each route or further key separately, so this page cannot reach its clients. Choose another limiter, or ask a developer about WithPerRoute and AndBy.", cause}
 }

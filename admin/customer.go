@@ -21,23 +21,31 @@ type Customer struct {
 	// Plan is only a caption. Rates come from the limiters, or from [WithLookup].
 	Plan string
 	// Budgets, unless nil, are all that it has, in place of its ID under each limiter that
-	// keys on a user, a customer or a custom key. Each needs a Limiter, and an ID such as an
-	// API key, which is never shown. An empty ID stands for a key that the program does not have.
-	Budgets []Client
+	// keys on a user, a customer or a custom key.
+	Budgets []Budget
+}
+
+// A Budget says what one limiter knows a [Customer] by, such as one of its API keys.
+type Budget struct {
+	Limiter string
+	// Kind defaults to what the limiter keys on.
+	Kind Kind
+	// ID is never shown if it is a key. It is "" for a key of which the program has only a digest.
+	ID string
 }
 
 func (c *Customer) id() string           { return cmp.Or(c.ID, c.Name) }
 func (c *Customer) name() string         { return cmp.Or(c.Name, c.ID) }
 func (c *Customer) reference() reference { return reference{toCustomer, c.id()} }
 
-// under returns the customer's clients under one limiter.
-func (c *Customer) under(s scope) (clients []Client) {
+// under returns the customer's budgets under one limiter.
+func (c *Customer) under(s scope) (clients []Budget) {
 	switch own := s.keysOn(); {
 	case c.Budgets != nil:
 	case own == Key:
-		return []Client{{Kind: Key, ID: c.id()}}
+		return []Budget{{Kind: Key, ID: c.id()}}
 	case s.hasUsers():
-		return []Client{{Kind: User, ID: c.id()}}
+		return []Budget{{Kind: User, ID: c.id()}}
 	}
 	for _, client := range c.Budgets {
 		if client.Limiter == s.Status.Name {
@@ -59,7 +67,7 @@ func (h *handler) budgetsOf(ctx context.Context, scopes []scope, c *Customer) (b
 		for _, client := range clients {
 			b := budget{scope: s, failed: keyNotKept}
 			if client.ID != "" {
-				b = h.open(ctx, s, client)
+				b = h.open(ctx, s, client.Kind, client.ID)
 			}
 			if len(clients) > 1 && client.ID != "" {
 				b.Key = fmt.Sprintf("sha256:%.4x", sha256.Sum256([]byte(client.ID)))
@@ -155,7 +163,7 @@ func (r *roster) named(text string) (found *Customer) {
 // owner returns the customer that has a budget under the key, or nil.
 func (r *roster) owner(key string) *Customer {
 	for _, e := range r.entries {
-		if slices.ContainsFunc(e.Budgets, func(c Client) bool { return c.ID == key }) {
+		if slices.ContainsFunc(e.Budgets, func(b Budget) bool { return b.ID == key }) {
 			return e.Customer
 		}
 	}

@@ -28,6 +28,7 @@ type list struct {
 	Rows            []row
 	Matches, Unread int       // customers
 	Oldest          time.Time // of the readings
+	Listed          bool      // the names have come
 	Reading         bool      // a survey is running
 	Trouble         string
 	Page, Pages     int
@@ -61,8 +62,8 @@ func (h *handler) list(ctx context.Context, query url.Values) (*list, *problem) 
 	if h.customers == nil {
 		return nil, problemf(http.StatusNotFound, "No customers are listed. They come from a keys file, or from WithCustomers.")
 	}
-	customers := h.roster(ctx)
-	await(ctx, h.survey.start(h.now, func() (int, error) { return h.surveyAll(customers) }), patience)
+	// The survey fetches the roster, so the page waits for neither longer than its patience.
+	await(ctx, h.survey.start(h.now, h.surveyAll), patience)
 
 	l := &list{Search: query.Get("q"), Order: query.Get(toList)}
 	if l.Order != byUsed && l.Order != byName {
@@ -72,6 +73,10 @@ func (h *handler) list(ctx context.Context, query url.Values) (*list, *problem) 
 	l.Reading, unread = h.survey.state()
 	if l.Trouble = h.unlisted(); l.Trouble == "" && unread != nil {
 		l.Trouble = "Some figures are old or missing: " + printable(unread.Error()) + "."
+	}
+	customers := h.customers.latest.Load()
+	if l.Listed = customers != nil; !l.Listed {
+		return l, nil
 	}
 	matches := customers.matching(l.Search)
 	l.Matches, l.Rows = len(matches), make([]row, 0, len(matches))
@@ -132,9 +137,9 @@ func (l *list) Turn(pages int) string {
 // download answers with the list as CSV, and never with a part that might be taken for the whole.
 func (h *handler) download(w http.ResponseWriter, r *http.Request) {
 	l, failed := h.list(r.Context(), r.URL.Query())
-	if failed == nil && (l.Unread > 0 || l.Matches == 0 && l.Trouble != "") {
+	if failed == nil && (l.Unread > 0 || !l.Listed) {
 		failed = problemf(http.StatusServiceUnavailable, "%s Try again in a moment.",
-			cmp.Or(l.Trouble, "The figures of "+number(l.Unread)+" customers are still being read."))
+			cmp.Or(l.Trouble, "The figures are still being read."))
 	}
 	if failed != nil {
 		writeProblem(w, failed)

@@ -32,10 +32,15 @@ func (v *visitor) list(query string) (w *httptest.ResponseRecorder, names string
 
 func TestCustomersAreSortedSearchedAndDownloaded(t *testing.T) {
 	s := newSite(anyone, customers(
-		weiradmin.Customer{ID: "1", Name: "Big Co", Plan: "pro", Budgets: []weiradmin.Client{{Limiter: "api", ID: "1", Rate: monthly(100)}}},
+		weiradmin.Customer{ID: "1", Name: "Big Co", Plan: "pro", Budgets: []weiradmin.Budget{{Limiter: "api", ID: "1"}}},
 		weiradmin.Customer{ID: "2", Name: "small co"}, weiradmin.Customer{ID: "3", Name: "=SUM(1,2)"},
-		weiradmin.Customer{Name: "Hashed", Budgets: []weiradmin.Client{{Limiter: "api"}}},
-	))
+		weiradmin.Customer{Name: "Hashed", Budgets: []weiradmin.Budget{{Limiter: "api"}}},
+	), weiradmin.WithLookup(func(_ context.Context, c *weiradmin.Client) error {
+		if c.ID == "1" {
+			c.Rate = monthly(100)
+		}
+		return nil
+	}))
 	api := s.sell(t, "10/calendar month")
 	take(t, api.User("1").At(monthly(100)), 50)
 	take(t, api.User("2"), 9)
@@ -87,6 +92,7 @@ func TestALongListIsReadInTheBackgroundOnceAMinute(t *testing.T) {
 	s.sell(t, "10/calendar month", weir.WithStore(store))
 	s.add("throttle", weir.ByUser(), weir.WithStore(store))
 	v := s.visit()
+	v.open("?customer=none") // it waits for the names
 	want(t, v.open("?customers=share"), 200, "1,001 have not been read yet", "Not read yet", "Page 1 of 21")
 	want(t, v.open("?format=csv"), 503, "still being read")
 	close(store.gate)
@@ -136,7 +142,8 @@ func TestAFaultOfTheCustomersFunctionIsNamed(t *testing.T) {
 		},
 	} {
 		v := newSite(anyone, weiradmin.WithCustomers(fn)).visit()
-		want(t, v.open("?customers=share"), 200, "could not be listed", message)
+		w, _ := v.list("?customers=share")
+		want(t, w, 200, "could not be listed", message)
 		want(t, v.open("?format=csv"), 503, message)
 		want(t, v.open("?customer=a"), 503, message)
 		want(t, v.open("?user=ann"), 200, "by-user")

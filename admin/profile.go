@@ -86,7 +86,7 @@ func (h *handler) profile(r *http.Request, ref reference) (*profile, *problem) {
 func (h *handler) cardsOf(ctx context.Context, id string, kinds ...Kind) (cards []card) {
 	for _, s := range h.scopes() {
 		if !s.Split() && slices.Contains(kinds, s.keysOn()) {
-			cards = append(cards, readCard(ctx, h.open(ctx, s, Client{Kind: s.keysOn(), ID: id})))
+			cards = append(cards, readCard(ctx, h.open(ctx, s, s.keysOn(), id)))
 		}
 	}
 	return cards
@@ -106,7 +106,7 @@ func (h *handler) cardsOfAddress(ctx context.Context, address string) (cards []c
 		if s.Split() || s.keysOn() == global {
 			continue
 		}
-		if c := readCard(ctx, h.open(ctx, s, Client{Kind: IP, ID: address})); s.keysOn() == IP || !c.Denied() {
+		if c := readCard(ctx, h.open(ctx, s, IP, address)); s.keysOn() == IP || !c.Denied() {
 			cards = append(cards, c)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// patience is how long a page waits for a refresh. It may wait for two.
+	// patience is how long a page waits for a refresh.
 	patience = 300 * time.Millisecond
 	// A job on more than fewCustomers rests between runs, so that no page can keep it busy.
 	fewCustomers = 1000

@@ -74,7 +74,7 @@ func (h *handler) named(ctx context.Context, cmd command) budget {
 		case own == global && cmd.Action != actionLookup && cmd.ID != "" && cmd.ID != global:
 			mistake = s.Status.Name + " has one budget for all clients, so this would change it for everyone. If you mean that, leave the id out."
 		case own == global:
-			return h.open(ctx, s, Client{Kind: global})
+			return h.open(ctx, s, global, "")
 		case kind != own && kind != IP && kind != Key && (kind != User || !s.hasUsers()):
 			// Any limiter can fall back to an address, or be used by Key outside HTTP.
 			mistake = fmt.Sprintf("%s has no clients of that kind: it limits by %s.", s.Status.Name, keyInWords(s.Status.Key))
@@ -83,9 +83,9 @@ func (h *handler) named(ctx context.Context, cmd command) budget {
 		case kind.secret() && mask.MatchString(cmd.ID):
 			mistake = isAMask
 		case cmd.Kind == "" && s.Status.Key == "customer" && h.isPooled(ctx, s, cmd.ID):
-			return h.open(ctx, s, Client{Kind: User, ID: cmd.ID})
+			return h.open(ctx, s, User, cmd.ID)
 		default:
-			return h.open(ctx, s, Client{Kind: kind, ID: cmd.ID})
+			return h.open(ctx, s, kind, cmd.ID)
 		}
 		return budget{failed: &problem{status: http.StatusBadRequest, message: mistake}}
 	}
@@ -96,7 +96,7 @@ func (h *handler) named(ctx context.Context, cmd command) budget {
 // isPooled reports whether id names a customer whose keys share a budget under s.
 func (h *handler) isPooled(ctx context.Context, s scope, id string) bool {
 	c := h.roster(ctx).byID[id]
-	return c != nil && slices.ContainsFunc(c.under(s), func(client Client) bool { return client.Kind == User })
+	return c != nil && slices.ContainsFunc(c.under(s), func(b Budget) bool { return b.Kind == User })
 }
 
 func (h *handler) run(ctx context.Context, operator string, cmd command, b budget) (*result, *problem) {

@@ -45,7 +45,7 @@ func TestAKeyIsInNoURLPageCookieOrLog(t *testing.T) {
 		}
 		return nil
 	})
-	owned := customers(weiradmin.Customer{Name: "acme", Budgets: []weiradmin.Client{{Limiter: "by-header", ID: secret}}})
+	owned := customers(weiradmin.Customer{Name: "acme", Budgets: []weiradmin.Budget{{Limiter: "by-header", ID: secret}}})
 	for _, s := range []*site{newSite(anyone), newSite(anyone, quoting), newSite(anyone, owned)} {
 		v := s.visit()
 		for range 2 { // idle, and then with a count and a block on record

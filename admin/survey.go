@@ -76,7 +76,8 @@ func (s *survey) of(customers []entry) []*reading {
 var errUnread = errors.New("the shared store or the rate lookup did not answer for some customers")
 
 // surveyAll reads the quotas of all customers, and returns how many it has tried.
-func (h *handler) surveyAll(customers *roster) (read int, err error) {
+func (h *handler) surveyAll() (read int, err error) {
+	customers := h.roster(context.Background())
 	h.survey.mu.Lock()
 	maps.DeleteFunc(h.survey.readings, func(id string, _ *reading) bool { return customers.byID[id] == nil })
 	h.survey.mu.Unlock()

@@ -75,7 +75,7 @@ func customersOf(limits *weirconfig.Limits) (customers []weiradmin.Customer) {
 				place, places[budget.Name] = len(customers), len(customers)
 				customers = append(customers, weiradmin.Customer{Name: budget.Name, Plan: budget.Plan})
 			}
-			c, client := &customers[place], weiradmin.Client{Limiter: roster.Limiter.Name(), ID: budget.ID}
+			c, client := &customers[place], weiradmin.Budget{Limiter: roster.Limiter.Name(), ID: budget.ID}
 			if byCustomer && budget.ID == budget.Name {
 				client.Kind = weiradmin.User
 			}
