@@ -47,7 +47,7 @@ type Code struct {
 	// DoWithout is for trying a file away from its program, as weir replay does. It is
 	// told of each setting that needs something missing, by its key in the file, and the
 	// file loads all the same: a custom key is the address, keys go unchecked, plans get
-	// the limiter's own rate, and counts stay in memory.
+	// the limiter's own rate, counts stay in memory, and no request waits in line.
 	DoWithout func(limiter, setting string)
 }
 
@@ -71,6 +71,9 @@ func (c *Code) options(f *version, l *spec.Limiter) ([]weir.Option, error) {
 		if err := f.CheckStandalone(l); err != nil {
 			return nil, err
 		}
+	}
+	if l.HasQueue() && c.doesWithout(l, "queue") {
+		l = l.WithoutQueue()
 	}
 	opts := slices.Concat([]weir.Option{f.Fixes(c.Standalone)}, c.Proxy.options(f.File, l), c.Limiters[l.Name], l.Options())
 	if c.DoWithout != nil {

@@ -150,6 +150,15 @@ func (d *Decision) fill(rate *rates.Prepared, result *driver.Result, charge int6
 	}
 }
 
+// result is the reverse of fill, for a refusal.
+func (d *Decision) result() driver.Result {
+	result := driver.Result{Verdict: driver.Verdict{Left: int64(d.Remaining), Wait: int64(d.RetryAfter)}, Rule: int(d.rule), Full: d.full, At: d.at}
+	if d.cause == byBlock {
+		result.Blocked = result.Wait
+	}
+	return result
+}
+
 // fillVerdict records that of one of rate's rules.
 func (d *Decision) fillVerdict(rate *rates.Prepared, rule int, v driver.Verdict, full, at, charge int64) {
 	if v.Wait > 0 {

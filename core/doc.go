@@ -88,6 +88,7 @@
 // own with [WithResponder], or leave it to your router with [WithErrorHandlerBody].
 // [WithHeaders] and [WithHeaderFunc] choose the headers that describe the limit.
 //
+// [WithQueue] keeps requests waiting in line in place of refusing them, and
 // [WithBlockFor] keeps refusing a client for a time once it has gone over. To try a
 // limit on real traffic without refusing anyone, use [WithShadow], and watch its
 // decisions with [WithObserver].

@@ -68,7 +68,7 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 	for i, l := range g.limiters[:g.early] {
 		c := &cs[i]
 		c.prepare(l, h, r, &deadline)
-		plain = plain && c.rate.Plan.Holder < 0 && c.settings.counts == nil && c.key.Kind() != clientkey.Ambiguous
+		plain = plain && c.rate.Plan.Holder < 0 && c.settings.counts == nil && c.settings.queue == nil && c.key.Kind() != clientkey.Ambiguous
 	}
 	if !plain {
 		return cs.admitInSteps(ctx, g.limiters[g.early:], h, r, quotas, refusal)

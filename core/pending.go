@@ -91,6 +91,8 @@ func (c *openCharge) hold(made *charge) {
 func (c *openCharge) places() int {
 	if c.decision.place() == nil {
 		return 0
+	} else if c.payer.settings.queue != nil {
+		return 2 // the next in line may need the others
 	}
 	return 1
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/line"
 	"github.com/weir/weir/core/internal/lookup"
 	"github.com/weir/weir/core/internal/rates"
 )
@@ -35,6 +36,7 @@ type settings struct {
 	shadow    bool
 	blockFor  time.Duration
 	counts    func(status int) bool
+	queue     *line.Queue // nil for none
 	rateFor   func(Request) Rate
 	lookup    *rateLookup
 	lookedUp  *lookup.Cache[rates.Prepared] // set by the engine, if there is a lookup

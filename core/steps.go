@@ -30,8 +30,8 @@ func newGate(limiters []*Limiter) *Gate {
 	return g
 }
 
-// admitInSteps serves a request that holds something, or waits for its body. The last
-// charges are those of the late limiters, and are not prepared yet.
+// admitInSteps serves a request that holds something, or waits for its body or its turn. The
+// last charges are those of the late limiters, and are not prepared yet.
 func (cs charges) admitInSteps(ctx context.Context, late []*Limiter, h http.Header, r Request, quotas []response.Quota, room *Refusal) (pending *Pending, refusal *Refusal) {
 	defer func() { // after a callback's panic too
 		handedOver := pending != nil || refusal != nil
@@ -44,7 +44,7 @@ func (cs charges) admitInSteps(ctx context.Context, late []*Limiter, h http.Head
 	}()
 	var paid charges
 	if len(late) > 0 {
-		if paid = cs[:len(cs)-len(late)]; len(paid) > 0 && !paid.attemptPatiently(ctx) {
+		if paid = cs[:len(cs)-len(late)]; len(paid) > 0 && !paid.attemptOrQueue(ctx, r, 0) {
 			return paid.answer(ctx, false, h, r, quotas[:len(paid)], room)
 		}
 	}
@@ -58,23 +58,20 @@ func (cs charges) admitInSteps(ctx context.Context, late []*Limiter, h http.Head
 		}
 		cs[len(paid)].failures = cmp.Or(cs[len(paid)].failures, cs[i].failures)
 	}
-	admitted := cs[len(paid):].attemptPatiently(ctx)
-	if !admitted {
-		cs[:len(paid)].undo(&changes{ctx: ctx, failures: cs[len(paid)].failures})
-	}
+	admitted := cs.attemptOrQueue(ctx, r, len(paid))
 	if pending, refusal = cs.answer(ctx, admitted, h, r, quotas, room); pending != nil && pending.NeedsStatus() && !r.isBorrowed() {
 		pending.call = grpcstatus.Of(r.Header, h)
 	}
 	return pending, refusal
 }
 
-// attemptPatiently is attempt, repeated while what refuses may be charges of requests in
-// progress, which WithCountOnly may yet refund.
-func (cs charges) attemptPatiently(ctx context.Context) (admitted bool) {
+// attemptPatiently is attempt, repeated if patient while what refuses may be charges of
+// requests in progress, which WithCountOnly may yet refund.
+func (cs charges) attemptPatiently(ctx context.Context, verb driver.Verb, patient bool) (admitted bool) {
 	for deadline := new(time.Time); ; {
 		for i := range cs {
 			c := &cs[i]
-			if c.verb, c.decision = driver.Take, (Decision{}); c.settings.counts != nil && c.canRefuse() {
+			if c.verb, c.decision = verb, (Decision{}); c.settings.counts != nil && verb == driver.Take && c.canRefuse() {
 				c.ticket = unsettled.Enter(c.budget())
 			}
 		}
@@ -83,7 +80,7 @@ func (cs charges) attemptPatiently(ctx context.Context) (admitted bool) {
 		}
 		var awaited unsettled.Ticket
 		c := &cs[cs.refusing()]
-		if c.decision.reason() == ReasonRate || c.decision.reason() == ReasonQuota {
+		if reason := c.decision.reason(); patient && c.settings.queue == nil && (reason == ReasonRate || reason == ReasonQuota) {
 			awaited, c.ticket = c.ticket, awaited
 		}
 		for i := range cs {
@@ -101,7 +98,7 @@ func (p *payer) budget() uint64 { return p.key.Hash() ^ p.engine.serial }
 // ceiling returns the second charge of an ambiguous request, of which observers hear only if it alone refuses.
 func (q *question) ceiling() (c charge) {
 	s := *q.settings
-	s.source.Kind, s.blockFor, s.meter, s.styles, s.headerFunc, s.onCharge = clientkey.Everyone, 0, "", 0, nil, nil
+	s.source.Kind, s.blockFor, s.meter, s.styles, s.headerFunc, s.onCharge, s.queue = clientkey.Everyone, 0, "", 0, nil, nil, nil
 	c.engine, c.settings, c.rate, c.cost, c.holds, c.pends = q.engine, &s, q.rate.Times(clientkey.CeilingFactor), q.cost, q.holds, q.pends
 	c.key.SetShared(clientkey.AllAmbiguous)
 	return c

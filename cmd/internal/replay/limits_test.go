@@ -79,6 +79,8 @@ func TestWhoIsRefused(t *testing.T) {
 			log: gets(2, ann, 0), refusals: "a ip:192.0.2.1=1", warnings: "key-missing needs-program needs-program"},
 		{name: "places and meters are unknown", limits: "limiters: {a: {rate: 1 in flight}, b: {rate: 5/min, meter: tokens}}",
 			log: gets(3, ann, 0), warnings: "in-flight meter"},
+		{name: "nobody waits in line", limits: "limiters: {a: {rate: 1/h, queue: {size: 5, wait: 2h}}}",
+			log: gets(2, ann, 0), refusals: "a ip:192.0.2.1=1", warnings: "queue"},
 		{name: "the server already had a limit", log: line(ann, 0, "GET /", "429 1"), warnings: "already-limited"},
 		{name: "the limiter ran out of room", limits: "limiters: {a: {rate: 5/min, max_keys: 1}}",
 			log: gets(1, ann, 0) + gets(1, bob, 0) + gets(1, proxy, 0), warnings: "keys-evicted"},

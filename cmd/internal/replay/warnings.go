@@ -104,6 +104,9 @@ func (t *trial) warnings() (all []warning) {
 			warn("needs-program", "%s", message)
 		}
 	}
+	if slices.Contains(t.lacks, "queue") {
+		warn("queue", "No request is kept waiting in a replay, so those that would have waited in line count as refused.")
+	}
 	if status.PerRoute {
 		warn("needs-program", "A log does not tell the router's patterns, so under per_route all routes shared one budget.")
 	}

@@ -38,6 +38,7 @@ var keys = []struct {
 	{"count_only", readCountOnly},
 	{"meter", text(weir.WithMeter)},
 	{"block_for", readBlockFor},
+	{"queue", readQueue},
 	{"shadow", flag(weir.WithShadow(), nil)},
 	{"headers", readHeaders},
 	{"error_handler_body", flag(weir.WithErrorHandlerBody(), nil)},

@@ -60,20 +60,26 @@ func take(r *http.Request) (s snapshot, ok bool) {
 	if r.Body == nil || r.Body == http.NoBody {
 		return s, true
 	}
-	data, err := io.ReadAll(io.LimitReader(r.Body, maxBody+1))
-	s.text = string(data)
-	rest := io.Reader(r.Body)
+	text, err := ReadAhead(r, maxBody+1)
+	s.text = text
+
+	// Whatever took the missing bytes may hand them to the handler.
+	missing := int64(len(text)) < r.ContentLength || text == "" && r.ContentLength < 0
+	return s, len(text) <= maxBody && err == nil && (s.form != nil || !missing)
+}
+
+// ReadAhead reads up to limit bytes of r's body, and puts them back with any error.
+func ReadAhead(r *http.Request, limit int64) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r.Body, limit))
+	text, rest := string(data), io.Reader(r.Body)
 	if err != nil {
 		rest = failed{err}
 	}
 	r.Body = struct {
 		io.Reader
 		io.Closer
-	}{io.MultiReader(strings.NewReader(s.text), rest), r.Body}
-
-	// Whatever took the missing bytes may hand them to the handler.
-	missing := int64(len(data)) < r.ContentLength || len(data) == 0 && r.ContentLength < 0
-	return s, len(data) <= maxBody && err == nil && (s.form != nil || !missing)
+	}{io.MultiReader(strings.NewReader(text), rest), r.Body}
+	return text, err
 }
 
 // A failed reader repeats an error that its source may report only once.

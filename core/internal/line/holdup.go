@@ -30,9 +30,29 @@ type Setback struct {
 	Degraded bool
 }
 
-// A Holdup is the refusal of the first in a line, from which follows how soon those
+func (s *Setback) rule() *driver.Rule { return &s.Rate.Plan.Rules[s.Result.Rule] }
+
+// isByThrottle reports whether s is by a window, a bucket or a lack of places.
+func (s *Setback) isByThrottle() bool {
+	return s.Result.Wait > 0 && s.Result.Blocked == 0 && !s.rule().IsQuota()
+}
+
+// knownWait is how long s holds. A refusal for a place may end at any moment.
+func (s *Setback) knownWait() time.Duration {
+	if s.isByThrottle() && s.rule().Kind == driver.InFlight {
+		return 0
+	}
+	return time.Duration(s.Result.Wait)
+}
+
+// endsBy reports whether waiting may cure s by deadline, which is zero for none.
+func (s *Setback) endsBy(deadline time.Time) bool {
+	return s.Result.Wait > 0 && (deadline.IsZero() || s.knownWait() <= max(0, time.Until(deadline)))
+}
+
+// A holdup is the refusal of the first in a line, from which follows how soon those
 // behind it could be admitted. It never changes, but may be outdated.
-type Holdup struct {
+type holdup struct {
 	Setback
 	demands []Demand
 	ready   time.Time // the first is not admitted before this
@@ -40,20 +60,19 @@ type Holdup struct {
 	outdated *atomic.Bool
 }
 
-// NewHoldup returns that of a waiter who is certain to be refused for the given time.
-func NewHoldup(s Setback, demands []Demand, wait time.Duration) *Holdup {
-	return &Holdup{s, demands, time.Now().Add(wait), new(atomic.Bool)}
+func newHoldup(s Setback, demands []Demand) *holdup {
+	return &holdup{s, demands, time.Now().Add(s.knownWait()), new(atomic.Bool)}
 }
 
-// Alone returns h as it is in the line of the one limiter that refused.
-func (h Holdup) Alone() *Holdup {
+// alone returns h as it is in the line of the one limiter that refused.
+func (h holdup) alone() *holdup {
 	h.demands, h.Limiter = h.demands[h.Limiter:][:1], 0
 	return &h
 }
 
 // misses returns a refusal if the last of the loads cannot be admitted by deadline. It
 // errs only on the side of waiting. There is a load for each of h's demands, or none.
-func (h *Holdup) misses(deadline time.Time, loads []quota.Load) *Setback {
+func (h *holdup) misses(deadline time.Time, loads []quota.Load) *Setback {
 	late, longest := h.Setback, int64(0)
 	for i, load := range loads {
 		asked := h.demands[i]

@@ -1,5 +1,5 @@
-// Package line keeps those who wait for a limiter in order of arrival, and tells early
-// of those who cannot make their deadlines.
+// Package line keeps those who wait for a limiter in order of arrival, whether they are
+// requests or the program's own calls, and tells early of those who cannot make their deadlines.
 package line
 
 import (
@@ -36,15 +36,20 @@ type shard struct {
 	byKey map[uint64]*line
 }
 
-// A line is waiters in order of arrival, and is never empty. Only the first asks the
+// A line is waiters in the order of their turns, and is never empty. Only the first asks the
 // limiter and sleeps on a timer. The others sleep until they are called.
 type line struct {
 	shard *shard
 	key   uint64
-	seats list.List // of *Seat
+	seats list.List // of *seat
+
+	own      party             // the program's waiters
+	parties  map[uint64]*party // of requests, by client; none is empty
+	requests int
+	walks    uint64
 
 	heldUp bool          // someone has been refused
-	holdup *Holdup       // the latest, or nil
+	holdup *holdup       // the latest, or nil
 	lag    time.Duration // spent on the store since then
 
 	cohort    *cohort // that of the latest to arrive
@@ -58,8 +63,14 @@ type cohort struct {
 	loads   []quota.Load // of those who are still there
 }
 
-// A Seat is one waiter's position in one line.
-type Seat struct {
+// A seat is one waiter's position in one line.
+type seat struct {
+	queue  *Queue // nil unless it is a request's
+	client uint64 // a request's
+	party  *party
+	// Its neighbours in the party, or nil.
+	before, after *seat
+
 	line     *line
 	element  *list.Element // nil once it has left
 	cohort   *cohort
@@ -111,12 +122,12 @@ func (l *line) callFirst() {
 	if l.holdup != nil {
 		l.holdup.outdated.Store(true)
 	}
-	l.seats.Front().Value.(*Seat).call()
+	l.seats.Front().Value.(*seat).call()
 }
 
-// Join returns the last seat in the line for key. Until a line is held up, all who
-// join it are called at once, so that they do not wait for each other's round trips.
-func (ls *Lines) Join(key uint64, demands []Demand, deadline time.Time, heldUp bool) *Seat {
+// join puts s in the line for key, if there is room, and returns it. Until a line is held up,
+// all who join it are called at once, so that they do not wait for each other's round trips.
+func (ls *Lines) join(key uint64, s *seat, heldUp bool) *seat {
 	if ls.shards.Load() == nil {
 		ls.shards.CompareAndSwap(nil, new([shardCount]shard))
 	}
@@ -125,26 +136,33 @@ func (ls *Lines) Join(key uint64, demands []Demand, deadline time.Time, heldUp b
 	defer shard.mu.Unlock()
 	l := shard.byKey[key]
 	if l == nil {
+		l = &line{shard: shard, key: key}
+	}
+	if s.line, s.called = l, make(chan struct{}, 1); s.queue != nil && !l.makeRoom(s) {
+		s.late = l.refusalOf(s)
+		s.call()
+		return s
+	}
+	if l.seats.Len() == 0 {
 		if shard.count.Add(1) == 1 {
 			shard.byKey = map[uint64]*line{}
 		}
-		l = &line{shard: shard, key: key}
 		shard.byKey[key] = l
 	}
-	if l.cohort == nil || !sameRates(l.cohort.demands, demands) {
-		l.cohort = &cohort{demands, make([]quota.Load, len(demands))}
+	if l.cohort == nil || !sameRates(l.cohort.demands, s.demands) {
+		l.cohort = &cohort{s.demands, make([]quota.Load, len(s.demands))}
 	}
-	s := &Seat{line: l, cohort: l.cohort, demands: demands, deadline: deadline, called: make(chan struct{}, 1)}
-	s.element = l.seats.PushBack(s)
+	l.insert(s)
+	s.cohort = l.cohort
 	s.addTo(l.cohort.loads)
 	if l.heldUp = l.heldUp || heldUp; !l.heldUp || s.isFirst() {
 		s.call()
 	}
-	if !deadline.IsZero() {
+	if !s.deadline.IsZero() {
 		l.deadlines++
 		if h := l.holdup; h != nil && !h.outdated.Load() {
 			var loads []quota.Load
-			if sameRates(h.demands, demands) {
+			if s.element.Next() == nil && sameRates(h.demands, s.demands) { // the whole cohort is ahead
 				loads = l.cohort.loads
 			}
 			s.expelIfLate(loads)
@@ -153,16 +171,16 @@ func (ls *Lines) Join(key uint64, demands []Demand, deadline time.Time, heldUp b
 	return s
 }
 
-func (s *Seat) isFirst() bool { return s.element != nil && s.element.Prev() == nil }
+func (s *seat) isFirst() bool { return s.element != nil && s.element.Prev() == nil }
 
-func (s *Seat) call() {
+func (s *seat) call() {
 	select {
 	case s.called <- struct{}{}:
 	default:
 	}
 }
 
-func (s *Seat) addTo(loads []quota.Load) {
+func (s *seat) addTo(loads []quota.Load) {
 	for i, d := range s.demands {
 		if d.Rate != nil {
 			loads[i].Add(d.Cost)
@@ -170,45 +188,57 @@ func (s *Seat) addTo(loads []quota.Load) {
 	}
 }
 
-// Sleep returns when s is called, ctx is done or any pause above 0 has passed. It
+// sleep returns when s is called, ctx is done or any pause above 0 has passed. It
 // returns a refusal if s has been put out of the line.
-func (s *Seat) Sleep(ctx context.Context, pause time.Duration) *Setback {
-	var passed <-chan time.Time
+func (s *seat) sleep(ctx context.Context, pause time.Duration) *Setback {
+	var passed, expired <-chan time.Time
+	if s.queue != nil {
+		expired = time.After(time.Until(s.deadline))
+	}
 	if pause > 0 {
 		passed = time.After(pause)
 	}
 	select {
 	case <-s.called:
 	case <-passed:
+	case <-expired:
 	case <-ctx.Done():
 	}
 	s.line.shard.mu.Lock()
 	defer s.line.shard.mu.Unlock()
-	if h := s.line.holdup; s.late == nil && h != nil && ctx.Err() != nil {
-		return &h.Setback
+	switch h := s.line.holdup; {
+	case s.late != nil:
+	case s.queue != nil && (ctx.Err() != nil || !s.isFirst() && !time.Now().Before(s.deadline)): // the first asks once more
+		return s.line.refusalOf(s)
+	case h != nil && ctx.Err() != nil:
+		late := h.Setback
+		return &late
 	}
 	return s.late
 }
 
-// MustWait notes that s cannot go yet, and reports whether it is the first.
-func (s *Seat) MustWait() bool {
+// mustWait notes that s cannot go yet, and reports whether it is the first.
+func (s *seat) mustWait() bool {
 	s.line.shard.mu.Lock()
 	defer s.line.shard.mu.Unlock()
 	s.line.heldUp, s.line.lag = true, 0
 	return s.isFirst()
 }
 
-// Asks takes any call to s, which is about to ask without having slept on it.
-func (s *Seat) Asks() {
+// asks takes any call to s, if it is not nil, which is about to ask without having slept on it.
+func (s *seat) asks() {
+	if s == nil {
+		return
+	}
 	select {
 	case <-s.called:
 	default:
 	}
 }
 
-// HoldUp records the refusal of s if it is the first, and reports whether it is. A call
+// holdUp records the refusal of s if it is the first, and reports whether it is. A call
 // that came since it asked outdates the refusal.
-func (s *Seat) HoldUp(h *Holdup) bool {
+func (s *seat) holdUp(h *holdup) bool {
 	l := s.line
 	l.shard.mu.Lock()
 	defer l.shard.mu.Unlock()
@@ -229,7 +259,7 @@ func (s *Seat) HoldUp(h *Holdup) bool {
 func (l *line) sweep() {
 	ahead, with := make([]quota.Load, len(l.holdup.demands)), make([]quota.Load, len(l.holdup.demands))
 	for e := l.seats.Front(); e != nil; {
-		s := e.Value.(*Seat)
+		s := e.Value.(*seat)
 		if e = e.Next(); !sameRates(l.holdup.demands, s.demands) {
 			s.expelIfLate(nil)
 			continue
@@ -242,23 +272,28 @@ func (l *line) sweep() {
 }
 
 // expelIfLate spares the first, who has an answer of its own to go by.
-func (s *Seat) expelIfLate(loads []quota.Load) bool {
+func (s *seat) expelIfLate(loads []quota.Load) bool {
 	if s.deadline.IsZero() || s.isFirst() {
 		return false
 	}
-	if s.late = s.line.holdup.misses(s.deadline, loads); s.late != nil {
-		s.remove()
-		s.call()
+	if late := s.line.holdup.misses(s.deadline, loads); late != nil {
+		s.expel(late)
 	}
 	return s.late != nil
 }
 
-// Leave gives up s, if it is not nil and has not left.
-func (s *Seat) Leave() { s.Admitted(nil, 0) }
+func (s *seat) expel(late *Setback) {
+	s.late = late
+	s.remove()
+	s.call()
+}
 
-// Admitted is Leave for a waiter that waited storeTime for its last answer, and
+// leave gives up s, if it is not nil and has not left.
+func (s *seat) leave() { s.admitted(nil, 0) }
+
+// admitted is leave for a waiter that waited storeTime for its last answer, and
 // left so much under each of its demands.
-func (s *Seat) Admitted(left []int64, storeTime time.Duration) {
+func (s *seat) admitted(left []int64, storeTime time.Duration) {
 	if s == nil {
 		return
 	}
@@ -273,10 +308,9 @@ func (s *Seat) Admitted(left []int64, storeTime time.Duration) {
 	}
 }
 
-func (s *Seat) remove() {
+func (s *seat) remove() {
 	l, wasFirst := s.line, s.isFirst()
-	l.seats.Remove(s.element)
-	if s.element = nil; !s.deadline.IsZero() {
+	if l.unseat(s); !s.deadline.IsZero() {
 		l.deadlines--
 	}
 	for i, d := range s.demands {
@@ -301,7 +335,7 @@ func (s *Seat) remove() {
 // is called so twice, which keeps the calls to the store for each waiter constant.
 func (l *line) callAbreast(left []int64) {
 	for e, n := l.seats.Front(), 0; e != nil && n < maxAbreast; e, n = e.Next(), n+1 {
-		s := e.Value.(*Seat)
+		s := e.Value.(*seat)
 		for i, d := range s.demands {
 			if left[i] -= d.Cost; left[i] < 0 {
 				return
