@@ -21,7 +21,19 @@ import (
 
 const chatPath = "/v1/chat/completions"
 
-var quiet = weir.WithLogger(slog.New(slog.DiscardHandler))
+var (
+	quiet    = weir.WithLogger(slog.New(slog.DiscardHandler))
+	inMemory = weir.WithoutFindings("calendar-in-memory")
+)
+
+func newBooks(t *testing.T, log io.Writer) books {
+	b, err := openBooks(t.Context(), ":memory:", slog.New(slog.NewTextHandler(log, nil)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = b.db.Close() })
+	return b
+}
 
 func date(month time.Month, day, hour int) time.Time {
 	return time.Date(2031, month, day, hour, 0, 0, 0, time.UTC)
@@ -33,14 +45,16 @@ type gateway struct {
 	url    string
 	clock  *weirtest.Clock
 	limits *weir.Registry
-	hungUp chan struct{} // a value for each abandoned request, once it is settled
+	log    *strings.Builder // the books'
+	hungUp chan struct{}    // a value for each abandoned request, once it is settled
 }
 
 func start(t *testing.T, generate model, options ...weir.Option) gateway {
-	g := gateway{T: t, clock: weirtest.NewClock(), hungUp: make(chan struct{}, 16)}
+	g := gateway{T: t, clock: weirtest.NewClock(), log: new(strings.Builder), hungUp: make(chan struct{}, 16)}
 	g.advanceTo(date(time.February, 10, 0))
-	g.limits = newLimits(append(options, quiet, weir.WithClock(g.clock.Now))...)
-	handler := routes(g.limits, generate)
+	b := newBooks(t, g.log)
+	g.limits = newLimits(b, append(options, quiet, inMemory, weir.WithClock(g.clock.Now))...)
+	handler := routes(g.limits, b, generate)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handler.ServeHTTP(w, r); r.Context().Err() != nil {
 			g.hungUp <- struct{}{}

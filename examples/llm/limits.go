@@ -7,7 +7,7 @@ import (
 )
 
 // newLimits declares every limit of the gateway. The user is the id of an API key.
-func newLimits(defaults ...weir.Option) *weir.Registry {
+func newLimits(b books, defaults ...weir.Option) *weir.Registry {
 	// Clients connect directly. Behind one reverse proxy, this would be 1.
 	limits := weir.NewRegistry(append(defaults, weir.WithTrustedProxies(0), weir.ByUser(), weir.WithHeaders())...)
 
@@ -24,7 +24,8 @@ func newLimits(defaults ...weir.Option) *weir.Registry {
 	limits.For("budget").Rate(weir.Deny()).With(budget...).
 		With(weir.WithRateLookup(keyBudget, time.Minute)).MustRegister()
 	limits.For("organisation").Rate(weir.Deny()).With(budget...).By(organisationOf).
-		With(weir.WithRateLookup(organisationBudget, time.Minute)).MustRegister()
+		With(weir.WithRateLookup(organisationBudget, time.Minute)).
+		With(weir.WithOnCharge(b.record), weir.WithOnCharge(b.notify)).MustRegister()
 
 	return limits
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -29,9 +30,10 @@ func TestAShutdownWaitsForStreamsToSettle(t *testing.T) {
 	watched := watchedListener{listener, sync.OnceFunc(func() { close(release) })}
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
-	limits := newLimits(quiet)
+	b := newBooks(t, io.Discard)
+	limits := newLimits(b, quiet, inMemory)
 	go func() {
-		if err := serve(ctx, watched, limits, stalling(release)); err != nil {
+		if err := serve(ctx, watched, limits, b, stalling(release)); err != nil {
 			t.Error(err)
 		}
 		metered <- limits.MustGet("budget").Status().Metered

@@ -11,29 +11,38 @@ import (
 
 const maxBodyBytes = 32 << 10
 
-func routes(limits *weir.Registry, generate model) http.Handler {
+func routes(limits *weir.Registry, b books, generate model) http.Handler {
 	mux := http.NewServeMux()
 	limit := weirhttp.Named(limits, "requests", "streams", "tokens", "budget", "organisation")
-	mux.Handle("POST /v1/chat/completions", limit(chat(generate)))
+	mux.Handle("POST /v1/chat/completions", authenticate(limit(chat(generate))))
 	// Outside the limits, so that a customer who is refused can see why.
-	mux.Handle("GET /usage", usage(limits))
-	return http.MaxBytesHandler(authenticate(mux), maxBodyBytes)
+	mux.Handle("GET /usage", authenticate(usage(limits)))
+	mux.Handle("/office/", office(limits.MustGet("organisation"), b))
+	return http.MaxBytesHandler(mux, maxBodyBytes)
 }
 
 // authenticate makes the key's id the user. So no limiter sees a secret, and a
 // key keeps its budget when its secret is replaced.
 func authenticate(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 		for id, issued := range keys {
-			if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(secret), []byte(issued.secret)) == 1 {
+			if bears(r, issued.secret) {
 				next.ServeHTTP(w, weirhttp.SetUser(r, id))
 				return
 			}
 		}
-		w.Header().Set("WWW-Authenticate", "Bearer")
-		writeError(w, http.StatusUnauthorized, apiError{
-			Message: "Send an API key as Authorization: Bearer KEY.", Type: "invalid_request_error", Code: "invalid_api_key",
-		})
+		unauthorized(w)
+	})
+}
+
+func bears(r *http.Request, secret string) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare([]byte(token), []byte(secret)) == 1
+}
+
+func unauthorized(w http.ResponseWriter) {
+	w.Header().Set("WWW-Authenticate", "Bearer")
+	writeError(w, http.StatusUnauthorized, apiError{
+		Message: "Send an API key as Authorization: Bearer KEY.", Type: "invalid_request_error", Code: "invalid_api_key",
 	})
 }

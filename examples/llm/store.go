@@ -25,8 +25,7 @@ const storeKinds = "sqlite:PATH, postgres://HOST/DATABASE or redis://HOST"
 func openStore(ctx context.Context, address string) (weir.Store, io.Closer, error) {
 	kind, path, _ := strings.Cut(address, ":")
 	if kind == "sqlite" && path != "" {
-		// With a write-ahead log, a commit waits for the disk once and never for a backup.
-		return openSQL(ctx, "sqlite", "file:"+url.PathEscape(path)+"?_journal_mode=WAL&_synchronous=FULL", weirsql.SQLite)
+		return openSQL(ctx, "sqlite", sqliteSource(path), weirsql.SQLite)
 	}
 	if _, err := url.Parse(address); err != nil {
 		return nil, nil, fmt.Errorf("the URL is malformed; want %s", storeKinds)
@@ -43,6 +42,11 @@ func openStore(ctx context.Context, address string) (weir.Store, io.Closer, erro
 		return weirredis.New(client), client, nil
 	}
 	return nil, nil, fmt.Errorf("want %s", storeKinds)
+}
+
+// sqliteSource asks for a write-ahead log, with which a commit waits for the disk once and never for a backup.
+func sqliteSource(path string) string {
+	return "file:" + url.PathEscape(path) + "?_journal_mode=WAL&_synchronous=FULL&_busy_timeout=5000"
 }
 
 func openSQL(ctx context.Context, driver, source string, dialect weirsql.Dialect) (weir.Store, io.Closer, error) {
