@@ -17,13 +17,13 @@ var costInQuery = weir.WithCost(func(r weir.Request) int {
 })
 
 func TestPolicies(t *testing.T) {
-	rule(t, "a plan sets the rate, and a zero or invalid one means the limiter's own", func(a *app) {
+	rule(t, "a plan sets the rate, a zero one means the limiter's own, and an invalid one admits nobody", func(a *app) {
 		plans := map[string]weir.Rate{"pro": weir.Window(3, time.Minute), "broken": weir.Window(-1, time.Minute)}
 		l := a.guard(a.perMinute(1, weir.ByUser(), weir.WithRateFor(func(r weir.Request) weir.Rate { return plans[r.User()] })), a.auth())
 		a.expect("200 200 200 429", "/?user=pro").quota(3, 0)
 		a.expect("200 429", "/?user=free").quota(1, 0)
 		a.findings(l)
-		a.expect("200 429", "/?user=broken").quota(1, 0)
+		a.expect("503", "/?user=broken").noQuota()
 		a.findings(l, "rate-invalid")
 		plans["free"] = plans["pro"]
 		a.expect("200 200 429", "/?user=free") // an upgrade keeps the hit
