@@ -30,7 +30,7 @@ func TestPaidAPI(t *testing.T) {
 	if err != nil {
 		log.Fatal(err)
 	}
-	// issued is a func(key string) bool. Any other key is limited by its address.
+	// issued is a func(key string) bool. Any other key, or none, gets 401.
 	limits := weir.NewRegistry(weir.WithStore(store), weir.WithTrustedProxies(0), weir.ByBearer(), weir.WithKnownKeys(issued))
 
 	limits.For("requests").Rate(weir.Window(60, time.Minute).And(weir.InFlight(4))).MustRegister()
@@ -43,16 +43,16 @@ func TestPaidAPI(t *testing.T) {
 
 	defer db.Close()
 	var got []int
-	for _, key := range []string{"sk-ann", "sk-ann", "sk-ann", "sk-bob"} {
+	for _, key := range []string{"sk-ann", "sk-ann", "sk-ann", "sk-bob", "sk-made-up", ""} {
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/v1/chat", nil)
 		r.Header.Set("Authorization", "Bearer "+key)
 		mux.ServeHTTP(w, r)
 		got = append(got, w.Code)
 	}
-	if want := []int{200, 200, 429, 200}; !slices.Equal(got, want) {
+	if want := []int{200, 200, 429, 200, 401, 401}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	usage, err := limits.MustSelect("tokens")[0].Header("sk-bob").Usage(ctx)
+	usage, err := limits.MustSelect("tokens")[0].Client("sk-bob").Usage(ctx)
 	if err != nil || usage.Rates[0].Used != 3_000_000 {
 		t.Errorf("got %+v and %v, want 3000000 used", usage, err)
 	}
