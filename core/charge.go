@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/rates"
 	"github.com/weir/weir/core/internal/unsettled"
 )
 
@@ -141,7 +142,7 @@ func (cs charges) arrange(locks []*sync.RWMutex) []*sync.RWMutex {
 		if c.block > 0 && last >= 0 && i != last {
 			provisional = append(provisional, i)
 		}
-		if c.awaited || c.canRefuse() && c.engine.backend.LikelyRefuses(&c.key, c.rate.Plan, c.cost, c.block) {
+		if c.awaited || c.canRefuse() && (c.rate.Is(rates.Deny) || c.engine.backend.LikelyRefuses(&c.key, c.rate.Plan, c.cost, c.block)) {
 			c.stage = knownRefusal
 		}
 	}

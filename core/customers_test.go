@@ -254,3 +254,13 @@ func TestAShadowsQuotaCountsOn(t *testing.T) {
 		equal(t, "charges", len(charges), 0)
 	})
 }
+
+func TestAStrangerWritesNothingUnderOtherLimiters(t *testing.T) {
+	store := new(watchedStore)
+	limits := weir.NewRegistry(weir.WithStore(store), weir.WithStoreTimeout(time.Minute), weir.ByBearer(),
+		weir.WithKnownKeys(func(string) bool { return false }), quiet)
+	requests := limits.For("requests").Limit(60).Every(time.Minute).MustRegister()
+	tokens := limits.For("tokens").Rate(weir.Total(100)).MustRegister()
+	equal(t, "status", serve(request(annsAddr), http.StatusOK, requests, tokens).Code, http.StatusUnauthorized)
+	equal(t, "charges in the store", store.takes.Load(), 0)
+}
