@@ -17,6 +17,9 @@ import (
 // Until Load, none of the program's code sees the request, so its strings may be in
 // buffers that the server reuses. So may the strings that a callback returns: the core
 // copies any that it keeps.
+//
+// If its server does not cancel the context when a client hangs up, it may also have the method
+// HungUp() bool. Another goroutine calls that now and then, while the request waits in line.
 type LazyRouter interface {
 	Router
 	// LoadHeader puts the header of that canonical name in r.Header, if the request has it.

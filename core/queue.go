@@ -20,8 +20,8 @@ import (
 // client that has most. The client is that of the request's first other limiter, or else its
 // address. Callers of [Actor.Wait] and [Actor.Acquire] take turns with requests as one more.
 //
-// A client that hangs up leaves the line, if the server tells: Fiber does not, nor does HTTP/1
-// while a body is unread. So one of known length, up to 1 MiB, is read before the wait.
+// A client that hangs up leaves the line. Fiber can tell that only on Linux, and net/http under
+// HTTP/1 only once the body is read, so one of known length, up to 1 MiB, is read before the wait.
 func WithQueue(size int, wait time.Duration) Option {
 	return func(s *settings) error {
 		s.queue = &line.Queue{Size: size, Wait: wait}
@@ -51,7 +51,8 @@ func (cs charges) attemptOrQueue(ctx context.Context, r Request, paid int) bool 
 
 func (cs charges) waitInLine(ctx context.Context, r Request) bool {
 	parts := cs.parts(nil)
-	end := line.Request{HTTP: r.Request, Parts: parts, Client: cs.client(r), Refusing: cs.refusing()}.Wait(ctx, func(awaited int) int {
+	watcher, _ := r.router.(line.Watcher)
+	end := line.Request{HTTP: r.Request, Watcher: watcher, Parts: parts, Client: cs.client(r), Refusing: cs.refusing()}.Wait(ctx, func(awaited int) int {
 		cs.await(awaited)
 		cs[0].failures = nil
 		cs.attemptPatiently(ctx, driver.Take, false)
@@ -66,7 +67,7 @@ func (cs charges) waitInLine(ctx context.Context, r Request) bool {
 		cs[late.Limiter].refuseAs(late, nil)
 	}
 	// Only a refusal that stands starts a block.
-	if c := &cs[cs.refusing()]; c.settings.queue != nil && c.settings.blockOnRefusal() > 0 && ctx.Err() == nil {
+	if c := &cs[cs.refusing()]; c.settings.queue != nil && c.settings.blockOnRefusal() > 0 && !end.Cancelled {
 		var d Decision
 		if c.verb, c.block = driver.Peek, c.settings.blockOnRefusal(); c.decide(ctx, &d) == nil && d.cause == byBlock {
 			c.decision = d

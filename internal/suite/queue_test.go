@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -67,7 +68,10 @@ func TestQueue(t *testing.T) {
 		a.expect("429", "/").waits(1)
 		a.equal("served", a.served.Load(), int32(0))
 	})
-	ruleFor(t, onNetHTTP, "a client that hangs up leaves the line, though it sent a body", func(a *app) {
+	rule(t, "a client that hangs up leaves the line, though it sent a body", func(a *app) {
+		if _, isFiber := a.router.(*fiberRouter); isFiber && runtime.GOOS != "linux" {
+			a.Skip("only Linux tells")
+		}
 		c := a.counter(time.Hour)
 		a.guard(c.Limiter)
 		a.listen()

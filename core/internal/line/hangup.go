@@ -1,8 +1,10 @@
 package line
 
 import (
+	"context"
 	"net/http"
 	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/core/internal/bodyfield"
 )
@@ -25,4 +27,27 @@ func readAhead(r *http.Request) (size int64) {
 	}
 	_, _ = bodyfield.ReadAhead(r, size+1) // the handler gets any error
 	return size
+}
+
+// A Watcher tells of a hang-up, for a server that does not cancel the request's context.
+type Watcher interface{ HungUp() bool }
+
+const watchEvery = 250 * time.Millisecond
+
+// watch returns a context that a hang-up cancels. Once stop has returned, w is not used.
+func watch(ctx context.Context, w Watcher) (watched context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		defer cancel()
+		for ticks := time.Tick(watchEvery); !w.HungUp(); {
+			select {
+			case <-ticks:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return ctx, func() { cancel(); <-stopped }
 }

@@ -189,8 +189,8 @@ func (s *seat) addTo(loads []quota.Load) {
 }
 
 // sleep returns when s is called, ctx is done or any pause above 0 has passed. It
-// returns a refusal if s has been put out of the line.
-func (s *seat) sleep(ctx context.Context, pause time.Duration) *Setback {
+// returns ctx's error, and a refusal if s has been put out of the line or its wait is over.
+func (s *seat) sleep(ctx context.Context, pause time.Duration) (*Setback, error) {
 	var passed, expired <-chan time.Time
 	if s.queue != nil {
 		expired = time.After(time.Until(s.deadline))
@@ -206,15 +206,16 @@ func (s *seat) sleep(ctx context.Context, pause time.Duration) *Setback {
 	}
 	s.line.shard.mu.Lock()
 	defer s.line.shard.mu.Unlock()
+	err := ctx.Err()
 	switch h := s.line.holdup; {
 	case s.late != nil:
-	case s.queue != nil && (ctx.Err() != nil || !s.isFirst() && !time.Now().Before(s.deadline)): // the first asks once more
-		return s.line.refusalOf(s)
-	case h != nil && ctx.Err() != nil:
+	case s.queue != nil && (err != nil || !s.isFirst() && !time.Now().Before(s.deadline)): // the first asks once more
+		return s.line.refusalOf(s), err
+	case h != nil && err != nil:
 		late := h.Setback
-		return &late
+		return &late, err
 	}
-	return s.late
+	return s.late, err
 }
 
 // mustWait notes that s cannot go yet, and reports whether it is the first.

@@ -37,9 +37,10 @@ func (q Queue) Check() error {
 
 // A Request is one that middleware may keep waiting.
 type Request struct {
-	HTTP   *http.Request
-	Parts  []Part // with the answers that it got on arrival
-	Client uint64 // who takes turns with others for a Shared budget
+	HTTP    *http.Request
+	Watcher Watcher // may be nil
+	Parts   []Part  // with the answers that it got on arrival
+	Client  uint64  // who takes turns with others for a Shared budget
 	// Refusing is as from an [Ask]. It may be -1 if the request was not charged because others wait.
 	Refusing int
 }
@@ -51,6 +52,11 @@ func (r Request) Wait(ctx context.Context, ask Ask) End {
 		return End{}
 	}
 	defer bodies.Add(-readAhead(r.HTTP))
+	if r.Watcher != nil {
+		var stop func()
+		ctx, stop = watch(ctx, r.Watcher)
+		defer stop()
+	}
 	if r.Refusing < 0 {
 		r.Refusing = slices.IndexFunc(r.Parts, func(p Part) bool { return p.Queue != nil && p.Lines.HasRequests(p.Key) })
 	}

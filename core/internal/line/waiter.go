@@ -3,6 +3,7 @@ package line
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
@@ -36,9 +37,10 @@ type Ask func(awaited int) (refusing int)
 
 // An End is how a wait has ended. With neither Admitted nor GaveUp, the last answers stand.
 type End struct {
-	Admitted bool
-	GaveUp   bool     // it was put out of a line, or its time or context ran out
-	Late     *Setback // what held it up then, if that is known
+	Admitted  bool
+	GaveUp    bool     // it was put out of a line, or its time or context ran out
+	Cancelled bool     // its context was
+	Late      *Setback // what held it up then, which a request always knows
 }
 
 // A waiter waits for charges that are made all at one moment or not at all.
@@ -72,11 +74,11 @@ func (w *waiter) wait(ctx context.Context, ask Ask) End {
 	defer func() { w.away.leave(); w.home.leave() }()
 	for {
 		current, awaited, several := cmp.Or(w.away, w.home), -1, len(w.parts) > 1
-		if late := current.sleep(ctx, w.pause); late != nil || ctx.Err() != nil {
+		if late, err := current.sleep(ctx, w.pause); late != nil || err != nil {
 			if late != nil && w.away != nil {
 				late.Limiter = w.awaited
 			}
-			return End{GaveUp: true, Late: late}
+			return End{GaveUp: true, Cancelled: errors.Is(err, context.Canceled), Late: late}
 		}
 		if w.away != nil {
 			awaited = w.awaited
