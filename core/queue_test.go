@@ -107,6 +107,18 @@ func TestQueueAdmitsInOrderUpToItsSize(t *testing.T) {
 	}
 }
 
+func TestQueueLetsNoCheapRequestPassADearOne(t *testing.T) {
+	shops(t, func(t *testing.T, s *shop) {
+		cost := 3
+		s.add(weir.Bucket(1, time.Second, 3), weir.WithQueue(10, time.Minute), weir.WithCost(func(weir.Request) int { return cost }))
+		s.send(t.Context(), "a1 a2")
+		time.Sleep(2 * time.Second)
+		cost = 1
+		s.send(t.Context(), "a3")
+		s.saw("a1@0s a2@3s a3@4s")
+	})
+}
+
 func TestQueueRefusesAtOnceWhatCannotBeInTime(t *testing.T) {
 	shops(t, func(t *testing.T, s *shop) {
 		s.add(weir.Bucket(1, time.Second, 1), weir.WithQueue(10, 2500*time.Millisecond))
@@ -171,10 +183,13 @@ func TestWaiterNeedsRoomElsewhereAndHoldsNothingThere(t *testing.T) {
 
 func TestWaiterOutlastsItsClientsEarlierRequests(t *testing.T) {
 	shops(t, func(t *testing.T, s *shop) {
-		s.add(weir.InFlight(1), weir.Global(), weir.WithQueue(10, time.Minute))
+		// This lets the next in line run between the release of one place and that of the other.
+		dawdle := weir.WithOnCharge(func(context.Context, weir.Charge) { time.Sleep(time.Millisecond) })
+		s.add(weir.InFlight(1), weir.Global(), weir.WithQueue(10, time.Minute), dawdle)
 		s.add(weir.InFlight(1))
 		s.send(t.Context(), "a1 b1 b2 b3")
-		s.saw("a1@0s b1@1s b2@2s b3@3s")
+		s.open.Wait()
+		equal(t, "refusals", strings.Count(fmt.Sprint(s.log), "!"), 0)
 	})
 }
 
