@@ -58,6 +58,11 @@ func (cs charges) attempt(ctx context.Context) (admitted bool) {
 		c.err = c.decide(ctx, &c.decision)
 		return !c.refuses()
 	}
+	return cs.attemptInStages(ctx)
+}
+
+// attemptInStages is apart because its deferred calls would slow a lone charge.
+func (cs charges) attemptInStages(ctx context.Context) (admitted bool) {
 	var room [2]*sync.RWMutex
 	for _, lock := range cs.arrange(room[:0]) {
 		lock.RLock()

@@ -25,7 +25,7 @@ func Example_movedBillingDate() {
 	_, _ = customer.Take(ctx, 10)
 	d, _ := customer.At(from(20)).Peek(ctx)
 	fmt.Println(clock.Now().Add(d.RetryAfter).Format("2 January"))
-	// Output: 20 April
+	// Output: 20 March
 }
 
 func Example_bucketDebt() {

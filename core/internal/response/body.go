@@ -55,8 +55,8 @@ func wordsFor(reason string, seconds int64) words {
 }
 
 // appendBody appends the body that r prefers. No part of it comes from r.
-// retryAfter is seconds as text, or "" if waiting would not help.
-func appendBody(b []byte, r *http.Request, status int, w words, seconds int64, retryAfter string) (contentType string, body []byte) {
+// seconds is the wait, or 0 if waiting would not help.
+func appendBody(b []byte, r *http.Request, status int, w words, seconds int64) (contentType string, body []byte) {
 	offers := programOffers
 	if negotiate.FromTerminal(r) {
 		offers = terminalOffers
@@ -69,17 +69,17 @@ func appendBody(b []byte, r *http.Request, status int, w words, seconds int64, r
 		} else if status == http.StatusUnauthorized {
 			start = `{"error":"unauthorized","message":"Unauthorized"`
 		}
-		return "application/json", w.endJSON(append(b, start...), retryAfter)
+		return "application/json", w.endJSON(append(b, start...), seconds)
 	}
 	switch title := http.StatusText(status); format {
 	case offerProblem:
 		b = appendAll(b, `{"type":"about:blank","title":"`, title, `","status":`, strconv.Itoa(status), `,"detail":"`)
-		return "application/problem+json", w.endJSON(append(w.appendDetail(b, retryAfter), '"'), retryAfter)
+		return "application/problem+json", w.endJSON(append(w.appendDetail(b, seconds), '"'), seconds)
 	case offerText:
-		return offerText, append(w.appendDetail(appendAll(b, title, ". "), retryAfter), '\n')
+		return offerText, append(w.appendDetail(appendAll(b, title, ". "), seconds), '\n')
 	default:
 		title = cmp.Or(w.heading, title)
-		b = w.appendCause(appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2]), retryAfter)
+		b = w.appendCause(appendAll(b, pageParts[0], title, pageParts[1], title, pageParts[2]), seconds)
 		if seconds > 0 {
 			b = appendAdvice(b, seconds)
 		}
@@ -94,28 +94,28 @@ func appendAll(b []byte, parts ...string) []byte {
 	return b
 }
 
-func (w *words) endJSON(b []byte, retryAfter string) []byte {
+func (w *words) endJSON(b []byte, seconds int64) []byte {
 	if w.reason != "" {
 		b = appendAll(b, `,"reason":"`, w.reason, `"`)
 	}
-	if retryAfter != "" {
-		b = append(append(b, `,"retry_after":`...), retryAfter...)
+	if seconds > 0 {
+		b = strconv.AppendInt(append(b, `,"retry_after":`...), seconds, 10)
 	}
 	return append(b, '}')
 }
 
-func (w *words) appendCause(b []byte, retryAfter string) []byte {
-	if b = append(b, w.cause...); w.cause != "" && retryAfter != "" {
+func (w *words) appendCause(b []byte, seconds int64) []byte {
+	if b = append(b, w.cause...); w.cause != "" && seconds > 0 {
 		b = append(b, ' ')
 	}
 	return b
 }
 
-func (w *words) appendDetail(b []byte, retryAfter string) []byte {
-	if b = w.appendCause(b, retryAfter); retryAfter == "" {
+func (w *words) appendDetail(b []byte, seconds int64) []byte {
+	if b = w.appendCause(b, seconds); seconds == 0 {
 		return b
 	}
-	return appendAll(b, "Retry in ", retryAfter, "s.")
+	return append(strconv.AppendInt(append(b, "Retry in "...), seconds, 10), "s."...)
 }
 
 // A timeUnit is one in which the page gives a wait.

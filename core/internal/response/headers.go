@@ -51,18 +51,26 @@ type Header struct {
 	Server Server // may be nil
 }
 
+func (h Header) set(name string, values []string) {
+	if h.Server == nil {
+		h.Header[name] = values
+	} else {
+		h.Server.SetHeader(name, values)
+	}
+}
+
 // Described reports whether earlier middleware has set X-RateLimit headers.
 func (h Header) Described() bool { return len(h.Header) > 0 && h.Header[remainingHeader] != nil }
 
 func (m *room) describe(h Header, q *Quota) {
-	limit := q.Rate.Limits[q.Rule]
+	v, limit := m.take(h, 3), q.Rate.Limits[q.Rule]
 	if q.Granted != 0 {
 		limit = m.text(int64(q.Rate.Capacities[q.Rule] + q.Granted))
 	}
-	m.set(h, limitHeader, limit)
-	m.set(h, remainingHeader, m.text(int64(q.Remaining)))
+	h.set(limitHeader, v.hold(0, limit))
+	h.set(remainingHeader, v.hold(1, m.text(int64(q.Remaining))))
 	if q.resets() {
-		m.set(h, resetHeader, secondText(q.reset(XRateLimit)))
+		h.set(resetHeader, v.hold(2, secondText(q.reset(XRateLimit))))
 	} else {
 		delete(h.Header, resetHeader)
 	}

@@ -27,15 +27,16 @@ func (h Header) Refuse(refusing *Quota, quotas []Quota, seconds int64) {
 	if refusing.Styles&IETF != 0 {
 		describeIETF(h.Header, refusing, quotas)
 	}
+	v := m.take(h, 4)
 	if seconds > 0 {
-		m.set(h, "Retry-After", m.text(seconds))
+		h.set("Retry-After", v.hold(0, m.text(seconds)))
 	}
 	if seconds == 0 || seconds > 60 { // model SDKs would sleep for days
-		m.set(h, "X-Should-Retry", "false")
+		h.set("X-Should-Retry", v.hold(1, "false"))
 	}
-	m.set(h, "Cache-Control", "no-store")
+	h.set("Cache-Control", v.hold(2, "no-store"))
 	if vary == nil {
-		m.set(h, "Vary", "Accept")
+		h.set("Vary", v.hold(3, "Accept"))
 	} else if !variesByAccept(vary) {
 		h.Header["Vary"] = append(slices.Clip(vary), "Accept") // never in place: middleware may share the slice
 	}
@@ -53,28 +54,28 @@ func variesByAccept(vary []string) bool {
 
 // Send writes the status, and the body that r prefers for a reason such as "quota".
 func (h Header) Send(w http.ResponseWriter, r *http.Request, status int, reason string, seconds int64) {
-	m, retryAfter := rooms.Get().(*room), ""
-	if seconds > 0 {
-		retryAfter = m.text(seconds)
-	}
-	contentType, body := appendBody(m.body[:0], r, status, wordsFor(reason, seconds), seconds, retryAfter)
-	m.set(h, "Content-Type", contentType)
-	m.send(w, h, r, status, body)
+	m := rooms.Get().(*room)
+	contentType, body := appendBody(m.body[:0], r, status, wordsFor(reason, seconds), seconds)
+	m.send(w, h, r, status, contentType, body)
 	rooms.Put(m)
 }
 
 // Replay sends what a responder has written, in place of Send.
 func (h Header) Replay(w http.ResponseWriter, r *http.Request, written *Recorder) {
-	m := rooms.Get().(*room)
+	m, contentType := rooms.Get().(*room), ""
 	if _, typed := h.Header["Content-Type"]; !typed && len(written.body) > 0 {
-		m.set(h, "Content-Type", http.DetectContentType(written.body))
+		contentType = http.DetectContentType(written.body)
 	}
-	m.send(w, h, r, written.status, written.body)
+	m.send(w, h, r, written.status, contentType, written.body)
 	rooms.Put(m)
 }
 
-func (m *room) send(w http.ResponseWriter, h Header, r *http.Request, status int, body []byte) {
-	m.set(h, "Content-Length", m.text(int64(len(body))))
+func (m *room) send(w http.ResponseWriter, h Header, r *http.Request, status int, contentType string, body []byte) {
+	v := m.take(h, 2)
+	if contentType != "" {
+		h.set("Content-Type", v.hold(0, contentType))
+	}
+	h.set("Content-Length", v.hold(1, m.text(int64(len(body)))))
 	if w.WriteHeader(status); r.Method != http.MethodHead {
 		_, _ = w.Write(body) // fails only if the client has gone
 	}

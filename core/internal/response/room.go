@@ -19,17 +19,25 @@ type room struct {
 
 var rooms = sync.Pool{New: func() any { return new(room) }}
 
-// set gives a header one value. The slice's capacity ends with that, so an append to one
-// header cannot overwrite the next.
-func (m *room) set(h Header, name, value string) {
-	if len(m.values) == 0 {
+// take returns room for n values of h's.
+func (m *room) take(h Header, n int) values {
+	if len(m.values) < n {
 		m.values = make([]string, 31) // with the allocator's header, 512 bytes
 	}
-	if m.values[0] = value; h.Server != nil {
-		h.Server.SetHeader(name, m.values[:1:1])
-	} else {
-		h.Header[name], m.values = m.values[:1:1], m.values[1:]
+	taken := m.values[:n]
+	if h.Server == nil {
+		m.values = m.values[n:]
 	}
+	return taken
+}
+
+type values []string
+
+// hold returns a header's value, kept at an index. The slice's capacity ends with that, so an
+// append to one header cannot overwrite the next.
+func (v values) hold(index int, value string) []string {
+	v[index] = value
+	return v[index : index+1 : index+1]
 }
 
 // small is the numbers below 10,000 end to end, with four digits each.
@@ -44,20 +52,32 @@ var small = func() string {
 // text returns that of a number which is not negative.
 func (m *room) text(n int64) string {
 	if n < 10_000 {
-		text := small[4*n:][:4]
-		for len(text) > 1 && text[0] == '0' {
-			text = text[1:]
-		}
-		return text
+		return smallText(n)
 	}
-	var digits [20]byte
-	if m.digits.Cap()-m.digits.Len() < len(digits) {
+	if m.digits.Cap()-m.digits.Len() < 20 {
 		m.digits.Reset()
 		m.digits.Grow(256)
 	}
 	start := m.digits.Len()
-	m.digits.Write(strconv.AppendInt(digits[:0], n, 10))
+	m.spell(n)
 	return m.digits.String()[start:]
+}
+
+func smallText(n int64) string {
+	text := small[4*n:][:4]
+	for len(text) > 1 && text[0] == '0' {
+		text = text[1:]
+	}
+	return text
+}
+
+func (m *room) spell(n int64) {
+	if above := n / 10_000; above < 10_000 {
+		m.digits.WriteString(smallText(above))
+	} else {
+		m.spell(above)
+	}
+	m.digits.WriteString(small[4*(n%10_000):][:4])
 }
 
 type second struct {
