@@ -7,7 +7,9 @@
 // A refusal returns an [*echo.HTTPError] that wraps a [*weir.RefusedError].
 // What an error handler writes afterwards is dropped, unless the limiter has
 // [weir.WithErrorHandlerBody]. Echo's Timeout middleware would discard the
-// response for an error, so beneath it the error goes straight to c.Error.
+// response for an error, so beneath it the error goes straight to c.Error. So it does
+// under WithErrorHandlerBody inside an [http.TimeoutHandler]. Outer middleware then sees a
+// 429 with no error. Echo's Gzip deletes a refusal's Content-Length.
 package weirecho
 
 import (

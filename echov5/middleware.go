@@ -8,7 +8,8 @@
 // What an error handler writes afterwards is dropped, unless the limiter has
 // [weir.WithErrorHandlerBody]. The refusal is written straight to Echo's
 // Response, so middleware that wraps it, such as Gzip and BodyDump, sees only
-// the error.
+// the error. Under WithErrorHandlerBody inside an [http.TimeoutHandler], which would discard
+// the response, the error goes straight to the HTTPErrorHandler.
 package weirecho
 
 import (

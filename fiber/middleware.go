@@ -24,6 +24,14 @@
 // place under [weir.InFlight], and can still report to [weir.Meter], until the stream
 // ends. Give Meter c inside the handler. For a stream's writer, which must not use c,
 // take c.Context() beforehand.
+// A hijacked connection keeps its place too. When Fiber's timeout middleware gives up on a
+// handler, the place is freed at once, and the handler can still report its cost.
+//
+// [weir.WithCountOnly] sees the code of a [*fiber.Error] that the handler returns. Any other
+// error counts, since its status is not yet chosen. Fiber does not tell of a client that has
+// hung up, so only the status decides for one.
+//
+// A file's routes hold whatever CaseSensitive, StrictRouting and UnescapePath are set to.
 package weirfiber
 
 import (

@@ -6,7 +6,7 @@
 //
 // A refusal aborts the chain and records a [*weir.RefusedError] in c.Errors.
 // What an error handler writes afterwards is dropped, unless the limiter has
-// [weir.WithErrorHandlerBody].
+// [weir.WithErrorHandlerBody]. gin-contrib/gzip deletes a refusal's Vary header.
 package weirgin
 
 import (

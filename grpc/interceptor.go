@@ -22,6 +22,10 @@
 // The quota headers travel as header metadata. A call that fails before it has sent
 // anything has them in its trailer instead, since a client never retries a call once
 // it has received headers.
+// They are there too if the handler calls grpc.SendHeader with its context.
+//
+// A metered call counts if its client hangs up or its deadline passes. Under
+// [weir.WithPerRoute], all calls that reach an UnknownServiceHandler share one budget.
 package weirgrpc
 
 import (

@@ -28,7 +28,7 @@ func newCounters() *counters {
 	return &counters{
 		decisions: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "weir_decisions_total",
-			Help: "Decisions by outcome: allowed, refused, would_refuse (in shadow mode) or unavailable (under FailClosed).",
+			Help: "Decisions by outcome: allowed, refused, would_refuse (in shadow mode) or unavailable (a 503).",
 		}, []string{"limiter", "outcome"}),
 		refusals: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "weir_refusals_total",
@@ -36,7 +36,7 @@ func newCounters() *counters {
 		}, []string{"limiter", "reason"}),
 		degraded: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "weir_degraded_decisions_total",
-			Help: "Decisions that the failure policy made because the shared store failed.",
+			Help: "Decisions that the failure policy made because the shared store or the rate lookup failed.",
 		}, []string{"limiter"}),
 		storeTime: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name:    "weir_store_duration_seconds",

@@ -5,7 +5,14 @@
 //	mux.Handle("GET /metrics", promhttp.Handler())
 //
 // That covers every limiter in the registry, including any that you add later. For a
-// limiter outside a registry, use [Collector.Observe] and [Collector.Track].
+// limiter outside a registry, use [Collector.Observe] and [Collector.Track]:
+//
+//	metrics := weirprom.New()
+//	jobs := weir.MustNew(weir.Window(10, time.Second), weir.WithName("jobs"), weir.WithObserver(metrics.Observe))
+//	metrics.Track(jobs)
+//	prometheus.MustRegister(metrics)
+//
+// Reconfigure replaces all of a limiter's options, so pass it the observer again.
 //
 // # Metrics
 //
@@ -28,7 +35,15 @@
 //	weir_store_errors_total           calls to the store that failed or timed out
 //	weir_store_breaker_open           1 while the store is failing and is not being asked
 //	weir_store_backlog                changes that are waiting for the store to recover
-//	weir_store_backlog_dropped_total  changes that were lost because too many were waiting
+//	weir_store_backlog_dropped_total  changes to throttles that were lost because too many were waiting
 //
-// The repository's docs/monitoring.md explains how to read them, and has alert rules.
+// Skipped and exempt requests are not counted, and a refund subtracts nothing. Store errors
+// do not rise while the breaker is open. With a shared store, the tracked keys are the
+// clients that the process would need in an outage.
+//
+// Counters exist before any traffic. The exception is the metered cost of a limiter without
+// WithMeter, which appears at the first Settle, with an empty unit. When a limiter is
+// removed, its decisions, refusals and store durations stay, and its other metrics go.
+//
+// The file alerts.yaml, beside this one, has alert rules.
 package weirprom

@@ -22,18 +22,22 @@ func TestTheManualNamesTheMetricsThatExist(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	alerts, err := os.ReadFile("alerts.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
 	limits := newRegistry(weir.WithStore(new(weirtest.Store)))
 	limits.For("login").With(weir.WithProduction(true), weir.WithMeter("tokens")).MustRegister()
 	got := scrape(t, weirprom.New(limits))
 
-	for _, m := range regexp.MustCompile(`\b(weir_\w+)(?:\{([^}]*)\})?`).FindAllStringSubmatch(string(page), -1) {
+	for _, m := range regexp.MustCompile(`\b(weir_\w+)(?:\{([^}]*)\})?`).FindAllStringSubmatch(string(page)+string(alerts), -1) {
 		name, matchers := m[1], strings.Split(m[2], ",")
 		if m[2] == "" && strings.Contains(got, "# TYPE "+name+" ") {
 			continue
 		}
 		for _, matcher := range matchers {
 			if !regexp.MustCompile(`(?m)^` + name + `\{.*` + regexp.QuoteMeta(strings.TrimSpace(matcher))).MatchString(got) {
-				t.Errorf("the manual has %s, which matches no series", m[0])
+				t.Errorf("the manual or alerts.yaml has %s, which matches no series", m[0])
 			}
 		}
 	}

@@ -24,7 +24,7 @@ var (
 	inFlight     = newFigure(gauge, "weir_in_flight", "Places that this process holds under InFlight.")
 	lookupErrors = newFigure(counter, "weir_lookup_errors_total", "Calls to the rate lookup that failed or panicked.")
 	backlog      = newFigure(gauge, "weir_store_backlog", "Changes that wait for the shared store to recover.")
-	dropped      = newFigure(counter, "weir_store_backlog_dropped_total", "Changes for which the backlog had no room.")
+	dropped      = newFigure(counter, "weir_store_backlog_dropped_total", "Changes to throttles for which the backlog had no room.")
 
 	figures = []figure{keys, evictions, storeErrors, breakerOpen, findings, metered, inFlight, lookupErrors, backlog, dropped}
 )

@@ -17,6 +17,10 @@ import (
 // A Store holds quota that many processes share. It leaves timeouts and outages to the
 // limiter, and need only return an error. It must be safe for concurrent use, and let
 // state expire once it holds nothing. weirtest.TestStore checks it against every rule.
+//
+// After a failure the limiter probes it every 250 ms, with a Take on a window of a millisecond
+// for a client of all zeros. For a [ShardedStore] it counts up from there to the first client
+// on the failed server. Any other store first gets a Peek at the client that failed.
 type Store interface {
 	// Apply performs op on one client, atomically. A throttle counts an op as often as
 	// it is applied, and a quota once.

@@ -10,6 +10,10 @@
 // answers as memory. You need no timeout, retry or fallback either: return the
 // error, and the limiter handles the outage.
 //
+// Each value has a checksum. A damaged one is logged, and its client starts afresh. One that
+// a later release wrote is left alone, and calls for its client fail with
+// [weir.ErrClientState] until it is reset, expires or is deleted.
+//
 // Check the result with weirtest.TestStore. docs/extending.md shows a whole store,
 // and docs/sql-format.md describes the bytes of a value.
 package weirstore

@@ -11,10 +11,17 @@ import (
 func TestTheManualShowsWhatIsPrinted(t *testing.T) {
 	manual, err := os.ReadFile("../../../docs/replay.md")
 	check(t, err)
+	whole, err := os.ReadFile("testdata/crowd.txt")
+	check(t, err)
 	got := text(t, "-rate", "30/min", save(t, crowd()))
-	for block := range strings.SplitSeq(got, "\n\n") {
-		if !strings.Contains(strings.ReplaceAll(string(manual), "\r\n", "\n"), block) {
-			t.Fatalf("the manual lacks\n%s\n\nof\n%s", block, got)
+	equal(t, "the report", got, strings.ReplaceAll(string(whole), "\r\n", "\n"))
+
+	_, excerpt, found := strings.Cut(strings.ReplaceAll(string(manual), "\r\n", "\n"), "```text\n")
+	equal(t, "the manual has an excerpt", found, true)
+	excerpt, _, _ = strings.Cut(excerpt, "```")
+	for block := range strings.SplitSeq(excerpt, "\n\n") {
+		if !strings.Contains(got, block) {
+			t.Errorf("the manual has\n%s\n\nwhich is not in\n%s", block, got)
 		}
 	}
 }
