@@ -15,7 +15,7 @@
 // [weir.ErrClientState] until it is reset, expires or is deleted.
 //
 // Check the result with weirtest.TestStore. docs/extending.md shows a whole store,
-// and docs/sql-format.md describes the bytes of a value.
+// and docs/formats.md describes the bytes of a value.
 package weirstore
 
 import (
