@@ -78,8 +78,8 @@ func By(fn func(Request) string) Option {
 }
 
 // WithKnownKeys sends the [ByHeader] values and [ByBearer] tokens that known
-// rejects to the budget of their address, so that made-up keys earn nothing. A
-// value with many spellings passes if known accepts the usual one or the one sent.
+// rejects to their address, at the rate of [WithAnonymous], so that made-up keys earn nothing.
+// A value with many spellings passes if known accepts the usual one or the one sent.
 func WithKnownKeys(known func(string) bool) Option {
 	return func(s *settings) error {
 		s.knownKey = known
@@ -88,7 +88,7 @@ func WithKnownKeys(known func(string) bool) Option {
 }
 
 // WithUserKey names the context key that holds the user's id, a string, whole
-// number or UUID. Where it holds none, an id given to SetUser still counts.
+// number or UUID. Where it holds none, an id given to SetUser still counts, but not "user".
 func WithUserKey(key any) Option {
 	return func(s *settings) error {
 		if key == nil || !reflect.ValueOf(key).Comparable() {

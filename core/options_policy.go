@@ -96,7 +96,10 @@ func WithSkip(fn func(Request) bool) Option {
 // failed logins. Each request is charged first and refunded afterwards, so
 // parallel guesses cannot slip through. A panic always counts, and so does an
 // error whose status is not yet known. A request that would be refused waits up
-// to two seconds for those of its client that this process is still serving.
+// to two seconds for those of its client that this process is still serving; 128 may wait.
+//
+// gRPC, gRPC-Web and Connect are judged by the status that matches their code, except under
+// Fiber. A hijacked connection is judged by the status that was set before, or 200.
 func WithCountOnly(counts func(status int) bool) Option {
 	return func(s *settings) error {
 		s.counts = counts
@@ -108,6 +111,7 @@ func WithCountOnly(counts func(status int) bool) Option {
 // refusals do not extend. With [WithCountOnly], the block starts instead when a
 // counted response leaves too little for another like it, so that parallel
 // successes block nobody; [Actor.Take], which has no response, starts none.
+// A client with failures then takes up two keys in the store.
 func WithBlockFor(d time.Duration) Option {
 	return func(s *settings) error {
 		if err := checkBlock(d); err != nil {

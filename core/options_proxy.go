@@ -61,6 +61,7 @@ func WithIPv6Prefix(bits int) Option {
 // WithExempt leaves clients in the given CIDR ranges or addresses uncounted.
 // Repeats add up, and an empty list exempts nobody. It needs [WithTrustedProxies] or
 // [WithTrustedNetworks], and never exempts an address that may be a proxy's or forged.
+// An IPv4 range also covers public clients that come through a translator, but not a tunnel.
 func WithExempt(cidrs ...string) Option {
 	networks, err := clientip.ParseList("WithExempt", cidrs)
 	return func(s *settings) error {

@@ -15,7 +15,9 @@ const (
 	// X-RateLimit-Reset, in Unix seconds. It is the default.
 	XRateLimit HeaderStyle = response.XRateLimit
 	// IETFDraft10 is RateLimit and RateLimit-Policy, as in
-	// draft-ietf-httpapi-ratelimit-headers-10. They show the limiter's name.
+	// draft-ietf-httpapi-ratelimit-headers-10. They show the limiter's name, or "default", with
+	// "-1", "-2" and so on for joined rates. A bucket's q is its burst, and its w the time to fill.
+	// A calendar's w is its usual length, and InFlight has qu="concurrent-requests" in place of w.
 	IETFDraft10 HeaderStyle = response.IETF
 )
 
@@ -48,7 +50,7 @@ func WithHeaderFunc(write func(http.Header, Decision)) Option {
 
 // WithResponder replaces the body of a refusal. The headers are already set
 // when respond is called, and the status is 429 unless it writes another. It
-// is not called for the 503 of [FailClosed]; see [WithUnavailableResponder].
+// is not called for a 503; see [WithUnavailableResponder].
 func WithResponder(respond func(http.ResponseWriter, Request, Decision)) Option {
 	return func(s *settings) error {
 		s.responder, s.delegateBody = respond, false
@@ -56,7 +58,7 @@ func WithResponder(respond func(http.ResponseWriter, Request, Decision)) Option 
 	}
 }
 
-// WithUnavailableResponder replaces the body of the 503 of [FailClosed], also
+// WithUnavailableResponder replaces the body of a 503, which is [ReasonUnavailable], also
 // under [WithErrorHandlerBody]. The headers are already set when respond is
 // called, and the status is 503 unless it writes another.
 func WithUnavailableResponder(respond func(http.ResponseWriter, Request)) Option {

@@ -114,7 +114,8 @@ func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 // After a sign-in, reset the account and never the address: a guesser could
 // clear an address by signing in to an account of their own. The key is found
 // afresh, so a key function must give the same result after the handler's work.
-// If it finds the body consumed, that is an error and nothing is cleared.
+// If it finds the body consumed or the field ambiguous, that is an error and nothing is
+// cleared. To avoid the first, take [Limiter.Actor] before reading the body, and Reset that.
 func (r *Registry) ResetFor(name string, req Request) error {
 	l, err := r.Get(name)
 	if err != nil {

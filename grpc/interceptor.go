@@ -8,9 +8,9 @@
 //		grpc.ChainStreamInterceptor(limit.Stream),
 //	)
 //
-// A client that is over its limit gets the code ResourceExhausted, or Unavailable
-// under [weir.FailClosed]. The status has a RetryInfo detail that says how long to
-// wait, and a client with a retry policy waits that long by itself.
+// A client that is over its limit gets the code ResourceExhausted. HTTP's 503 is
+// Unavailable, and its 401 Unauthenticated. The status has a RetryInfo detail that says how
+// long to wait, and a client with a retry policy waits that long by itself.
 //
 // Weir's options are written for HTTP, so they see a call as a POST to its full
 // method name, such as "/shop.Orders/Create". That name is also its route, and its
@@ -21,8 +21,8 @@
 //
 // The quota headers travel as header metadata. A call that fails before it has sent
 // anything has them in its trailer instead, since a client never retries a call once
-// it has received headers.
-// They are there too if the handler calls grpc.SendHeader with its context.
+// it has received headers. They are there too if the handler calls grpc.SendHeader
+// with its context.
 //
 // A metered call counts if its client hangs up or its deadline passes. Under
 // [weir.WithPerRoute], all calls that reach an UnknownServiceHandler share one budget.

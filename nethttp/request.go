@@ -26,7 +26,8 @@ func Request(r *http.Request) weir.Request {
 // routing, or under another router. A nil RouteFunc gives [http.Request.Pattern].
 type RouteFunc func(*http.Request) string
 
-// Request is the package's [Request], with the route found by f.
+// Request is the package's [Request], with the route found by f. Under nested
+// ServeMuxes, it is the one to give to [weir.Registry.ResetFor].
 func (f RouteFunc) Request(r *http.Request) weir.Request {
 	return weir.NewRequest(r, router(f))
 }

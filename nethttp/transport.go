@@ -15,7 +15,6 @@ import (
 // limiters admit it at its cost. One that would wait beyond its deadline fails at once
 // with a [*weir.RefusedError]. It holds its place until the response's body is closed.
 // Report its true cost to [weir.Meter] with the context of the response's Request.
-//
 // With no report, or if the call fails, the estimate stands.
 //
 // The host is in lower case, with its port unless that is 80 or 443. [weir.WithRateLookup]

@@ -5,13 +5,7 @@
 //	mux.Handle("GET /metrics", promhttp.Handler())
 //
 // That covers every limiter in the registry, including any that you add later. For a
-// limiter outside a registry, use [Collector.Observe] and [Collector.Track]:
-//
-//	metrics := weirprom.New()
-//	jobs := weir.MustNew(weir.Window(10, time.Second), weir.WithName("jobs"), weir.WithObserver(metrics.Observe))
-//	metrics.Track(jobs)
-//	prometheus.MustRegister(metrics)
-//
+// limiter outside a registry, use [Collector.Observe] and [Collector.Track].
 // Reconfigure replaces all of a limiter's options, so pass it the observer again.
 //
 // # Metrics

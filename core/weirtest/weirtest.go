@@ -66,8 +66,8 @@ func (c Client) Get(h http.Handler, target string) *http.Response {
 
 // Exhaust spends all that a has left, in a few steps whatever its limit, and
 // returns how much that was. It starts no block. Under weir.InFlight alone it takes
-// every free place, until the test ends. It fails the test if a cannot be
-// exhausted, as under weir.Unlimited or weir.WithShadow.
+// every free place, until the test ends, but joined to other rates it takes none.
+// It fails the test if a cannot be exhausted, as under weir.Unlimited or weir.WithShadow.
 func Exhaust(t testing.TB, a weir.Actor) (spent int) {
 	t.Helper()
 	for range 100 {
