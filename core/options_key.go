@@ -88,7 +88,8 @@ func WithKnownKeys(known func(string) bool) Option {
 }
 
 // WithUserKey names the context key that holds the user's id, a string, whole
-// number or UUID. Where it holds none, an id given to SetUser still counts, but not "user".
+// number or UUID. It replaces the key "user". Where it holds none, an id given to SetUser
+// still counts.
 func WithUserKey(key any) Option {
 	return func(s *settings) error {
 		if key == nil || !reflect.ValueOf(key).Comparable() {

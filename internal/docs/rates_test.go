@@ -79,7 +79,8 @@ func Example_headerFunc() {
 
 func TestQuotaReturnsNextMonth(t *testing.T) {
 	clock := weirtest.NewClock()
-	limiter := weir.MustNew(weir.Calendar(5_000_000, weir.Monthly, time.Time{}), weir.WithClock(clock.Now))
+	limiter := weir.MustNew(weir.Calendar(5_000_000, weir.Monthly, time.Time{}), weir.WithClock(clock.Now),
+		weir.WithoutFindings("calendar-in-memory"))
 	handler := weirhttp.Limit(limiter)(http.NotFoundHandler())
 	client := weirtest.NewClient()
 
