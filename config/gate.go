@@ -23,7 +23,7 @@ type version struct {
 	gates      [][]*weir.Gate
 	keyHeaders []string
 
-	readsModels bool
+	needsMatch bool
 }
 
 // Gate returns the gate that applies the file's routes, for an adapter's Guard. It

@@ -1,6 +1,7 @@
 package weirconfig
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/http"
@@ -22,6 +23,8 @@ type Proxy struct {
 	Estimate func(r weir.Request, unit string) int
 	// Model names a request's model, or returns "".
 	Model func(weir.Request) string
+	// OnCharge, if set, is the [weir.WithOnCharge] of each limiter that has a quota, in its rate or a plan's.
+	OnCharge func(context.Context, weir.Charge)
 
 	// NeedsKeys makes a file with no keys file an error.
 	NeedsKeys bool
@@ -67,6 +70,9 @@ func (p *Proxy) options(f *spec.File, l *spec.Limiter) (opts []weir.Option) {
 	if f.Serving.ModelServer {
 		opts = slices.Clone(p.ModelServer)
 	}
+	if p.OnCharge != nil && l.Quotas() != nil {
+		opts = append(opts, weir.WithOnCharge(p.OnCharge))
+	}
 	if unit, _ := l.ModelUnit(); f.Estimates(l) {
 		opts = append(opts, weir.WithCost(func(r weir.Request) int { return p.Estimate(r, unit) }))
 	}
@@ -85,19 +91,11 @@ func (v View) ModelServer() bool { return v.file.Serving.ModelServer }
 // UsagePath returns the setting usage_path, or "".
 func (v View) UsagePath() string { return v.file.Serving.UsagePath }
 
-// ReadsModels reports whether any limiter meters one of the [ModelUnits] or keys on the model.
-func (v View) ReadsModels() bool { return v.file.readsModels }
+// NeedsMatch reports whether any limiter has a meter or keys on the model. If none does, a
+// [Match] tells only of the key.
+func (v View) NeedsMatch() bool { return v.file.needsMatch }
 
-func readsModels(l *spec.Limiter) bool {
-	_, meters := l.ModelUnit()
-	return meters || l.KeysOnModel()
-}
-
-// HasQuota reports whether the limiter of that name has one, in its rate or a plan's.
-func (v View) HasQuota(limiter string) bool {
-	l := v.file.Limiter(limiter)
-	return l != nil && l.Quotas() != nil
-}
+func needsMatch(l *spec.Limiter) bool { return l.Setting("meter").Text != "" || l.KeysOnModel() }
 
 // A Price is what a million tokens cost.
 type Price struct{ Input, Cached, Output int64 }
@@ -119,8 +117,11 @@ func (v View) HighestPrice() (most Price) {
 	return most
 }
 
-// Covers reports whether r is on a route however its path is read. With no routes, all are.
-func (v View) Covers(r *http.Request) bool { return len(v.file.Routes) == 0 || v.file.Table.Covers(r) }
+// Covers reports whether r, under that method, is on a route however its path is read. With
+// no routes, all requests are.
+func (v View) Covers(method string, r *http.Request) bool {
+	return len(v.file.Routes) == 0 || v.file.Table.Covers(method, r)
+}
 
 // ClientIP returns the address of r's client, by the proxy settings of the file's first limiter.
 func (v View) ClientIP(r *http.Request) netip.Addr {
@@ -133,6 +134,8 @@ func Paths(r *http.Request) []string { return route.Paths(r.URL) }
 
 // A Match is what the limiters on a request's routes want to know of it.
 type Match struct {
+	// Meters reports that one of them has a meter.
+	Meters bool
 	// Units are those among the [ModelUnits] that they meter.
 	Units []string
 	// Estimates and KeysOnModel report that they will call [Proxy.Estimate] and [Proxy.Model].
@@ -149,7 +152,11 @@ func (v View) Match(r *http.Request) (m Match) {
 	limiters := f.Limiters
 	if len(f.Routes) > 0 {
 		limiters = nil
-		reached, _ := f.Table.Reached(make([]int, 0, 4), r, func() string { return "" }, f.covers)
+		unmatched := func() string { return "" }
+		reached, hasRivals := f.Table.Reached(make([]int, 0, 4), r, unmatched, f.covers)
+		if hasRivals {
+			reached = append(reached, f.Table.Rivals(nil, r, unmatched)...)
+		}
 		for _, i := range reached {
 			for _, c := range f.Routes[i].Charges {
 				limiters, m.Estimates = append(limiters, f.Limiter(c.Limiter)), m.Estimates || c.Estimate
@@ -157,7 +164,8 @@ func (v View) Match(r *http.Request) (m Match) {
 		}
 	}
 	for _, l := range limiters {
-		if unit, ok := l.ModelUnit(); ok {
+		unit, isModels := l.ModelUnit()
+		if m.Meters = m.Meters || unit != ""; isModels {
 			m.Units = append(m.Units, unit)
 		}
 		m.KeysOnModel, m.ChecksKeys = m.KeysOnModel || l.KeysOnModel(), m.ChecksKeys || l.Setting("keys_file").Text != ""

@@ -41,7 +41,7 @@ func (l *Limits) apply(content []byte) error {
 	if err := l.code.checkProxy(file); err != nil {
 		return err
 	}
-	next, stamp := &version{File: file, readsModels: slices.ContainsFunc(file.Limiters, readsModels), limiters: map[string]*weir.Limiter{}}, stampOf(file.KeysPaths())
+	next, stamp := &version{File: file, needsMatch: slices.ContainsFunc(file.Limiters, needsMatch), limiters: map[string]*weir.Limiter{}}, stampOf(file.KeysPaths())
 	if next.keys, err = file.ReadKeys(); err != nil {
 		return err
 	}

@@ -85,6 +85,21 @@ func (b *Bodies) read(r *http.Request, payer string) (*heldBody, *Refusal) {
 	}
 }
 
+// A preview lets a limiter that keys on a field read the body, without keeping it once it is sent.
+type preview struct {
+	body *heldBody
+	read int
+}
+
+func (p *preview) Read(b []byte) (int, error) {
+	if p.read >= len(p.body.data) {
+		return 0, io.EOF
+	}
+	n := copy(b, p.body.data[p.read:])
+	p.read += n
+	return n, nil
+}
+
 // open returns the body with any patch, and its length. Reading it to the end releases it.
 func (h *heldBody) open(p *patch) (io.Reader, int64) {
 	if p == nil {

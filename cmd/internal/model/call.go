@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/big"
 	"net/http"
+	"regexp"
 	"strings"
 
 	weirconfig "github.com/weir/weir/config"
@@ -37,7 +38,8 @@ func Recognise(paths []string) (*Call, *Refusal) {
 	}
 	var call *Call
 	for _, path := range paths {
-		switch other := callAt(strings.ToLower(strings.ToUpper(strings.TrimRight(path, "/")))); {
+		path = strings.ToLower(strings.ToUpper(strings.TrimRight(path, "/")))
+		switch other := cmp.Or(callAt(path), callAt(formatSuffix.ReplaceAllString(path, ""))); {
 		case other == nil:
 		case call != nil && *call != *other:
 			return nil, badRequest("The path can be read in more than one way.")
@@ -49,6 +51,9 @@ func Recognise(paths []string) (*Call, *Refusal) {
 	}
 	return call, nil
 }
+
+// formatSuffix is what some routers take for a format, as in /completions.json.
+var formatSuffix = regexp.MustCompile(`\.[^/:]*$`)
 
 func callAt(path string) *Call {
 	for _, d := range dialects {
@@ -68,7 +73,7 @@ func callAt(path string) *Call {
 // IsRead reports whether [Call.Read] has succeeded.
 func (c *Call) IsRead() bool { return c.body != nil }
 
-// Send gives r the body that was read, as plain JSON. If the call is metered, a stream
+// Send gives r the body that was read. If the call is metered, a stream
 // that would have no usage is made to ask for it.
 func (c *Call) Send(r *http.Request, metered bool) {
 	if !metered {
@@ -76,7 +81,6 @@ func (c *Call) Send(r *http.Request, metered bool) {
 	}
 	body, size := c.body.open(c.askUsage)
 	r.Body, r.ContentLength, r.TransferEncoding, r.Trailer = io.NopCloser(body), size, nil, nil
-	r.Header.Set("Content-Type", "application/json") // under another, the server might read a form
 }
 
 // Usage is a number of tokens. Cached is a part of Input.

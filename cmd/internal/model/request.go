@@ -30,7 +30,8 @@ func (c *Call) Read(r *http.Request, bodies *Bodies, payer string) *Refusal {
 		body.release()
 		return refusal
 	}
-	c.body = body
+	c.body, r.Body = body, io.NopCloser(&preview{body: body})
+	r.Header.Set("Content-Type", "application/json") // under another, the server might read a form
 	return nil
 }
 

@@ -102,8 +102,10 @@ func (r *Response) events() {
 
 // documents reads JSON values to the end of in, and returns what the last one had.
 func (r *Response) documents(in source) (last sighting) {
-	r.clipper, r.err = clipper{source: in}, nil
-	r.Reset(&r.clipper, lenient...)
+	if r.clipper = (clipper{source: in}); !errors.Is(r.err, io.EOF) { // after a clean end it can go on
+		r.Reset(&r.clipper, lenient...)
+	}
+	r.err = nil
 	for kind := r.kind(); kind != 0; kind = r.kind() {
 		switch kind {
 		case '[', ']': // one list may have all the documents

@@ -186,12 +186,24 @@ func (c *clipper) Read(p []byte) (n int, err error) {
 		var used int
 		if c.inString && c.length >= clipAt && c.escape.left == 0 || c.length < 0 {
 			used = c.drop(in)
+		} else if line := shortLine(in[:min(len(in), len(p))]); line != nil && !c.inString {
+			used, n = len(line), copy(p, line)
 		} else {
 			used, n = c.pass(p, in[:min(len(in), len(p))])
 		}
 		c.source.advance(used)
 	}
 	return n, nil
+}
+
+// shortLine returns in's first line, if that ends an object and is too short to need clipping.
+// No string goes on past a line, so it can pass unexamined, as most events do.
+func shortLine(in []byte) []byte {
+	line := in[:bytes.IndexByte(in[:min(len(in), 4*clipAt)], '\n')+1]
+	if !bytes.HasSuffix(line, []byte("}\n")) && !bytes.HasSuffix(line, []byte("}\r\n")) {
+		return nil
+	}
+	return line
 }
 
 // pass copies in to out, up to where a string is to be clipped.

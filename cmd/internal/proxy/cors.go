@@ -27,7 +27,7 @@ func (p *Proxy) ForBrowsers(limited http.Handler) http.Handler {
 		if origin := r.Header["Origin"]; origin != nil {
 			p.origins.recall(origin[0]).give(w.Header())
 		}
-		if isPreflight(r) && r.ContentLength != 0 {
+		if IsPreflight(r) && r.ContentLength != 0 {
 			r = r.Clone(r.Context())
 			r.Body, r.ContentLength, r.TransferEncoding, r.Trailer = http.NoBody, 0, nil, nil
 			r.Header.Del("Content-Length")
@@ -37,7 +37,8 @@ func (p *Proxy) ForBrowsers(limited http.Handler) http.Handler {
 	})
 }
 
-func isPreflight(r *http.Request) bool {
+// IsPreflight reports whether r is a browser's question about another request.
+func IsPreflight(r *http.Request) bool {
 	return r.Method == http.MethodOptions && r.Header["Origin"] != nil && r.Header["Access-Control-Request-Method"] != nil
 }
 
@@ -97,7 +98,7 @@ func (o *origins) learn(r *http.Request, ours, theirs http.Header) {
 	}
 	allowed, credentials, exposed := theirs[allowOrigin], theirs[allowCredentials], theirs[exposeHeaders]
 	if g := o.recall(origin[0]); allowed == nil || g != nil && slices.Equal(g.origin, allowed) && slices.Equal(g.credentials, credentials) &&
-		(slices.Equal(g.exposed, exposed) || isPreflight(r)) {
+		(slices.Equal(g.exposed, exposed) || IsPreflight(r)) {
 		return
 	}
 	if len(strings.Join(slices.Concat(origin[:1], allowed, credentials, exposed), ", ")) > maxGrant {

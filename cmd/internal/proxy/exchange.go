@@ -8,7 +8,10 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"sync/atomic"
 	"time"
+
+	weir "github.com/weir/weir/core"
 )
 
 // An exchange is one request and its response. To its relay it is both the transport
@@ -21,6 +24,9 @@ type exchange struct {
 	order   Order
 	meter   *meter  // nil unless a limiter waits for a cost
 	upload  *upload // nil if the request has no body
+
+	pending   *weir.Pending // nil unless a limiter has yet to settle; only then is connected kept
+	connected atomic.Bool   // so some of the request may have been sent
 
 	// Until the upstream has answered or failed, the relay writes its headers to
 	// interim. It clears them after each 1xx, and must not clear the limiters'.
@@ -65,7 +71,7 @@ func (x *exchange) open(res *http.Response) error {
 	if !x.readsResponse() {
 		return nil
 	}
-	if err := decode(res); err != nil || x.proxy.settings.Key == "" {
+	if err := decode(res); err != nil || x.proxy.settings.Key == "" || x.order.CustomerKey == "" {
 		return err
 	}
 	return hideKey(res, x.proxy.settings.Key)
@@ -110,7 +116,11 @@ func (x *exchange) finish() {
 	if x.download.ReadCloser != nil {
 		_ = x.download.Close()
 	}
-	x.meter.conclude()
+	if x.pending != nil && !x.connected.Load() {
+		x.pending.Unserved()
+	} else {
+		x.meter.conclude()
+	}
 }
 
 func (x *exchange) Header() http.Header {

@@ -34,9 +34,6 @@ type meter struct {
 }
 
 func newMeter(client context.Context, p *Proxy, call *model.Call) *meter {
-	if client.Value(weir.MeterKey) == nil {
-		return nil
-	}
 	m := &meter{proxy: p, client: client, final: make(chan struct{}), call: call}
 	m.guesses.Store(call != nil && call.Streams)
 	return m

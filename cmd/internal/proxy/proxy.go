@@ -9,12 +9,14 @@ import (
 	"log"
 	"log/slog"
 	"net/http"
+	"net/http/httptrace"
 	"net/http/httputil"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/weir/weir/cmd/internal/model"
+	weir "github.com/weir/weir/core"
 )
 
 // Settings are those of a [Proxy]. All but Key are required.
@@ -60,9 +62,11 @@ func (p *Proxy) Close() { close(p.closed) }
 
 // An Order is what a request needs beyond being passed on. The zero Order is nothing.
 type Order struct {
+	// Metered reports that a limiter waits for the request's cost.
+	Metered bool
 	// Call is set for a metered request to a model, whose usage is read from the response.
 	Call *model.Call
-	// CustomerKey is the key that [Settings.Key] replaces.
+	// CustomerKey is the key that [Settings.Key] replaces. With none, that is not sent.
 	CustomerKey string
 	// ModelServer words the proxy's own errors for model SDKs, and sends the upstream its own
 	// name as Host, which such servers check.
@@ -87,7 +91,7 @@ func (p *Proxy) Forward(w http.ResponseWriter, r *http.Request, order Order) (cu
 		notAPath.Write(w, order.ModelServer)
 		return false
 	}
-	if !IsWebSocket(r) {
+	if !IsWebSocket(r) || IsPreflight(r) {
 		// In a tunnel of another protocol, such as h2c, requests would go uncounted.
 		delete(r.Header, "Upgrade")
 	}
@@ -97,10 +101,14 @@ func (p *Proxy) Forward(w http.ResponseWriter, r *http.Request, order Order) (cu
 		ErrorLog: p.failureLog, BufferPool: buffers{},
 	}
 	defer x.finish()
-	if x.meter = newMeter(r.Context(), p, order.Call); x.meter != nil {
+	if x.pending, _ = r.Context().Value(weir.MeterKey).(*weir.Pending); order.Metered {
+		x.meter = newMeter(r.Context(), p, order.Call)
 		ctx, stop := x.meter.outliveClient()
 		defer stop()
 		r = r.WithContext(ctx)
+	}
+	if x.pending != nil {
+		r = r.WithContext(httptrace.WithClientTrace(r.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { x.connected.Store(true) }}))
 	}
 	x.relay.ServeHTTP(x, r)
 	return order.Call != nil && x.meter.isSettled()

@@ -42,6 +42,7 @@ var Command = cli.Command{
                        quotas and memory for the rest
         -admin         where to serve /metrics, /healthz and, if $WEIR_ADMIN_PASSWORD is set,
                        the admin page
+        -usage-log     a file to get a JSON line for each charge to a quota; - is standard output
         -drain         how long a stop waits for requests and the store; the default is 10m`,
 	Setup: setup,
 }
@@ -57,6 +58,8 @@ type settings struct {
 	storeSource   string // the flag or variable that gave it
 	admin         string // "" for no listener
 	adminPassword string // "" for no page
+	usageLog      string // "" for none, and "-" for stdout
+	stdout        io.Writer
 	timeouts      timeouts
 }
 
@@ -81,7 +84,7 @@ var usualTimeouts = timeouts{
 	settle: 3 * time.Second,
 }
 
-type flags struct{ upstream, forwardAuth, addr, store, admin, drain string }
+type flags struct{ upstream, forwardAuth, addr, store, admin, drain, usageLog string }
 
 func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) error {
 	var f flags
@@ -90,13 +93,16 @@ func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) err
 	set.StringVar(&f.addr, "addr", "127.0.0.1:8080", "")
 	set.StringVar(&f.store, "store", "", "")
 	set.StringVar(&f.admin, "admin", "", "")
+	set.StringVar(&f.usageLog, "usage-log", "", "")
 	set.StringVar(&f.drain, "drain", "", "")
 	repeated := watchRepeats(set)
-	return func(files []string, _, stderr io.Writer) error {
+	return func(files []string, stdout, stderr io.Writer) error {
 		s, err := f.check(files)
 		if err = cmp.Or(repeated(), err); err != nil {
 			return err
 		}
+		s.stdout = stdout
+		signal.Ignore(syscall.SIGPIPE) // or a reader of the usage log that goes away would end the process
 		stop, reload := make(chan os.Signal, 2), make(chan os.Signal, 1)
 		signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
 		defer signal.Stop(stop)
@@ -115,7 +121,7 @@ func (f flags) check(files []string) (s settings, err error) {
 	}
 	// A secret that is mounted from a file often ends with a line break.
 	s = settings{
-		file: files[0], store: strings.TrimSpace(f.store), storeSource: "-store", timeouts: usualTimeouts,
+		file: files[0], store: strings.TrimSpace(f.store), storeSource: "-store", usageLog: f.usageLog, timeouts: usualTimeouts,
 		adminPassword: strings.TrimRight(os.Getenv("WEIR_ADMIN_PASSWORD"), "\r\n"),
 	}
 	if s.store == "" {

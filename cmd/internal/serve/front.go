@@ -54,11 +54,11 @@ var (
 
 func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	file := f.limits.View()
-	if path := file.UsagePath(); path != "" && r.URL.Path == path && r.Method != http.MethodOptions {
+	if path := file.UsagePath(); path != "" && r.URL.Path == path && !proxy.IsPreflight(r) {
 		f.answerUsage(w, r, file)
 		return
 	}
-	if !f.lendsKey && !file.ModelServer() && !file.ReadsModels() {
+	if !f.lendsKey && !file.ModelServer() && !file.NeedsMatch() {
 		f.gated.ServeHTTP(w, r)
 		return
 	}
@@ -79,9 +79,14 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (f *front) examine(r *http.Request, v *visit) (refusal *model.Refusal) {
 	isClosed := f.lendsKey || v.file.ModelServer()
 	switch {
+	case proxy.IsPreflight(r): // it needs no key, and is lent none
+		if v.match.Key = ""; isClosed && r.URL.Path != v.file.UsagePath() && !v.file.Covers(r.Header.Get("Access-Control-Request-Method"), r) {
+			return noRoute
+		}
+		return nil
 	case f.lendsKey && v.match.Key == "":
 		return unknownKey
-	case isClosed && (!v.file.Covers(r) || strings.EqualFold(r.Method, http.MethodTrace)): // TRACE would echo the key
+	case isClosed && (!v.file.Covers(r.Method, r) || strings.EqualFold(r.Method, http.MethodTrace)): // TRACE would echo the key
 		return noRoute
 	case v.match.Units == nil && !v.match.KeysOnModel:
 		return nil
@@ -126,11 +131,13 @@ func (f *front) admitted(w http.ResponseWriter, r *http.Request) {
 		f.forward(w, r, proxy.Order{})
 		return
 	}
-	order := proxy.Order{CustomerKey: v.match.Key, ModelServer: v.file.ModelServer()}
-	isMetered := v.match.Units != nil && r.Context().Value(weir.MeterKey) != nil
+	pending, _ := r.Context().Value(weir.MeterKey).(*weir.Pending) // nil if the client is exempt
+	order := proxy.Order{Metered: v.match.Meters && pending != nil, CustomerKey: v.match.Key, ModelServer: v.file.ModelServer()}
+	isMetered := order.Metered && v.match.Units != nil
 	if v.call != nil && isMetered {
 		if order.Call = v.call; !v.call.IsRead() {
 			if refusal := f.read(r, v); refusal != nil {
+				pending.Unserved()
 				refuse(w, v.file, refusal)
 				return
 			}

@@ -181,3 +181,14 @@ func TestReadingOnEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestAHangUpReachesTheApplicationIfNothingIsMetered(t *testing.T) {
+	cancelled := make(chan struct{})
+	weir := start(t, `limiters: {all: {rate: "9/calendar day, 1 in flight"}}`, func(w http.ResponseWriter, r *http.Request) {
+		sendNow(w, "one")
+		hold(r, nil)
+		close(cancelled)
+	})
+	weir.hangUp(1, nil, nil, "one")
+	await(t, "the application's request to end", cancelled)
+}

@@ -3,14 +3,17 @@ package serve
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -102,6 +105,7 @@ func TestNoWayOfAskingPaysLess(t *testing.T) {
 		"capitals":             {settings: streamed, path: "/v1/Chat/COMPLETIONS?a=b"},
 		"escapes":              {settings: streamed, path: "/v1/chat%2F%63ompletions"},
 		"dots":                 {settings: streamed, path: "/v1//chat/completions/x/.."},
+		"a suffix":             {settings: streamed, path: chat + ".json"},
 		"a parameter":          {settings: streamed, path: chat + ";a=b"},
 		"Anthropic":            {settings: streamed, path: "/v1/./messages"},
 		"responses":            {settings: streamed, path: "/v1/responses"},
@@ -289,4 +293,51 @@ func TestTheUpstreamsKeyReachesNobodyElse(t *testing.T) {
 	}
 	weir.awaitLog("check WEIR_UPSTREAM_KEY")
 	equal(t, "the key is in the log", strings.Contains(weir.logged(), secret), false)
+}
+
+func TestAPreflightNeedsNoKeyAndIsLentNone(t *testing.T) {
+	weir := startSelling(t, sold, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		fmt.Fprint(w, r.Header["Authorization"])
+	}, func(s *settings) { s.upstreamKey = "sk-provider" })
+	const origin = "Origin: https://shop.example"
+	for _, c := range [][3]string{{chat, ann, "200 []"}, {chat, "A: b", "200 []"}, {"/admin", ann, "404 {\""}} {
+		got := weir.do(1, weir.request("OPTIONS", c[0], nil, origin, "Access-Control-Request-Method: POST", c[1]))
+		equal(t, "the answer for "+c[0], fmt.Sprintf("%d %.2s", got.StatusCode, got.body), c[2])
+	}
+	equal(t, "a 401's grant", weir.post(chat, ask(`"model":"big"`), origin).Header.Get("Access-Control-Allow-Origin"), "*")
+}
+
+func TestAFieldIsStillAKeyOnceTheBodyIsHeld(t *testing.T) {
+	weir := start(t, `
+limiters: {users: {rate: 1/h, key: "field:user"}, tokens: {rate: 9999/h, meter: tokens}}
+routes: {/: [users, {limiter: tokens, cost: estimate}]}`, standIn)
+	var got []int
+	for _, user := range []string{"ann", "bob", "ann"} {
+		got = append(got, weir.post(chat, ask(`"user":"`+user+`"`)).StatusCode)
+	}
+	equal(t, "the statuses", fmt.Sprint(got), "[200 200 429]")
+}
+
+func TestTheUsageLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "usage.jsonl")
+	weir := startSelling(t, strings.Replace(sold, "tokens: {meter", "tokens: {rate: 99999 total, meter", 1), standIn, func(s *settings) { s.usageLog = path })
+	for _, model := range []string{"big", "broken", "gzip"} {
+		weir.post(chat, ask(`"model":"`+model+`"`), ann)
+		if weir.charged(); model == "big" {
+			must(t, os.Rename(path, path+".1"))
+			weir.reload <- syscall.SIGHUP
+			weir.awaitLog("were reloaded")
+		}
+	}
+	equal(t, "what the quota counted", weir.charged()[:11], "tokens=800 ")
+	for file, model := range map[string]string{path + ".1": "big", path: "gzip"} {
+		text, err := os.ReadFile(file)
+		must(t, err)
+		want := fmt.Sprintf(`^{"id":"\w+","at":"20[^"]+Z","kind":"spent","limiter":"tokens","client":"sha256:%x","unit":"tokens","cost":400,"model":%q}\n$`,
+			sha256.Sum256([]byte("sk-ann")), model)
+		if !regexp.MustCompile(want).Match(text) {
+			t.Errorf("the log has %s, want %s", text, want)
+		}
+	}
 }

@@ -108,6 +108,52 @@ func TestAStopWaitsForStreams(t *testing.T) {
 	equal(t, "what is used", usedAfterRestart(t, file), 40_000)
 }
 
+func TestAStopWaitsOutAnOutage(t *testing.T) {
+	startsPrograms(t)
+	link := startLink(t, startRedis(t), nil)
+	args := []string{"-store", "redis://:" + password + "@" + link.addr, tokenFile(t)}
+	p, finish := startStreams(t, 10, args...)
+	link.state.Store(cut)
+	finish()
+	p.signal(syscall.SIGTERM)
+	p.await("waiting for the store")
+	time.Sleep(usualTimeouts.settle + time.Second/2) // all that it would get beyond -drain
+	link.state.Store(working)
+	p.awaitExit(0)
+	equal(t, "what is used", usedAfterRestart(t, args...), 100_000)
+}
+
+func TestWhatCouldNotBeSentCostsNoQuota(t *testing.T) {
+	startsPrograms(t)
+	// Its certificate is not trusted, so no request is ever sent.
+	app, _ := startTLS(t, nil)
+	for _, meter := range []string{"tokens", "unset"} {
+		file := save(t, "limiters: {a: {rate: "+yearOf(allowance)+", meter: "+meter+"}}\nroutes: {/: {limiter: a, cost: 500}, /left: a}")
+		p, url := serving(t, "-upstream", app.URL, file)
+		for range 20 {
+			equal(t, "the answer", get(t, url)[:3], "502")
+		}
+		p.signal(syscall.SIGTERM)
+		p.awaitExit(0)
+		equal(t, "what is used with meter: "+meter, usedAfterRestart(t, file), 0)
+	}
+
+	file := save(t, "limiters: {a: {rate: "+yearOf(allowance)+"}}")
+	_, url := serving(t, file, "-upstream", startApp(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	equal(t, "the answers to requests that were sent", get(t, url)+get(t, url), "502 [999999]502 [999998]")
+}
+
+func TestAStopThatGivesUpSaysWhoOwesWhat(t *testing.T) {
+	startsPrograms(t)
+	link := startLink(t, startRedis(t), nil)
+	p, finish := startStreams(t, 2, "-store", "redis://:"+password+"@"+link.addr, "-drain", "1s", tokenFile(t))
+	link.state.Store(cut)
+	finish()
+	p.signal(syscall.SIGTERM)
+	p.awaitExit(2)
+	p.await(`127\.0\.0\.1.*19000`)
+}
+
 func TestFindingsAreForProductionAndNameNoGo(t *testing.T) {
 	startsPrograms(t)
 	p, url := serving(t, "-upstream", startPlainApp(t), save(t, `

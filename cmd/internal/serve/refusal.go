@@ -32,7 +32,7 @@ var forModelSDKs = []weir.Option{
 func explain(d weir.Decision) *model.Refusal {
 	r := &model.Refusal{Status: http.StatusTooManyRequests, Code: model.QuotaSpent}
 	switch d.Reason() {
-	case "unknown_key":
+	case weir.ReasonUnknownKey:
 		return unknownKey
 	case weir.ReasonQuota:
 		r.Message = fmt.Sprintf("Your quota has %d left, which is too little for this request.", d.Remaining)

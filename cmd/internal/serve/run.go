@@ -24,6 +24,14 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 	if err := counts.supply(ctx, &code, s, logger); err != nil {
 		return err
 	}
+	usage := &usageLog{path: s.usageLog, out: s.stdout, logger: logger}
+	if err := usage.open(); err != nil {
+		return fmt.Errorf("-usage-log: %w", err)
+	}
+	defer usage.close()
+	if s.usageLog != "" {
+		code.Proxy.OnCharge = usage.record
+	}
 	limits, err := weirconfig.Load(s.file, code)
 	if err != nil {
 		return err
@@ -61,7 +69,7 @@ func run(s settings, logger *slog.Logger, stop, reload <-chan os.Signal) error {
 		go func() { failed <- server.serve() }()
 	}
 	go limits.Watch(ctx)
-	go reloadOn(ctx, reload, limits, logger.With("file", s.file))
+	go reloadOn(ctx, reload, limits, usage, logger.With("file", s.file))
 	logger.Info("weir: serving", details...)
 
 	select {
@@ -88,12 +96,15 @@ func codeFor(s settings, logger *slog.Logger) weirconfig.Code {
 	return code
 }
 
-func reloadOn(ctx context.Context, signals <-chan os.Signal, limits *weirconfig.Limits, logger *slog.Logger) {
+func reloadOn(ctx context.Context, signals <-chan os.Signal, limits *weirconfig.Limits, usage *usageLog, logger *slog.Logger) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-signals:
+		}
+		if err := usage.open(); err != nil {
+			logger.Error("weir: the usage log cannot be reopened, so it goes on in the old file", "error", err)
 		}
 		if err := limits.Reload(); err != nil {
 			logger.Error("weir: the file cannot be used, so the running limits stay in force", "error", err)

@@ -39,6 +39,7 @@ func TestMistakesAreNamedAndPasswordsAreNot(t *testing.T) {
 		"-upstream APP -addr TAKEN FILE":              "-addr: listen",
 
 		"-upstream APP -drain 30 FILE":                     `-drain "30": want a length of time`,
+		"-upstream APP -usage-log DIR/no/log FILE":         "-usage-log: open",
 		"-upstream APP -addr localhost FILE":               `-addr "localhost": want HOST:PORT`,
 		"-upstream APP -admin :99999 FILE":                 `-admin ":99999": want HOST:PORT`,
 		"-upstream APP -admin TAKEN FILE":                  "-admin: listen",

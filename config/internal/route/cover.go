@@ -20,8 +20,8 @@ func Paths(u *url.URL) []string {
 
 // Covers reports whether r is on a route wherever its path ends up, where [Table.Reached]
 // asks whether it might be on one. So /open/../closed is not covered by /open/.
-func (t *Table) Covers(r *http.Request) bool {
-	q := query{Table: t, method: r.Method, host: plainHost(r.Host), matched: func() string { return "" }}
+func (t *Table) Covers(method string, r *http.Request) bool {
+	q := query{Table: t, method: method, host: plainHost(r.Host), matched: func() string { return "" }}
 	if path, _, ok := soleReading(r.URL); ok {
 		return q.match(nil, path) != nil
 	}
