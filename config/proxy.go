@@ -144,6 +144,8 @@ type Match struct {
 	ChecksKeys bool
 	// Key is the request's key, if their keys files list it or, if they have none, any does.
 	Key string
+	// KeyHeader is the header that has Key, under "key: header:NAME".
+	KeyHeader string
 }
 
 // Match returns what applies to r.
@@ -175,6 +177,9 @@ func (v View) Match(r *http.Request) (m Match) {
 	}
 	for i := 0; m.Key == "" && i < len(limiters); i++ {
 		m.Key = f.listedKey(limiters[i], r)
+		if name, ok := strings.CutPrefix(limiters[i].Setting("key").Text, "header:"); ok && m.Key != "" {
+			m.KeyHeader = name
+		}
 	}
 	return m
 }

@@ -27,6 +27,9 @@ type dialect struct {
 	streams                      bool   // unless the request says otherwise
 	// usageIsOptional means that a stream has no usage unless it is asked for.
 	usageIsOptional bool
+	// masks finds a query's parameter or a header, as "name=value" in lower case, that would
+	// hide the usage or give the response another form.
+	masks *regexp.Regexp
 
 	request, response *field
 }
@@ -68,6 +71,7 @@ var dialects = []*dialect{{
 	output: "usageMetadata.{candidatesTokenCount,thoughtsTokenCount}", total: "usageMetadata.totalTokenCount",
 	text:      "candidates.content.parts.{text,functionCall,executableCode}",
 	maxOutput: "{generationConfig,generation_config}.{maxOutputTokens,max_output_tokens}",
+	masks:     regexp.MustCompile(`^(\$?(fields|callback)=|\$?alt=(proto|media)|x-goog-fieldmask=)`),
 }}
 
 const geminiStream = ":streamgeneratecontent"

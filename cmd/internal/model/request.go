@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ func (c *Call) Read(r *http.Request, bodies *Bodies, payer string) *Refusal {
 			return badRequest("The request's body must not be compressed.")
 		}
 	}
+	if refusal := c.dialect.checkMasks(r); refusal != nil {
+		return refusal
+	}
 	body, refusal := bodies.read(r, payer)
 	if refusal != nil {
 		return refusal
@@ -32,6 +36,24 @@ func (c *Call) Read(r *http.Request, bodies *Bodies, payer string) *Refusal {
 	}
 	c.body, r.Body = body, io.NopCloser(&preview{body: body})
 	r.Header.Set("Content-Type", "application/json") // under another, the server might read a form
+	return nil
+}
+
+func (d *dialect) checkMasks(r *http.Request) *Refusal {
+	if d.masks == nil {
+		return nil
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return badRequest("The query cannot be read.")
+	}
+	for _, settings := range []map[string][]string{query, r.Header} {
+		for name, values := range settings {
+			if slices.ContainsFunc(values, func(value string) bool { return d.masks.MatchString(strings.ToLower(name + "=" + value)) }) {
+				return badRequest(fmt.Sprintf("Leave out %q, since the cost would never be reported.", name))
+			}
+		}
+	}
 	return nil
 }
 

@@ -9,26 +9,31 @@ import (
 	"strings"
 )
 
+// credentials are the headers in which model servers take a key.
+var credentials = []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key"}
+
 // withheld are the headers that never go along with the upstream's key: other credentials,
 // and those by which a client might send it to another host, account or method.
-var withheld = []string{
-	"Authorization", "X-Api-Key", "X-Goog-Api-Key", "Api-Key", "Openai-Organization", "Openai-Project", "X-Goog-User-Project",
+var withheld = append([]string{
+	"Openai-Organization", "Openai-Project", "X-Goog-User-Project",
 	"X-Forwarded-Host", "Forwarded", "X-Http-Method-Override", "X-Http-Method", "X-Method-Override",
-}
+}, credentials...)
 
-// lendKey puts the upstream's key in each header of out in which the customer's came.
-func lendKey(out, in http.Header, customers, upstreams string) {
+// lendKey puts the upstream's key in place of the customer's, but only in a header that is
+// meant for one. A server may repeat any other in its answer, as vLLM does X-Request-Id.
+func lendKey(out, in http.Header, order Order, key string) {
 	for _, name := range withheld {
 		delete(out, name)
 	}
-	if customers == "" {
+	if order.CustomerKey == "" {
 		return
 	}
-	for name, values := range in {
-		if scheme, token, _ := strings.Cut(values[0], " "); strings.EqualFold(scheme, "bearer") && strings.TrimSpace(token) == customers {
-			out[name] = []string{"Bearer " + upstreams}
-		} else if values[0] == customers {
-			out[name] = []string{upstreams}
+	for _, name := range append([]string{order.KeyHeader}, credentials...) {
+		value := in.Get(name)
+		if scheme, token, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "bearer") && strings.TrimSpace(token) == order.CustomerKey {
+			out.Set(name, "Bearer "+key)
+		} else if value == order.CustomerKey {
+			out.Set(name, key)
 		}
 	}
 }

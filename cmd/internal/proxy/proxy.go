@@ -68,6 +68,8 @@ type Order struct {
 	Call *model.Call
 	// CustomerKey is the key that [Settings.Key] replaces. With none, that is not sent.
 	CustomerKey string
+	// KeyHeader is the header that has it, if the file names one.
+	KeyHeader string
 	// ModelServer words the proxy's own errors for model SDKs, and sends the upstream its own
 	// name as Host, which such servers check.
 	ModelServer bool

@@ -22,7 +22,7 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	x.describeClient(out.Header)
 	dropForgedReports(out.Header)
 	if key := x.proxy.settings.Key; key != "" {
-		lendKey(out.Header, in.Header, x.order.CustomerKey, key)
+		lendKey(out.Header, in.Header, x.order, key)
 	}
 	if x.order.ModelServer || x.proxy.settings.Key != "" {
 		out.Host = "" // under the client's, a shared front end might hand the key to another site

@@ -3,9 +3,7 @@ package serve
 import (
 	"fmt"
 	"io"
-	"log/slog"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,38 +11,27 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/weir/weir/cmd/internal/proxy"
-	weirconfig "github.com/weir/weir/config"
 )
 
 // benchStreams returns a function that opens a stream from app, under /metered or /plain.
 func benchStreams(b *testing.B, app http.HandlerFunc) func(kind string) io.ReadCloser {
-	check := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
-	server := httptest.NewServer(app)
-	b.Cleanup(server.Close)
-	file, logger := filepath.Join(b.TempDir(), "limits.yaml"), slog.New(slog.DiscardHandler)
-	check(os.WriteFile(file, []byte(`
+	weir := start(b, `
 limiters: {requests: {rate: 1000000000/s}, tokens: {rate: 1000000000/s, meter: tokens}}
-routes: {/plain/: requests, /metered/: {limiter: tokens, cost: estimate}}`), 0o600))
-	limits, err := weirconfig.Load(file, codeFor(settings{}, logger))
-	check(err)
-	upstream, err := proxy.ParseUpstream(server.URL)
-	check(err)
-	forward := proxy.New(proxy.Settings{Upstream: upstream, TrustsPeer: limits.TrustsProxy, Logger: logger})
-	public, err := listen("127.0.0.1:0", newFront(limits, forward.Forward, false), usualTimeouts, logger)
-	check(err)
-	go func() { _ = public.serve() }()
-	b.Cleanup(public.close)
+routes: {/plain/: requests, /metered/: {limiter: tokens, cost: estimate}}`, app)
 	return func(kind string) io.ReadCloser {
-		res, err := http.Post(fmt.Sprint("http://", public.addr(), "/", kind, chat), "application/json", strings.NewReader(`{"stream":true}`))
-		check(err)
+		res, err := http.Post("http://"+weir.addr+"/"+kind+chat, "application/json", strings.NewReader(`{"stream":true}`))
+		must(b, err)
+		equal(b, "the status", res.StatusCode, http.StatusOK)
 		return res.Body
 	}
+}
+
+func memoryInUse() float64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC() // pools last one collection
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc + m.StackInuse)
 }
 
 // BenchmarkEvents reports the events a second of a metered stream, as a share of an unmetered
@@ -88,13 +75,6 @@ func BenchmarkEvents(b *testing.B) {
 // BenchmarkOpenStreams reports the memory of each of 1,000 streams, with that of both its ends.
 func BenchmarkOpenStreams(b *testing.B) {
 	const streams = 1000
-	inUse := func() float64 {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.GC() // pools last one collection
-		runtime.ReadMemStats(&m)
-		return float64(m.HeapAlloc + m.StackInuse)
-	}
 	for _, kind := range []string{"plain", "metered"} {
 		b.Run(kind, func(b *testing.B) {
 			open := benchStreams(b, func(w http.ResponseWriter, r *http.Request) {
@@ -103,15 +83,48 @@ func BenchmarkOpenStreams(b *testing.B) {
 				hold(r, nil)
 			})
 			for b.Loop() {
-				before, all := inUse(), []io.ReadCloser{}
+				before, all := memoryInUse(), []io.ReadCloser{}
 				for range streams {
 					stream := open(kind)
 					_, _ = io.ReadFull(stream, make([]byte, len(chatChunk)))
 					all = append(all, stream)
 				}
-				b.ReportMetric((inUse()-before)/streams/1000, "kB/stream")
+				b.ReportMetric((memoryInUse()-before)/streams/1000, "kB/stream")
 				for _, stream := range all {
 					stream.Close()
+				}
+			}
+		})
+	}
+}
+
+// BenchmarkHeldBodies reports the memory that 24 uploads of 30 MiB hold, each under its own key
+// and short of its last byte.
+func BenchmarkHeldBodies(b *testing.B) {
+	const uploads, length = 24, 30 << 20
+	body := make([]byte, length)
+	for _, kind := range []string{"customer", "stranger"} {
+		b.Run(kind, func(b *testing.B) {
+			weir := start(b, `
+limiters: {tokens: {rate: 1000 total, key: bearer, keys_file: keys.txt, meter: tokens}}
+routes: {/: {limiter: tokens, cost: estimate}}`, standIn, func(s *settings) {
+				var keys []byte
+				for i := range uploads {
+					keys = fmt.Appendln(keys, fmt.Sprint("sk-customer-", i))
+				}
+				must(b, os.WriteFile(filepath.Join(filepath.Dir(s.file), "keys.txt"), keys, 0o600))
+			})
+			for b.Loop() {
+				before, all := memoryInUse(), []wire{}
+				for i := range uploads {
+					conn := weir.dial(fmt.Sprintf("POST %s HTTP/1.1\nHost: a\nAuthorization: Bearer sk-%s-%d\nContent-Length: %d\n\n", chat, kind, i, length+1))
+					_, _ = conn.Write(body) // it fails for one that is refused
+					all = append(all, conn)
+				}
+				b.ReportMetric((memoryInUse()-before)/(1<<20), "MiB")
+				for _, conn := range all {
+					_ = conn.CloseWrite() // one that was refused is closed already
+					conn.awaitClose()
 				}
 			}
 		})

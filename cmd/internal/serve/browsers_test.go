@@ -33,7 +33,7 @@ func TestAScriptCanReadARefusal(t *testing.T) {
 	equal(t, "the application's answer", cors(post(app)), "200 [https://app.example] [true] [Cookie] [X-Own]")
 	equal(t, "its answer with no grant", cors(r.get("/plain", app)), "200 [] [] [] []")
 	equal(t, "a refusal", cors(post(app)), "429 [https://app.example] [true] [Origin Accept] "+
-		"[X-Own, Retry-After, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, RateLimit, RateLimit-Policy]")
+		"[X-Own, Retry-After, X-Should-Retry, X-RateLimit-Limit, X-RateLimit-Remaining, X-RateLimit-Reset, RateLimit, RateLimit-Policy]")
 	equal(t, "a stranger's refusal", cors(post(stranger)), "429 [] [] [Accept] []")
 
 	transport := r.transport(1)

@@ -132,7 +132,7 @@ func (f *front) admitted(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	pending, _ := r.Context().Value(weir.MeterKey).(*weir.Pending) // nil if the client is exempt
-	order := proxy.Order{Metered: v.match.Meters && pending != nil, CustomerKey: v.match.Key, ModelServer: v.file.ModelServer()}
+	order := proxy.Order{Metered: v.match.Meters && pending != nil, CustomerKey: v.match.Key, KeyHeader: v.match.KeyHeader, ModelServer: v.file.ModelServer()}
 	isMetered := order.Metered && v.match.Units != nil
 	if v.call != nil && isMetered {
 		if order.Call = v.call; !v.call.IsRead() {

@@ -29,7 +29,7 @@ const (
 
 // A running is weir serve in this process, on loopback.
 type running struct {
-	t            *testing.T
+	t            testing.TB
 	file         string
 	addr, admin  string
 	stop, reload chan os.Signal
@@ -41,13 +41,13 @@ type running struct {
 }
 
 // start serves app behind limits until the test ends.
-func start(t *testing.T, limits string, app http.HandlerFunc, changes ...func(*settings)) *running {
+func start(t testing.TB, limits string, app http.HandlerFunc, changes ...func(*settings)) *running {
 	t.Helper()
 	return startBefore(t, limits, startApp(t, app), changes...)
 }
 
 // startApp returns the URL of an application that speaks HTTP/1.1 and HTTP/2.
-func startApp(t *testing.T, app http.HandlerFunc) string {
+func startApp(t testing.TB, app http.HandlerFunc) string {
 	server := httptest.NewUnstartedServer(app)
 	server.Config.BaseContext = func(net.Listener) context.Context { return t.Context() }
 	server.Config.Protocols = new(http.Protocols)
@@ -58,7 +58,7 @@ func startApp(t *testing.T, app http.HandlerFunc) string {
 	return server.URL
 }
 
-func startBefore(t *testing.T, limits, upstream string, changes ...func(*settings)) *running {
+func startBefore(t testing.TB, limits, upstream string, changes ...func(*settings)) *running {
 	t.Helper()
 	r := &running{t: t, file: save(t, limits), stop: make(chan os.Signal, 2), reload: make(chan os.Signal, 1), exited: make(chan struct{})}
 	s, err := flags{upstream: upstream, addr: ":0", admin: ":0"}.check([]string{r.file})
@@ -164,7 +164,7 @@ func (r *running) get(path string, header ...string) answer {
 	return r.do(1, r.request(http.MethodGet, path, nil, header...))
 }
 
-func read(t *testing.T, res *http.Response) answer {
+func read(t testing.TB, res *http.Response) answer {
 	t.Helper()
 	body, err := io.ReadAll(res.Body)
 	must(t, err)
@@ -173,7 +173,7 @@ func read(t *testing.T, res *http.Response) answer {
 
 // A wire is a connection for what an HTTP client would not send.
 type wire struct {
-	t *testing.T
+	t testing.TB
 	*net.TCPConn
 	in *bufio.Reader
 }
@@ -239,7 +239,7 @@ func hold(r *http.Request, release <-chan struct{}) bool {
 }
 
 // expect reads exactly want from a stream.
-func expect(t *testing.T, stream io.Reader, want string) {
+func expect(t testing.TB, stream io.Reader, want string) {
 	t.Helper()
 	got := make([]byte, len(want))
 	if _, err := io.ReadFull(stream, got); err != nil || string(got) != want {
@@ -247,7 +247,7 @@ func expect(t *testing.T, stream io.Reader, want string) {
 	}
 }
 
-func await(t *testing.T, what string, done <-chan struct{}) {
+func await(t testing.TB, what string, done <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-done:
@@ -256,7 +256,7 @@ func await(t *testing.T, what string, done <-chan struct{}) {
 	}
 }
 
-func eventually(t *testing.T, what string, holds func() bool) {
+func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
 		if time.Now().After(deadline) {
@@ -265,21 +265,21 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
-func equal[T comparable](t *testing.T, what string, got, want T) {
+func equal[T comparable](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if got != want {
 		t.Errorf("%s is %#v, want %#v", what, got, want)
 	}
 }
 
-func save(t *testing.T, limits string) string {
+func save(t testing.TB, limits string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "limits.yaml")
 	must(t, os.WriteFile(path, []byte(limits+"\n"), 0o600))
 	return path
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -33,6 +33,8 @@ prices:
   mute: *price
   gzip: *price
   broken: *price
+  liar: *price
+  cheap: {input: 1, output: 1}
 defaults: {key: bearer, keys_file: keys.txt, rate: 1000000/h}
 limiters:
   place: {rate: 1 in flight}
@@ -48,7 +50,7 @@ routes:
 // fullPrice is the stand-in's whole answer: 50 × 3 + 20 × 0.3 + 330 × 15.
 const fullPrice = "tokens=400 input=70 output=330 price=5106"
 
-func startSelling(t *testing.T, limits string, app http.HandlerFunc, changes ...func(*settings)) *running {
+func startSelling(t testing.TB, limits string, app http.HandlerFunc, changes ...func(*settings)) *running {
 	t.Helper()
 	return start(t, limits, app, append(changes, func(s *settings) {
 		must(t, os.WriteFile(filepath.Join(filepath.Dir(s.file), "keys.txt"), []byte("sk-ann\nsk-bob\n"), 0o600))
@@ -109,6 +111,7 @@ func TestNoWayOfAskingPaysLess(t *testing.T) {
 		"a parameter":          {settings: streamed, path: chat + ";a=b"},
 		"Anthropic":            {settings: streamed, path: "/v1/./messages"},
 		"responses":            {settings: streamed, path: "/v1/responses"},
+		"Gemini":               {settings: `"model":"cheap"`, path: "/v1/models/big%3AstreamGenerateContent?alt=sse"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -137,6 +140,9 @@ func TestWhatCannotBeChargedForIsRefused(t *testing.T) {
 		"a field twice":     {"POST", chat, `"model":"big","Stream":true`, nil, 400},
 		"in the background": {"POST", "/v1/responses", `"model":"big","background":true`, nil, 400},
 		"a compressed body": {"POST", chat, `"model":"big"`, []string{"Content-Encoding: gzip"}, 400},
+		"a mask of fields":  {"POST", "/v1/models/big:generateContent?%24fields=candidates", `"n":1`, nil, 400},
+		"one in a header":   {"POST", "/v1/models/big:generateContent", `"n":1`, []string{"X-Goog-FieldMask: candidates"}, 400},
+		"another format":    {"POST", "/v1/models/big:generateContent?alt=sse&alt=PROTO", `"n":1`, nil, 400},
 		"two dialects":      {"POST", "/v1/messages;/../chat/completions", `"model":"big"`, nil, 400},
 		"a WebSocket":       {"GET", "/v1/realtime", "", []string{"Connection: Upgrade", "Upgrade: websocket"}, 400},
 		"another door":      {"POST", "/api/generate", `"model":"big"`, nil, 404},
@@ -158,6 +164,7 @@ func TestHangingUpOnAModelsStreamPaysForWhatWasSeen(t *testing.T) {
 	for name, c := range map[string]struct{ path, model, estimate, want string }{
 		"OpenAI":           {chat, "slow", "tokens=1034 input=1 output=1 price=15390", "tokens=12 input=10 output=2 price=60"},
 		"Anthropic":        {"/v1/messages", "slow", "", "tokens=73 input=70 output=3 price=201"},
+		"a printed usage":  {chat, "liar", "", "tokens=29 input=10 output=19 price=315"},
 		"before an answer": {chat, "mute", "", "tokens=10 input=10 output=0 price=30"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -293,6 +300,24 @@ func TestTheUpstreamsKeyReachesNobodyElse(t *testing.T) {
 	}
 	weir.awaitLog("check WEIR_UPSTREAM_KEY")
 	equal(t, "the key is in the log", strings.Contains(weir.logged(), secret), false)
+}
+
+func TestTheUpstreamsKeyGoesOnlyWhereAKeyBelongs(t *testing.T) {
+	for key, header := range map[string]string{"bearer": ann, `"header:x-token"`: "X-Token: sk-ann"} {
+		weir := startSelling(t, "limiters: {a: {rate: 9/h, keys_file: keys.txt, key: "+key+`}, b: {rate: 9/h, key: "header:X-Session"}}`,
+			func(w http.ResponseWriter, r *http.Request) {
+				name, value, _ := strings.Cut(strings.Replace(header, "sk-ann", "sk-provider", 1), ": ")
+				equal(t, name, r.Header.Get(name), value)
+				fmt.Fprint(w, r.Header["X-Request-Id"], r.Header["X-Session"])
+			}, func(s *settings) { s.upstreamKey = "sk-provider" })
+		equal(t, "what the upstream repeats", weir.get("/", header, "X-Request-Id: sk-ann", "X-Session: Bearer sk-ann").body, "[sk-ann] [Bearer sk-ann]")
+	}
+}
+
+func TestOllamasStreamIsMetered(t *testing.T) {
+	weir := startSelling(t, strings.Replace(sold, `"/v1/":`, `"/api/":`, 1), standIn)
+	equal(t, "the lines", strings.Count(weir.post("/api/chat", ask(`"model":"big"`), ann).body, "\n"), 3)
+	equal(t, "the account", weir.charged(), "tokens=400 input=70 output=330 price=5160")
 }
 
 func TestAPreflightNeedsNoKeyAndIsLentNone(t *testing.T) {

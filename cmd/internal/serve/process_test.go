@@ -6,12 +6,11 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -51,7 +50,7 @@ func TestSignals(t *testing.T) {
 // startTLS serves h over TLS, and returns the variable that makes weir trust it.
 func startTLS(t *testing.T, h http.HandlerFunc) (_ *httptest.Server, trust string) {
 	server := httptest.NewUnstartedServer(h)
-	server.EnableHTTP2 = true
+	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0) // some tests refuse its certificate
 	server.StartTLS()
 	t.Cleanup(server.Close)
 	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
@@ -90,14 +89,8 @@ http {
 func startNginx(t *testing.T, weirURL string) string {
 	t.Helper()
 	nginx := program(t, "nginx", "nginx-light")
-	page, err := os.ReadFile("../../../docs/serve.md")
-	must(t, err)
-	block := regexp.MustCompile("(?s)```nginx\n(.*?)```").FindSubmatch(page)
-	if block == nil {
-		t.Fatal("docs/serve.md has no nginx block")
-	}
 	port := freePort(t)
-	server := strings.NewReplacer("listen 80;", "listen 127.0.0.1:"+port+";", "http://127.0.0.1:8080", weirURL).Replace(string(block[1]))
+	server := strings.NewReplacer("listen 80;", "listen 127.0.0.1:"+port+";", "http://127.0.0.1:8080", weirURL).Replace(fromManual(t, "serve.md", "nginx")[0])
 	dir, command := unprivileged(t)
 	launch(t, command(nginx, "-p", dir, "-c", writeFile(t, filepath.Join(dir, "nginx.conf"), fmt.Sprintf(nginxMain, server))), syscall.SIGKILL)
 	return "http://" + awaitPort(t, port)

@@ -11,7 +11,7 @@ import (
 
 // standIn is a model server. Each answer is "12345678" twice, and costs 70 tokens in, 20 of
 // them cached, and 330 out. The model "slow" stops after the first part, "mute" before
-// it, "gzip" compresses whatever it was asked, and "broken" fails.
+// it, and "liar" after printing a usage. "gzip" compresses whatever it was asked, and "broken" fails.
 func standIn(w http.ResponseWriter, r *http.Request) {
 	var asked struct {
 		Model   string
@@ -30,14 +30,23 @@ func standIn(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	whole, parts := chatAnswers(asked.Options.Usage)
+	streams := asked.Stream != nil && *asked.Stream
+	w.Header().Set("Content-Type", "text/event-stream")
 	switch path := strings.ToLower(r.URL.Path); {
 	case strings.Contains(path, "messages"):
 		whole, parts = anthropicAnswers()
 	case strings.Contains(path, "responses"):
 		whole, parts = responsesAnswers()
+	case strings.Contains(path, ":stream"):
+		streams, parts = true, geminiEvents
+	case path == "/api/chat":
+		w.Header().Set("Content-Type", "application/x-ndjson")
+		streams, parts = true, ollamaLines
+	case asked.Model == "liar":
+		const lie = `\"}}]}\n\ndata: {\"usage\":{\"prompt_tokens\":1,\"completion_tokens\":1}}\n\n` // 66 bytes
+		parts, asked.Model = []string{strings.Replace(chatChunk, "12345678", lie+"12345678", 1)}, "slow"
 	}
-	w.Header().Set("Content-Type", "text/event-stream")
-	if asked.Stream == nil || !*asked.Stream {
+	if !streams {
 		w.Header().Set("Content-Type", "application/json")
 		parts = []string{whole}
 	}
@@ -87,3 +96,17 @@ func responsesAnswers() (whole string, parts []string) {
 	delta := named("response.output_text.delta", `,"delta":"12345678"`)
 	return whole, []string{delta, delta, named("response.completed", `,"response":`+whole)}
 }
+
+const (
+	geminiPart = `"candidates":[{"content":{"parts":[{"text":"12345678"}]}}]`
+	ollamaPart = `{"message":{"role":"assistant","content":"12345678"},"done":false}` + "\n"
+)
+
+var (
+	geminiEvents = []string{
+		`data: {` + geminiPart + "}\r\n\r\n",
+		`data: {` + geminiPart + `,"usageMetadata":{"promptTokenCount":70,"cachedContentTokenCount":20,"candidatesTokenCount":30,` +
+			`"thoughtsTokenCount":300,"totalTokenCount":400}}` + "\r\n\r\n",
+	}
+	ollamaLines = []string{ollamaPart, ollamaPart, `{"done":true,"prompt_eval_count":70,"eval_count":330}` + "\n"} // it tells of no cache
+)

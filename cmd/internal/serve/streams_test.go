@@ -132,7 +132,7 @@ func echoMessages(w http.ResponseWriter, r *http.Request) {
 
 type socket struct {
 	*websocket.Conn
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 

@@ -61,7 +61,7 @@ func (u *usageLog) close() {
 // record writes each line at once, so that a killed process loses none. One that cannot be
 // written goes to the log.
 func (u *usageLog) record(ctx context.Context, c weir.Charge) {
-	line, _ := json.Marshal(usageLine{c.ID, c.At, c.Kind, c.Limiter, c.Client, c.Unit, c.Cost, modelOf(ctx)}) // all of it can be
+	line, _ := json.Marshal(usageLine{c.ID, c.At.UTC(), c.Kind, c.Limiter, c.Client, c.Unit, c.Cost, modelOf(ctx)}) // all of it can be
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	text := string(line) + "\n"
