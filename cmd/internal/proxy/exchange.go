@@ -111,7 +111,7 @@ func (x *exchange) fail(_ http.ResponseWriter, _ *http.Request, err error) {
 // finish closes what the relay may leave open, as when it refuses a switch of protocols.
 func (x *exchange) finish() {
 	if x.upload != nil {
-		_ = x.upload.Close()
+		_ = x.upload.out.Body.Close()
 	}
 	if x.download.ReadCloser != nil {
 		_ = x.download.Close()

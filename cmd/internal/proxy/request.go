@@ -34,7 +34,9 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 		out.Header.Set("Te", "trailers") // some servers send none unless asked
 	}
 	if out.Body != nil {
-		x.upload = newUpload(in, out, x.meter)
+		if x.upload = newUpload(in, out, x.meter); upstream.mayMultiplex(out) {
+			out.Body = newInterruptible(x.upload)
+		}
 	}
 }
 

@@ -100,6 +100,11 @@ func (u *Upstream) transportFor(r *http.Request) *http.Transport {
 	return u.usual
 }
 
+// mayMultiplex reports whether r may go over HTTP/2.
+func (u *Upstream) mayMultiplex(r *http.Request) bool {
+	return u.scheme == "https" || u.transportFor(r) == u.prior
+}
+
 // isGRPC reports a call that works only over HTTP/2, which gRPC-Web's does not need.
 func isGRPC(r *http.Request) bool {
 	rest, ok := strings.CutPrefix(r.Header.Get("Content-Type"), "application/grpc")
