@@ -15,6 +15,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -84,6 +85,10 @@ var usualTimeouts = timeouts{
 	settle: 3 * time.Second,
 }
 
+// heapFloor is allocated and never touched. The collector paces itself by the live heap, which
+// in a proxy is so small that it would otherwise run dozens of times a second.
+const heapFloor = 16 << 20
+
 type flags struct{ upstream, forwardAuth, addr, store, admin, drain, usageLog string }
 
 func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) error {
@@ -103,6 +108,7 @@ func setup(set *flag.FlagSet) func(files []string, stdout, stderr io.Writer) err
 		}
 		s.stdout = stdout
 		signal.Ignore(syscall.SIGPIPE) // or a reader of the usage log that goes away would end the process
+		defer runtime.KeepAlive(make([]byte, heapFloor))
 		stop, reload := make(chan os.Signal, 2), make(chan os.Signal, 1)
 		signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
 		defer signal.Stop(stop)

@@ -320,6 +320,34 @@ func TestOllamasStreamIsMetered(t *testing.T) {
 	equal(t, "the account", weir.charged(), "tokens=400 input=70 output=330 price=5160")
 }
 
+func TestARequestThatWaitsInLinePaysOnlyIfItIsServed(t *testing.T) {
+	limits := strings.NewReplacer("limiters:", "limiters:\n  gpu: {rate: 1 in flight, key: global, queue: {size: 1, wait: 1m}}", "input, output,", "input, output, gpu,")
+	weir := startSelling(t, limits.Replace(sold), standIn)
+	running := weir.open(1, weir.request("POST", chat, ask(`"model":"slow","stream":true`), "Authorization: Bearer sk-bob"))
+	expect(t, running.Body, chatChunk)
+
+	// Of two requests, one is refused once the other has filled the line.
+	answers := make(chan string, 2)
+	for range 2 {
+		req, transport := weir.request("POST", chat, ask(`"model":"big","stream":true`), ann), weir.transport(1)
+		go func() {
+			res, err := transport.RoundTrip(req)
+			if err != nil {
+				answers <- err.Error()
+				return
+			}
+			defer res.Body.Close()
+			body, _ := io.ReadAll(res.Body)
+			answers <- fmt.Sprint(res.StatusCode, strings.Count(string(body), "12345678"))
+		}()
+	}
+	equal(t, "the first answer", <-answers, "429 0")
+	equal(t, "the account meanwhile", weir.charged(), "tokens=0 input=0 output=0 price=0")
+	must(t, running.Body.Close())
+	equal(t, "the second", <-answers, "200 2")
+	equal(t, "the account", weir.charged(), fullPrice)
+}
+
 func TestAPreflightNeedsNoKeyAndIsLentNone(t *testing.T) {
 	weir := startSelling(t, sold, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Access-Control-Allow-Origin", "*")

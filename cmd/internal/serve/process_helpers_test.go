@@ -129,12 +129,17 @@ func program(t *testing.T, name, debianPackage string) string {
 			return path
 		}
 	}
-	stop := t.Skipf
-	if os.Getenv("CI") == "true" {
-		stop = t.Fatalf
-	}
-	stop("%s is not on PATH; install it with: apt-get install %s", name, debianPackage)
+	lacks(t, name+" is not on PATH; install it with: apt-get install "+debianPackage)
 	return ""
+}
+
+// lacks skips a test for want of a program, or in CI fails it.
+func lacks(t *testing.T, advice string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(advice)
+	}
+	t.Skip(advice)
 }
 
 // unprivileged returns a folder, and a maker of commands that run in it, never as root.

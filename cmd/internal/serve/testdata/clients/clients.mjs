@@ -45,8 +45,7 @@ const cases = {
 
 for (const [name, api] of Object.entries(apis)) {
   for (const [kind, run] of Object.entries(cases)) {
-    const key = `${name}-${kind}`;
     const describe = (e) => `${e.constructor.name} ${e.code ?? e.error?.error?.code}`;
-    console.log(key, await run(api, key).catch(describe));
+    console.log(`${name}-${kind}`, await run(api, `sk-${name}-${kind}`).catch(describe));
   }
 }
