@@ -141,8 +141,8 @@ type Match struct {
 	Units []string
 	// Estimates and KeysOnModel report that they will call [Proxy.Estimate] and [Proxy.Model].
 	Estimates, KeysOnModel bool
-	// ChecksKeys reports that one of them has a keys file.
-	ChecksKeys bool
+	// Stranger reports that one of them has a keys file, and the key is unlisted or suspended.
+	Stranger bool
 	// Key is the request's key, if their keys files list it or, if they have none, any does.
 	Key string
 	// KeyHeader is the header that has Key, under "key: header:NAME".
@@ -166,20 +166,21 @@ func (v View) Match(r *http.Request) (m Match) {
 			}
 		}
 	}
+	checksKeys := false
 	for _, l := range limiters {
 		unit, isModels := l.ModelUnit()
 		if m.Meters = m.Meters || unit != ""; isModels {
 			m.Units = append(m.Units, unit)
 		}
-		m.KeysOnModel, m.ChecksKeys = m.KeysOnModel || l.KeysOnModel(), m.ChecksKeys || l.Setting("keys_file").Text != ""
+		m.KeysOnModel, checksKeys = m.KeysOnModel || l.KeysOnModel(), checksKeys || l.Setting("keys_file").Text != ""
 	}
-	if !m.ChecksKeys {
+	if !checksKeys {
 		limiters = f.Limiters
 	}
 	for i := 0; m.Key == "" && i < len(limiters); i++ {
 		// Where no limiter would stop a suspended key, it counts as unlisted.
-		if key := f.listedKey(limiters[i], r); m.ChecksKeys || !key.Suspended {
-			m.Key = key.Text
+		if key := f.listedKey(limiters[i], r); checksKeys || !key.Suspended {
+			m.Key, m.Stranger = key.Text, checksKeys && (key.Text == "" || key.Suspended)
 		}
 		if name, ok := strings.CutPrefix(limiters[i].FirstKey(), "header:"); ok && m.Key != "" {
 			m.KeyHeader = name

@@ -96,21 +96,22 @@ func (f *front) examine(r *http.Request, v *visit) (refusal *model.Refusal) {
 	if mayPost || upgrades {
 		v.call, refusal = model.Recognise(weirconfig.Paths(r))
 	}
-	isStranger := v.match.ChecksKeys && v.match.Key == ""
 	switch {
 	case upgrades && v.match.Units != nil && (isClosed || v.call != nil):
 		return noSocket
 	case !mayPost:
 		v.call = nil
-	case v.call != nil && (v.match.Estimates || v.match.KeysOnModel) && !isStranger:
+	case v.call != nil && (v.match.Estimates || v.match.KeysOnModel) && !v.match.Stranger:
 		return f.read(r, v)
 	}
 	return refusal
 }
 
 func (f *front) read(r *http.Request, v *visit) *model.Refusal {
-	payer := v.match.Key // all strangers are one payer, so that they leave room for customers
-	if payer == "" && !v.match.ChecksKeys {
+	payer := v.match.Key
+	if v.match.Stranger {
+		payer = "" // all are one payer, so that they leave room for customers
+	} else if payer == "" {
 		payer = v.file.ClientIP(r).String()
 	}
 	if refusal := v.call.Read(r, &f.bodies, payer); refusal != nil {

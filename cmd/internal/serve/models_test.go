@@ -314,6 +314,49 @@ func TestTheUpstreamsKeyGoesOnlyWhereAKeyBelongs(t *testing.T) {
 	}
 }
 
+func TestTheUpstreamsKeyIsLentToNoSuspendedOrDoubtfulKey(t *testing.T) {
+	weir := start(t, strings.Replace(sold, "key: bearer", "key: customer", 1), func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("%s reached the upstream", r.URL)
+	}, func(s *settings) {
+		s.upstreamKey = "sk-provider"
+		must(t, os.WriteFile(filepath.Join(filepath.Dir(s.file), "keys.txt"), []byte("sk-ann\nsk-bob\nsk-eve suspended\n"), 0o600))
+	})
+	for _, c := range []struct {
+		line, keys string
+		status     int
+	}{
+		{"POST " + chat, "X-Api-Key: sk-eve", 429}, {"GET /v1/models", "X-Api-Key: sk-eve", 401},
+		{"POST " + chat, ann + "\nX-Api-Key: sk-bob", 401}, {"GET /v1/models", ann + "\nX-Goog-Api-Key: sk-eve", 401},
+	} {
+		// The answer would be 100 if the body were read.
+		conn := weir.dial(c.line + " HTTP/1.1\nHost: a\nExpect: 100-continue\nContent-Length: 999\n" + c.keys + "\n\n")
+		equal(t, c.line+" with "+c.keys, conn.response().StatusCode, c.status)
+	}
+}
+
+func TestTheUsagePathShowsOnlyTheCallersOwn(t *testing.T) {
+	weir := startSelling(t, `
+usage_path: /v1/usage
+defaults: {key: api_key, keys_file: keys.txt}
+limiters: {credit: {rate: 400 total, meter: tokens}, models: {rate: 9/h, key: [api_key, model]}}`, standIn)
+	weir.post(chat, ask(`"model":"big"`), ann)
+	equal(t, "the status once it is spent", weir.post(chat, ask(`"model":"big"`), ann).StatusCode, 429)
+	for header, used := range map[string]int{ann: 400, "X-Api-Key: sk-bob": 0} {
+		equal(t, "the usage", weir.get("/v1/usage", header).body, fmt.Sprintf(
+			`{"limiters":[{"name":"credit","unit":"tokens","rates":[{"rate":"400 total","limit":400,"used":%d,"remaining":%d}]}]}`+"\n", used, 400-used))
+	}
+}
+
+func TestLeavingOutTheModelEarnsNoNewBudget(t *testing.T) {
+	weir := startSelling(t, "limiters: {models: {rate: 1/h, key: [customer, model], keys_file: keys.txt, trusted_proxies: 1}}", standIn)
+	var got []int
+	for i, settings := range []string{`"model":"big"`, `"model":"Big"`, `"model":"small"`, `"n":1`, `"model":""`, `"model":null`} {
+		got = append(got, weir.post(chat, ask(settings), ann, fmt.Sprint("X-Forwarded-For: 192.0.2.", i)).StatusCode)
+	}
+	equal(t, "the statuses", fmt.Sprint(got), "[200 429 200 200 429 429]")
+	equal(t, "another customer's", weir.post(chat, ask(`"model":"big"`), "X-Api-Key: sk-bob").StatusCode, 200)
+}
+
 func TestOllamasStreamIsMetered(t *testing.T) {
 	weir := startSelling(t, strings.Replace(sold, `"/v1/":`, `"/api/":`, 1), standIn)
 	equal(t, "the lines", strings.Count(weir.post("/api/chat", ask(`"model":"big"`), ann).body, "\n"), 3)

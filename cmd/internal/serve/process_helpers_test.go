@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/cmd/internal/accounts"
 	"github.com/weir/weir/cmd/internal/cli"
 )
 
@@ -26,7 +27,7 @@ const password = "sesame"
 // TestMain lets the test binary stand in for the command, which saves building it.
 func TestMain(m *testing.M) {
 	if os.Getenv("WEIR_TEST_AS_COMMAND") != "" {
-		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, Command))
+		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, Command, accounts.Usage, accounts.Grant))
 	}
 	os.Exit(m.Run())
 }

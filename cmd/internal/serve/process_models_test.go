@@ -101,7 +101,8 @@ func TestTheManualSellsCredit(t *testing.T) {
 	}
 	equal(t, "the status with no credit", asks("sk-ann", "big-model"), 429)
 	sh.run("weir grant limits.yaml credit ann 1000000")
-	for range 20 {
+	eventually(t, "the refusal to be forgotten", func() bool { return asks("sk-ann", "big-model") == 200 })
+	for range 19 {
 		equal(t, "the status with some", asks("sk-ann", "big-model"), 200)
 	}
 	equal(t, "past the model's throttle", asks("sk-ann-2", "BIG-model:latest"), 429)
