@@ -1,3 +1,5 @@
+//go:build unix
+
 package serve
 
 import (
@@ -9,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -25,6 +28,15 @@ routes: {/plain/: requests, /metered/: {limiter: tokens, cost: estimate}}`, app)
 		return res.Body
 	}
 }
+
+// cpuTime returns the seconds that this process has run, which others' load changes little.
+func cpuTime(b *testing.B) float64 {
+	var used syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
+}
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func memoryInUse() float64 {
 	var m runtime.MemStats
@@ -49,8 +61,9 @@ func BenchmarkEvents(b *testing.B) {
 					}
 				}
 			})
-			seconds := func(kind string) float64 {
-				start, stream, event := time.Now(), open(kind), make([]byte, len(chatChunk))
+			seconds := func(kind string) (elapsed, cpu float64) {
+				start, cpuBefore := time.Now(), cpuTime(b)
+				stream, event := open(kind), make([]byte, len(chatChunk))
 				defer stream.Close()
 				for i := 0; pace == "paced" && i < events; i++ {
 					if _, err := io.ReadFull(stream, event); err != nil {
@@ -59,15 +72,18 @@ func BenchmarkEvents(b *testing.B) {
 					arrived <- struct{}{}
 				}
 				_, _ = io.Copy(io.Discard, stream)
-				return time.Since(start).Seconds()
+				return time.Since(start).Seconds(), cpuTime(b) - cpuBefore
 			}
-			var shares, rates []float64
+			var shares, cpuShares, rates []float64
 			for b.Loop() {
-				plain, metered := seconds("plain"), seconds("metered")
-				shares, rates = append(shares, 100*plain/metered), append(rates, events/metered)
+				plain, plainCPU := seconds("plain")
+				metered, meteredCPU := seconds("metered")
+				shares, cpuShares = append(shares, 100*plain/metered), append(cpuShares, 100*plainCPU/meteredCPU)
+				rates = append(rates, events/metered)
 			}
-			b.ReportMetric(slices.Sorted(slices.Values(shares))[len(shares)/2], "%-of-unmetered")
-			b.ReportMetric(slices.Sorted(slices.Values(rates))[len(rates)/2], "events/s")
+			b.ReportMetric(median(shares), "%-of-unmetered")
+			b.ReportMetric(median(cpuShares), "%-by-CPU-time")
+			b.ReportMetric(median(rates), "events/s")
 		})
 	}
 }
