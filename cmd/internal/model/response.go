@@ -129,9 +129,11 @@ func (r *Response) documents(in source) (last sighting) {
 }
 
 func (r *Response) value(f *field) {
-	switch kind := r.kind(); {
-	case f == nil:
+	if f == nil {
 		r.skip()
+		return
+	}
+	switch kind := r.kind(); {
 	case f.role&outputText != 0:
 		r.now.text += r.allText()
 	case f.role&counts != 0 && kind == '0':

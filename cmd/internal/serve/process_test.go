@@ -47,6 +47,12 @@ func TestSignals(t *testing.T) {
 	p.awaitExit(0)
 }
 
+func TestTheManualsFilesAreServed(t *testing.T) {
+	for _, limits := range fromManual(t, "serve.md", "yaml") {
+		equal(t, "the answer", startSelling(t, limits, hello).get("/").body, "hello")
+	}
+}
+
 // startTLS serves h over TLS, and returns the variable that makes weir trust it.
 func startTLS(t *testing.T, h http.HandlerFunc) (_ *httptest.Server, trust string) {
 	server := httptest.NewUnstartedServer(h)
