@@ -15,7 +15,7 @@
 // each customer has used of a quota, and grant gives one more. schema prints the
 // file's JSON Schema, for editors.
 //
-// "weir help" explains the flags. docs/serve.md and docs/replay.md are the manuals.
+// "weir help" explains the flags. docs/serve.md, docs/models.md and docs/replay.md are the manuals.
 package main
 
 import (
