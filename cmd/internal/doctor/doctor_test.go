@@ -70,7 +70,7 @@ func TestExitStatus(t *testing.T) {
 		{"doctor -serve FILE", "limiters: {a: {rate: 1/s, production: false, failure: open}}", 0, "needs the flag  -store\n", ""},
 		{"doctor -serve FILE", "limiters: {a: {rate: 1/calendar month, trusted_proxies: 0, meter: tokens, failure: open}}", 0, "open\n\nNo findings.", ""},
 		{"doctor -serve FILE", "limiters: {a: {rate: 1/s, key: bearer, trusted_proxies: 0}}", 1, "[keys-unchecked]\n  fix: list the keys in a keys_file", ""},
-		{"doctor -serve FILE", needy, 2, "", "use bearer, \"header:NAME\" or \"field:NAME\"\nFILE:3: limiter \"b\": known_keys needs a keys_file"},
+		{"doctor -serve FILE", needy, 2, "", "use api_key, bearer, \"header:NAME\" or \"field:NAME\"\nFILE:3: limiter \"b\": known_keys needs a keys_file"},
 		{"doctor -serve FILE", "type: rate-limit", 1, `fix: a node has no key for this, so write the file with "limiters:"`, ""},
 		{"doctor FILE", "type: rate-limit", 0, "100/s burst 100", ""},
 		{"doctor FILE", "type: rate-limit\nconfig: {limit: 5}", 1, "line 2: limit is a legacy key", ""},
