@@ -1,6 +1,7 @@
 package weirconfig
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/config/internal/keyfile"
 	"github.com/weir/weir/config/internal/route"
 	"github.com/weir/weir/config/internal/spec"
 	weir "github.com/weir/weir/core"
@@ -22,6 +24,8 @@ type Proxy struct {
 	Estimate func(r weir.Request, unit string) int
 	// Model names a request's model, or returns "".
 	Model func(weir.Request) string
+	// OnCharge, if set, is the [weir.WithOnCharge] of each limiter that has a quota, in its rate or a plan's.
+	OnCharge func(context.Context, weir.Charge)
 
 	// NeedsKeys makes a file with no keys file an error.
 	NeedsKeys bool
@@ -67,6 +71,9 @@ func (p *Proxy) options(f *spec.File, l *spec.Limiter) (opts []weir.Option) {
 	if f.Serving.ModelServer {
 		opts = slices.Clone(p.ModelServer)
 	}
+	if p.OnCharge != nil && l.Quotas() != nil {
+		opts = append(opts, weir.WithOnCharge(p.OnCharge))
+	}
 	if unit, _ := l.ModelUnit(); f.Estimates(l) {
 		opts = append(opts, weir.WithCost(func(r weir.Request) int { return p.Estimate(r, unit) }))
 	}
@@ -85,19 +92,11 @@ func (v View) ModelServer() bool { return v.file.Serving.ModelServer }
 // UsagePath returns the setting usage_path, or "".
 func (v View) UsagePath() string { return v.file.Serving.UsagePath }
 
-// ReadsModels reports whether any limiter meters one of the [ModelUnits] or keys on the model.
-func (v View) ReadsModels() bool { return v.file.readsModels }
+// NeedsMatch reports whether any limiter has a meter or keys on the model. If none does, a
+// [Match] tells only of the key.
+func (v View) NeedsMatch() bool { return v.file.needsMatch }
 
-func readsModels(l *spec.Limiter) bool {
-	_, meters := l.ModelUnit()
-	return meters || l.KeysOnModel()
-}
-
-// HasQuota reports whether the limiter of that name has one, in its rate or a plan's.
-func (v View) HasQuota(limiter string) bool {
-	l := v.file.Limiter(limiter)
-	return l != nil && l.Quotas() != nil
-}
+func needsMatch(l *spec.Limiter) bool { return l.Setting("meter").Text != "" || l.KeysOnModel() }
 
 // A Price is what a million tokens cost.
 type Price struct{ Input, Cached, Output int64 }
@@ -119,8 +118,11 @@ func (v View) HighestPrice() (most Price) {
 	return most
 }
 
-// Covers reports whether r is on a route however its path is read. With no routes, all are.
-func (v View) Covers(r *http.Request) bool { return len(v.file.Routes) == 0 || v.file.Table.Covers(r) }
+// Covers reports whether r, under that method, is on a route however its path is read. With
+// no routes, all requests are.
+func (v View) Covers(method string, r *http.Request) bool {
+	return len(v.file.Routes) == 0 || v.file.Table.Covers(method, r)
+}
 
 // ClientIP returns the address of r's client, by the proxy settings of the file's first limiter.
 func (v View) ClientIP(r *http.Request) netip.Addr {
@@ -133,14 +135,18 @@ func Paths(r *http.Request) []string { return route.Paths(r.URL) }
 
 // A Match is what the limiters on a request's routes want to know of it.
 type Match struct {
+	// Meters reports that one of them has a meter.
+	Meters bool
 	// Units are those among the [ModelUnits] that they meter.
 	Units []string
 	// Estimates and KeysOnModel report that they will call [Proxy.Estimate] and [Proxy.Model].
 	Estimates, KeysOnModel bool
-	// ChecksKeys reports that one of them has a keys file.
-	ChecksKeys bool
+	// Stranger reports that one of them has a keys file, and the key is unlisted or suspended.
+	Stranger bool
 	// Key is the request's key, if their keys files list it or, if they have none, any does.
 	Key string
+	// KeyHeader is the header that has Key, under "key: header:NAME".
+	KeyHeader string
 }
 
 // Match returns what applies to r.
@@ -149,24 +155,36 @@ func (v View) Match(r *http.Request) (m Match) {
 	limiters := f.Limiters
 	if len(f.Routes) > 0 {
 		limiters = nil
-		reached, _ := f.Table.Reached(make([]int, 0, 4), r, func() string { return "" }, f.covers)
+		unmatched := func() string { return "" }
+		reached, hasRivals := f.Table.Reached(make([]int, 0, 4), r, unmatched, f.covers)
+		if hasRivals {
+			reached = append(reached, f.Table.Rivals(nil, r, unmatched)...)
+		}
 		for _, i := range reached {
 			for _, c := range f.Routes[i].Charges {
 				limiters, m.Estimates = append(limiters, f.Limiter(c.Limiter)), m.Estimates || c.Estimate
 			}
 		}
 	}
+	checksKeys := false
 	for _, l := range limiters {
-		if unit, ok := l.ModelUnit(); ok {
+		unit, isModels := l.ModelUnit()
+		if m.Meters = m.Meters || unit != ""; isModels {
 			m.Units = append(m.Units, unit)
 		}
-		m.KeysOnModel, m.ChecksKeys = m.KeysOnModel || l.KeysOnModel(), m.ChecksKeys || l.Setting("keys_file").Text != ""
+		m.KeysOnModel, checksKeys = m.KeysOnModel || l.KeysOnModel(), checksKeys || l.Setting("keys_file").Text != ""
 	}
-	if !m.ChecksKeys {
+	if !checksKeys {
 		limiters = f.Limiters
 	}
 	for i := 0; m.Key == "" && i < len(limiters); i++ {
-		m.Key = f.listedKey(limiters[i], r)
+		// Where no limiter would stop a suspended key, it counts as unlisted.
+		if key := f.listedKey(limiters[i], r); checksKeys || !key.Suspended {
+			m.Key, m.Stranger = key.Text, checksKeys && (key.Text == "" || key.Suspended)
+		}
+		if name, ok := strings.CutPrefix(limiters[i].FirstKey(), "header:"); ok && m.Key != "" {
+			m.KeyHeader = name
+		}
 	}
 	return m
 }
@@ -174,7 +192,7 @@ func (v View) Match(r *http.Request) (m Match) {
 // Accounts returns the limiters under which r's key is listed and has a budget of its own, and that key.
 func (v View) Accounts(r *http.Request) (limiters []*weir.Limiter, key string) {
 	for _, l := range v.file.Limiters {
-		if listed := v.file.listedKey(l, r); listed != "" && !l.KeysOnModel() {
+		if listed := v.file.listedKey(l, r).Text; listed != "" && len(l.KeyParts()) == 1 {
 			limiters, key = append(limiters, v.file.limiters[l.Name]), listed
 		}
 	}
@@ -182,21 +200,24 @@ func (v View) Accounts(r *http.Request) (limiters []*weir.Limiter, key string) {
 }
 
 // listedKey returns the key that l sees in r, if its keys file has it.
-func (v *version) listedKey(l *spec.Limiter, r *http.Request) string {
+func (v *version) listedKey(l *spec.Limiter, r *http.Request) keyfile.Key {
 	keys := v.keys[v.KeysPath(l)]
 	if keys == nil {
-		return ""
+		return keyfile.Key{}
 	}
-	name, isHeader := strings.CutPrefix(l.Setting("key").Text, "header:")
-	key := r.Header.Get(name)
-	if !isHeader {
+	name, isHeader := strings.CutPrefix(l.FirstKey(), "header:")
+	text := r.Header.Get(name)
+	if name == "bearer" && !isHeader {
 		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if key = strings.TrimSpace(token); !strings.EqualFold(scheme, "bearer") {
-			return ""
+		if text = strings.TrimSpace(token); !strings.EqualFold(scheme, "bearer") {
+			return keyfile.Key{}
 		}
+	} else if !isHeader {
+		text = weir.NewRequest(r, nil).APIKey()
 	}
-	if _, known := keys.Find(key); !known {
-		return ""
+	key, known := keys.Find(text)
+	if known {
+		key.Text = text
 	}
 	return key
 }

@@ -22,7 +22,7 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 	x.describeClient(out.Header)
 	dropForgedReports(out.Header)
 	if key := x.proxy.settings.Key; key != "" {
-		lendKey(out.Header, in.Header, x.order.CustomerKey, key)
+		lendKey(out.Header, in.Header, x.order, key)
 	}
 	if x.order.ModelServer || x.proxy.settings.Key != "" {
 		out.Host = "" // under the client's, a shared front end might hand the key to another site
@@ -34,7 +34,9 @@ func (x *exchange) rewrite(r *httputil.ProxyRequest) {
 		out.Header.Set("Te", "trailers") // some servers send none unless asked
 	}
 	if out.Body != nil {
-		x.upload = newUpload(in, out, x.meter)
+		if x.upload = newUpload(in, out, x.meter); upstream.mayMultiplex(out) {
+			out.Body = newInterruptible(x.upload)
+		}
 	}
 }
 

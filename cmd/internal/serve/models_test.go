@@ -3,14 +3,17 @@ package serve
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -30,6 +33,8 @@ prices:
   mute: *price
   gzip: *price
   broken: *price
+  liar: *price
+  cheap: {input: 1, output: 1}
 defaults: {key: bearer, keys_file: keys.txt, rate: 1000000/h}
 limiters:
   place: {rate: 1 in flight}
@@ -45,7 +50,7 @@ routes:
 // fullPrice is the stand-in's whole answer: 50 × 3 + 20 × 0.3 + 330 × 15.
 const fullPrice = "tokens=400 input=70 output=330 price=5106"
 
-func startSelling(t *testing.T, limits string, app http.HandlerFunc, changes ...func(*settings)) *running {
+func startSelling(t testing.TB, limits string, app http.HandlerFunc, changes ...func(*settings)) *running {
 	t.Helper()
 	return start(t, limits, app, append(changes, func(s *settings) {
 		must(t, os.WriteFile(filepath.Join(filepath.Dir(s.file), "keys.txt"), []byte("sk-ann\nsk-bob\n"), 0o600))
@@ -102,9 +107,11 @@ func TestNoWayOfAskingPaysLess(t *testing.T) {
 		"capitals":             {settings: streamed, path: "/v1/Chat/COMPLETIONS?a=b"},
 		"escapes":              {settings: streamed, path: "/v1/chat%2F%63ompletions"},
 		"dots":                 {settings: streamed, path: "/v1//chat/completions/x/.."},
+		"a suffix":             {settings: streamed, path: chat + ".json"},
 		"a parameter":          {settings: streamed, path: chat + ";a=b"},
 		"Anthropic":            {settings: streamed, path: "/v1/./messages"},
 		"responses":            {settings: streamed, path: "/v1/responses"},
+		"Gemini":               {settings: `"model":"cheap"`, path: "/v1/models/big%3AstreamGenerateContent?alt=sse"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -133,6 +140,9 @@ func TestWhatCannotBeChargedForIsRefused(t *testing.T) {
 		"a field twice":     {"POST", chat, `"model":"big","Stream":true`, nil, 400},
 		"in the background": {"POST", "/v1/responses", `"model":"big","background":true`, nil, 400},
 		"a compressed body": {"POST", chat, `"model":"big"`, []string{"Content-Encoding: gzip"}, 400},
+		"a mask of fields":  {"POST", "/v1/models/big:generateContent?%24fields=candidates", `"n":1`, nil, 400},
+		"one in a header":   {"POST", "/v1/models/big:generateContent", `"n":1`, []string{"X-Goog-FieldMask: candidates"}, 400},
+		"another format":    {"POST", "/v1/models/big:generateContent?alt=sse&alt=PROTO", `"n":1`, nil, 400},
 		"two dialects":      {"POST", "/v1/messages;/../chat/completions", `"model":"big"`, nil, 400},
 		"a WebSocket":       {"GET", "/v1/realtime", "", []string{"Connection: Upgrade", "Upgrade: websocket"}, 400},
 		"another door":      {"POST", "/api/generate", `"model":"big"`, nil, 404},
@@ -154,6 +164,7 @@ func TestHangingUpOnAModelsStreamPaysForWhatWasSeen(t *testing.T) {
 	for name, c := range map[string]struct{ path, model, estimate, want string }{
 		"OpenAI":           {chat, "slow", "tokens=1034 input=1 output=1 price=15390", "tokens=12 input=10 output=2 price=60"},
 		"Anthropic":        {"/v1/messages", "slow", "", "tokens=73 input=70 output=3 price=201"},
+		"a printed usage":  {chat, "liar", "", "tokens=29 input=10 output=19 price=315"},
 		"before an answer": {chat, "mute", "", "tokens=10 input=10 output=0 price=30"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -289,4 +300,140 @@ func TestTheUpstreamsKeyReachesNobodyElse(t *testing.T) {
 	}
 	weir.awaitLog("check WEIR_UPSTREAM_KEY")
 	equal(t, "the key is in the log", strings.Contains(weir.logged(), secret), false)
+}
+
+func TestTheUpstreamsKeyGoesOnlyWhereAKeyBelongs(t *testing.T) {
+	for key, header := range map[string]string{"bearer": ann, `"header:x-token"`: "X-Token: sk-ann"} {
+		weir := startSelling(t, "limiters: {a: {rate: 9/h, keys_file: keys.txt, key: "+key+`}, b: {rate: 9/h, key: "header:X-Session"}}`,
+			func(w http.ResponseWriter, r *http.Request) {
+				name, value, _ := strings.Cut(strings.Replace(header, "sk-ann", "sk-provider", 1), ": ")
+				equal(t, name, r.Header.Get(name), value)
+				fmt.Fprint(w, r.Header["X-Request-Id"], r.Header["X-Session"])
+			}, func(s *settings) { s.upstreamKey = "sk-provider" })
+		equal(t, "what the upstream repeats", weir.get("/", header, "X-Request-Id: sk-ann", "X-Session: Bearer sk-ann").body, "[sk-ann] [Bearer sk-ann]")
+	}
+}
+
+func TestTheUpstreamsKeyIsLentToNoSuspendedOrDoubtfulKey(t *testing.T) {
+	weir := start(t, strings.Replace(sold, "key: bearer", "key: customer", 1), func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("%s reached the upstream", r.URL)
+	}, func(s *settings) {
+		s.upstreamKey = "sk-provider"
+		must(t, os.WriteFile(filepath.Join(filepath.Dir(s.file), "keys.txt"), []byte("sk-ann\nsk-bob\nsk-eve suspended\n"), 0o600))
+	})
+	for _, c := range []struct {
+		line, keys string
+		status     int
+	}{
+		{"POST " + chat, "X-Api-Key: sk-eve", 429}, {"GET /v1/models", "X-Api-Key: sk-eve", 401},
+		{"POST " + chat, ann + "\nX-Api-Key: sk-bob", 401}, {"GET /v1/models", ann + "\nX-Goog-Api-Key: sk-eve", 401},
+	} {
+		// The answer would be 100 if the body were read.
+		conn := weir.dial(c.line + " HTTP/1.1\nHost: a\nExpect: 100-continue\nContent-Length: 999\n" + c.keys + "\n\n")
+		equal(t, c.line+" with "+c.keys, conn.response().StatusCode, c.status)
+	}
+}
+
+func TestTheUsagePathShowsOnlyTheCallersOwn(t *testing.T) {
+	weir := startSelling(t, `
+usage_path: /v1/usage
+defaults: {key: api_key, keys_file: keys.txt}
+limiters: {credit: {rate: 400 total, meter: tokens}, models: {rate: 9/h, key: [api_key, model]}}`, standIn)
+	weir.post(chat, ask(`"model":"big"`), ann)
+	equal(t, "the status once it is spent", weir.post(chat, ask(`"model":"big"`), ann).StatusCode, 429)
+	for header, used := range map[string]int{ann: 400, "X-Api-Key: sk-bob": 0} {
+		equal(t, "the usage", weir.get("/v1/usage", header).body, fmt.Sprintf(
+			`{"limiters":[{"name":"credit","unit":"tokens","rates":[{"rate":"400 total","limit":400,"used":%d,"remaining":%d}]}]}`+"\n", used, 400-used))
+	}
+}
+
+func TestLeavingOutTheModelEarnsNoNewBudget(t *testing.T) {
+	weir := startSelling(t, "limiters: {models: {rate: 1/h, key: [customer, model], keys_file: keys.txt, trusted_proxies: 1}}", standIn)
+	var got []int
+	for i, settings := range []string{`"model":"big"`, `"model":"Big"`, `"model":"small"`, `"n":1`, `"model":""`, `"model":null`} {
+		got = append(got, weir.post(chat, ask(settings), ann, fmt.Sprint("X-Forwarded-For: 192.0.2.", i)).StatusCode)
+	}
+	equal(t, "the statuses", fmt.Sprint(got), "[200 429 200 200 429 429]")
+	equal(t, "another customer's", weir.post(chat, ask(`"model":"big"`), "X-Api-Key: sk-bob").StatusCode, 200)
+}
+
+func TestOllamasStreamIsMetered(t *testing.T) {
+	weir := startSelling(t, strings.Replace(sold, `"/v1/":`, `"/api/":`, 1), standIn)
+	equal(t, "the lines", strings.Count(weir.post("/api/chat", ask(`"model":"big"`), ann).body, "\n"), 3)
+	equal(t, "the account", weir.charged(), "tokens=400 input=70 output=330 price=5160")
+}
+
+func TestARequestThatWaitsInLinePaysOnlyIfItIsServed(t *testing.T) {
+	limits := strings.NewReplacer("limiters:", "limiters:\n  gpu: {rate: 1 in flight, key: global, queue: {size: 1, wait: 1m}}", "input, output,", "input, output, gpu,")
+	weir := startSelling(t, limits.Replace(sold), standIn)
+	running := weir.open(1, weir.request("POST", chat, ask(`"model":"slow","stream":true`), "Authorization: Bearer sk-bob"))
+	expect(t, running.Body, chatChunk)
+
+	// Of two requests, one is refused once the other has filled the line.
+	answers := make(chan string, 2)
+	for range 2 {
+		req, transport := weir.request("POST", chat, ask(`"model":"big","stream":true`), ann), weir.transport(1)
+		go func() {
+			res, err := transport.RoundTrip(req)
+			if err != nil {
+				answers <- err.Error()
+				return
+			}
+			defer res.Body.Close()
+			body, _ := io.ReadAll(res.Body)
+			answers <- fmt.Sprint(res.StatusCode, strings.Count(string(body), "12345678"))
+		}()
+	}
+	equal(t, "the first answer", <-answers, "429 0")
+	equal(t, "the account meanwhile", weir.charged(), "tokens=0 input=0 output=0 price=0")
+	must(t, running.Body.Close())
+	equal(t, "the second", <-answers, "200 2")
+	equal(t, "the account", weir.charged(), fullPrice)
+}
+
+func TestAPreflightNeedsNoKeyAndIsLentNone(t *testing.T) {
+	weir := startSelling(t, sold, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		fmt.Fprint(w, r.Header["Authorization"])
+	}, func(s *settings) { s.upstreamKey = "sk-provider" })
+	const origin = "Origin: https://shop.example"
+	for _, c := range [][3]string{{chat, ann, "200 []"}, {chat, "A: b", "200 []"}, {"/admin", ann, "404 {\""}} {
+		got := weir.do(1, weir.request("OPTIONS", c[0], nil, origin, "Access-Control-Request-Method: POST", c[1]))
+		equal(t, "the answer for "+c[0], fmt.Sprintf("%d %.2s", got.StatusCode, got.body), c[2])
+	}
+	equal(t, "a 401's grant", weir.post(chat, ask(`"model":"big"`), origin).Header.Get("Access-Control-Allow-Origin"), "*")
+}
+
+func TestAFieldIsStillAKeyOnceTheBodyIsHeld(t *testing.T) {
+	weir := start(t, `
+limiters: {users: {rate: 1/h, key: "field:user"}, tokens: {rate: 9999/h, meter: tokens}}
+routes: {/: [users, {limiter: tokens, cost: estimate}]}`, standIn)
+	var got []int
+	for _, user := range []string{"ann", "bob", "ann"} {
+		got = append(got, weir.post(chat, ask(`"user":"`+user+`"`)).StatusCode)
+	}
+	equal(t, "the statuses", fmt.Sprint(got), "[200 200 429]")
+}
+
+func TestTheUsageLog(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "usage.jsonl")
+	weir := startSelling(t, strings.Replace(sold, "tokens: {meter", "tokens: {rate: 99999 total, meter", 1), standIn, func(s *settings) { s.usageLog = path })
+	for _, model := range []string{"big", "broken", "gzip"} {
+		weir.post(chat, ask(`"model":"`+model+`"`), ann)
+		if weir.charged(); model == "big" {
+			must(t, os.Rename(path, path+".1"))
+			weir.reload <- syscall.SIGHUP
+			weir.awaitLog("were reloaded")
+		}
+	}
+	equal(t, "what the quota counted", weir.charged()[:11], "tokens=800 ")
+	for file, model := range map[string]string{path + ".1": "big", path: "gzip"} {
+		text, err := os.ReadFile(file)
+		must(t, err)
+		want := fmt.Sprintf(`^{"id":"\w+","at":"20[^"]+Z","kind":"spent","limiter":"tokens","client":"sha256:%x","unit":"tokens","cost":400,"model":%q}\n$`,
+			sha256.Sum256([]byte("sk-ann")), model)
+		if !regexp.MustCompile(want).Match(text) {
+			t.Errorf("the log has %s, want %s", text, want)
+		}
+	}
 }
