@@ -24,11 +24,11 @@ type version struct {
 	gates      [][]*weir.Gate
 	keyHeaders []string
 
-	readsModels bool
+	needsMatch bool
 }
 
 func newVersion(file *spec.File) *version {
-	return &version{File: file, stamps: stampsOf(file.KeysPaths()), limiters: map[string]*weir.Limiter{}, readsModels: slices.ContainsFunc(file.Limiters, readsModels)}
+	return &version{File: file, stamps: stampsOf(file.KeysPaths()), limiters: map[string]*weir.Limiter{}, needsMatch: slices.ContainsFunc(file.Limiters, needsMatch)}
 }
 
 // Gate returns the gate that applies the file's routes, for an adapter's Guard. It

@@ -1,6 +1,7 @@
 package weirconfig
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"net/http"
@@ -23,6 +24,8 @@ type Proxy struct {
 	Estimate func(r weir.Request, unit string) int
 	// Model names a request's model, or returns "".
 	Model func(weir.Request) string
+	// OnCharge, if set, is the [weir.WithOnCharge] of each limiter that has a quota, in its rate or a plan's.
+	OnCharge func(context.Context, weir.Charge)
 
 	// NeedsKeys makes a file with no keys file an error.
 	NeedsKeys bool
@@ -68,6 +71,9 @@ func (p *Proxy) options(f *spec.File, l *spec.Limiter) (opts []weir.Option) {
 	if f.Serving.ModelServer {
 		opts = slices.Clone(p.ModelServer)
 	}
+	if p.OnCharge != nil && l.Quotas() != nil {
+		opts = append(opts, weir.WithOnCharge(p.OnCharge))
+	}
 	if unit, _ := l.ModelUnit(); f.Estimates(l) {
 		opts = append(opts, weir.WithCost(func(r weir.Request) int { return p.Estimate(r, unit) }))
 	}
@@ -86,19 +92,11 @@ func (v View) ModelServer() bool { return v.file.Serving.ModelServer }
 // UsagePath returns the setting usage_path, or "".
 func (v View) UsagePath() string { return v.file.Serving.UsagePath }
 
-// ReadsModels reports whether any limiter meters one of the [ModelUnits] or keys on the model.
-func (v View) ReadsModels() bool { return v.file.readsModels }
+// NeedsMatch reports whether any limiter has a meter or keys on the model. If none does, a
+// [Match] tells only of the key.
+func (v View) NeedsMatch() bool { return v.file.needsMatch }
 
-func readsModels(l *spec.Limiter) bool {
-	_, meters := l.ModelUnit()
-	return meters || l.KeysOnModel()
-}
-
-// HasQuota reports whether the limiter of that name has one, in its rate or a plan's.
-func (v View) HasQuota(limiter string) bool {
-	l := v.file.Limiter(limiter)
-	return l != nil && l.Quotas() != nil
-}
+func needsMatch(l *spec.Limiter) bool { return l.Setting("meter").Text != "" || l.KeysOnModel() }
 
 // A Price is what a million tokens cost.
 type Price struct{ Input, Cached, Output int64 }
@@ -120,8 +118,11 @@ func (v View) HighestPrice() (most Price) {
 	return most
 }
 
-// Covers reports whether r is on a route however its path is read. With no routes, all are.
-func (v View) Covers(r *http.Request) bool { return len(v.file.Routes) == 0 || v.file.Table.Covers(r) }
+// Covers reports whether r, under that method, is on a route however its path is read. With
+// no routes, all requests are.
+func (v View) Covers(method string, r *http.Request) bool {
+	return len(v.file.Routes) == 0 || v.file.Table.Covers(method, r)
+}
 
 // ClientIP returns the address of r's client, by the proxy settings of the file's first limiter.
 func (v View) ClientIP(r *http.Request) netip.Addr {
@@ -134,14 +135,18 @@ func Paths(r *http.Request) []string { return route.Paths(r.URL) }
 
 // A Match is what the limiters on a request's routes want to know of it.
 type Match struct {
+	// Meters reports that one of them has a meter.
+	Meters bool
 	// Units are those among the [ModelUnits] that they meter.
 	Units []string
 	// Estimates and KeysOnModel report that they will call [Proxy.Estimate] and [Proxy.Model].
 	Estimates, KeysOnModel bool
-	// ChecksKeys reports that one of them has a keys file.
-	ChecksKeys bool
+	// Stranger reports that one of them has a keys file, and the key is unlisted or suspended.
+	Stranger bool
 	// Key is the request's key, if their keys files list it or, if they have none, any does.
 	Key string
+	// KeyHeader is the header that has Key, under "key: header:NAME".
+	KeyHeader string
 }
 
 // Match returns what applies to r.
@@ -150,26 +155,35 @@ func (v View) Match(r *http.Request) (m Match) {
 	limiters := f.Limiters
 	if len(f.Routes) > 0 {
 		limiters = nil
-		reached, _ := f.Table.Reached(make([]int, 0, 4), r, func() string { return "" }, f.covers)
+		unmatched := func() string { return "" }
+		reached, hasRivals := f.Table.Reached(make([]int, 0, 4), r, unmatched, f.covers)
+		if hasRivals {
+			reached = append(reached, f.Table.Rivals(nil, r, unmatched)...)
+		}
 		for _, i := range reached {
 			for _, c := range f.Routes[i].Charges {
 				limiters, m.Estimates = append(limiters, f.Limiter(c.Limiter)), m.Estimates || c.Estimate
 			}
 		}
 	}
+	checksKeys := false
 	for _, l := range limiters {
-		if unit, ok := l.ModelUnit(); ok {
+		unit, isModels := l.ModelUnit()
+		if m.Meters = m.Meters || unit != ""; isModels {
 			m.Units = append(m.Units, unit)
 		}
-		m.KeysOnModel, m.ChecksKeys = m.KeysOnModel || l.KeysOnModel(), m.ChecksKeys || l.Setting("keys_file").Text != ""
+		m.KeysOnModel, checksKeys = m.KeysOnModel || l.KeysOnModel(), checksKeys || l.Setting("keys_file").Text != ""
 	}
-	if !m.ChecksKeys {
+	if !checksKeys {
 		limiters = f.Limiters
 	}
 	for i := 0; m.Key == "" && i < len(limiters); i++ {
 		// Where no limiter would stop a suspended key, it counts as unlisted.
-		if key := f.listedKey(limiters[i], r); m.ChecksKeys || !key.Suspended {
-			m.Key = key.Text
+		if key := f.listedKey(limiters[i], r); checksKeys || !key.Suspended {
+			m.Key, m.Stranger = key.Text, checksKeys && (key.Text == "" || key.Suspended)
+		}
+		if name, ok := strings.CutPrefix(limiters[i].FirstKey(), "header:"); ok && m.Key != "" {
+			m.KeyHeader = name
 		}
 	}
 	return m

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/core/driver"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/rates"
 	"github.com/weir/weir/core/internal/unsettled"
 )
 
@@ -58,6 +59,11 @@ func (cs charges) attempt(ctx context.Context) (admitted bool) {
 		c.err = c.decide(ctx, &c.decision)
 		return !c.refuses()
 	}
+	return cs.attemptInStages(ctx)
+}
+
+// attemptInStages is apart because its deferred calls would slow a lone charge.
+func (cs charges) attemptInStages(ctx context.Context) (admitted bool) {
 	var room [2]*sync.RWMutex
 	for _, lock := range cs.arrange(room[:0]) {
 		lock.RLock()
@@ -141,7 +147,7 @@ func (cs charges) arrange(locks []*sync.RWMutex) []*sync.RWMutex {
 		if c.block > 0 && last >= 0 && i != last {
 			provisional = append(provisional, i)
 		}
-		if c.awaited || c.canRefuse() && c.engine.backend.LikelyRefuses(&c.key, c.rate.Plan, c.cost, c.block) {
+		if c.awaited || c.canRefuse() && (c.rate.Is(rates.Deny) || c.engine.backend.LikelyRefuses(&c.key, c.rate.Plan, c.cost, c.block)) {
 			c.stage = knownRefusal
 		}
 	}
