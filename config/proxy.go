@@ -169,7 +169,7 @@ func (v View) Match(r *http.Request) (m Match) {
 	checksKeys := false
 	for _, l := range limiters {
 		unit, isModels := l.ModelUnit()
-		if m.Meters = m.Meters || unit != ""; isModels {
+		if m.Meters = m.Meters || unit != ""; isModels && (unit != "price" || len(f.Serving.Prices) > 0) {
 			m.Units = append(m.Units, unit)
 		}
 		m.KeysOnModel, checksKeys = m.KeysOnModel || l.KeysOnModel(), checksKeys || l.Setting("keys_file").Text != ""

@@ -415,6 +415,14 @@ routes: {/: [users, {limiter: tokens, cost: estimate}]}`, standIn)
 	equal(t, "the statuses", fmt.Sprint(got), "[200 200 429]")
 }
 
+func TestWithNoPricesTheApplicationReportsThePrice(t *testing.T) {
+	weir := start(t, "limiters: {a: {rate: 10/h, meter: price}}", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Weir-Meter", "price=10")
+	})
+	equal(t, "the status", weir.post(chat, ask(`"model":"big"`)).StatusCode, http.StatusOK)
+	eventually(t, "the price to be paid", func() bool { return weir.post(chat, ask(`"model":"big"`)).StatusCode == http.StatusTooManyRequests })
+}
+
 func TestTheUsageLog(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "usage.jsonl")
 	weir := startSelling(t, strings.Replace(sold, "tokens: {meter", "tokens: {rate: 99999 total, meter", 1), standIn, func(s *settings) { s.usageLog = path })

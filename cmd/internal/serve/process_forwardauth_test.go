@@ -131,7 +131,7 @@ func TestMistakesAboutProxiesAndModels(t *testing.T) {
 		{"-upstream APP WEIR_UPSTREAM_KEY=" + password, roomy, "needs a limiter with a keys_file"},
 		{"-upstream APP WEIR_UPSTREAM_KEY=", roomy, "WEIR_UPSTREAM_KEY is empty"},
 		{"-upstream http://a:b@" + app[len("http://"):] + " WEIR_UPSTREAM_KEY=" + password, roomy, "give one"},
-		{"-upstream APP", "limiters: {a: {rate: 1/s, meter: price}}", "needs prices"},
+		{"-upstream APP", "model_server: true\nlimiters: {a: {rate: 1/s, meter: price}}", "needs prices"},
 		{"-upstream APP", "usage_path: /usage\n" + roomy, "needs a limiter with a keys_file"},
 		{"-upstream APP", "usage_path: usage\n" + roomy, "not a plain path"},
 		{"-upstream APP", "prices: {a: {input: 0.5, output: 1}}\n" + roomy, "smaller unit"},

@@ -141,10 +141,11 @@ func (p *parser) settleEstimates() {
 	}
 }
 
-// CheckServing reports what weir serve could not do as the file says.
+// CheckServing reports what weir serve could not do as the file says. In a file with no
+// Serving settings, price is a unit like any other, for the application to report.
 func (f *File) CheckServing() error {
 	for _, l := range f.Limiters {
-		if s := l.settings["meter"]; s.Text == "price" && len(f.Serving.Prices) == 0 {
+		if s := l.settings["meter"]; s.Text == "price" && len(f.Serving.Prices) == 0 && f.Serving.First.Key != "" {
 			return f.Errorf(s.Line, "limiter %q: meter: price needs prices at the top of the file, as in prices: {MODEL: {input: 3000000, output: 15000000}}", l.Name)
 		}
 	}
