@@ -73,11 +73,12 @@ func newPending(ctx context.Context, h http.Header, cs charges) (p *Pending) {
 			p = new(Pending)
 			p.ctx.Context, p.ctx.pending, p.outer, p.header, p.open = ctx, p, outer, h, p.first[:0]
 		}
-		p.open = append(p.open, openCharge{sum: -1})
-		p.open[len(p.open)-1].hold(c)
-		p.findable = p.findable || c.countsOnce()
+		p.open = slices.Grow(p.open, 1)[:len(p.open)+1]
+		open := &p.open[len(p.open)-1]
+		open.hold(c)
+		open.sum, p.findable = -1, p.findable || c.countsOnce()
 	}
-	if p != nil { // places go back last, so that whoever takes one next finds this request paid for
+	if p != nil && len(p.open) > 1 { // places go back last, so that whoever takes one next finds this request paid for
 		slices.SortStableFunc(p.open, func(a, b openCharge) int { return a.places() - b.places() })
 	}
 	return p
