@@ -124,6 +124,18 @@ func TestAnUnknownKeyIsSaidToBeSo(t *testing.T) {
 	}
 }
 
+func TestAScriptNamesACustomerOrOneOfItsKeys(t *testing.T) {
+	s := newSite(anyone, customers(weiradmin.Customer{Name: "acme"}))
+	owners := map[string]string{"sk-1": "acme"}
+	api := s.sell(t, "0 total", weir.ByAPIKey(func(key string) string { return owners[key] }),
+		weir.WithKnownKeys(func(key string) bool { return owners[key] != "" }))
+	for _, id := range []string{"acme", "acme&kind=user", "sk-1"} {
+		want(t, s.post("action=grant&amount=1&limiter=api&id="+id), 200, `"client":"user:acme"`)
+	}
+	want(t, s.post("action=grant&amount=1&limiter=api&id=sk-2"), 422, "unknown")
+	wantQuota(t, api.Client("acme"), 0, 3)
+}
+
 func TestNoFormRunsTwice(t *testing.T) {
 	s := newSite(anyone)
 	ann := s.sell(t, "5/min, 20/calendar month").User("ann")

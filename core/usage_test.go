@@ -30,3 +30,15 @@ func TestAFailedUsageStillNamesTheRates(t *testing.T) {
 		t.Errorf("got %+v and %v, want two rates and ErrUnavailable", usage, err)
 	}
 }
+
+func TestRateIsWhatAKeysRequestsAreHeldTo(t *testing.T) {
+	own, stranger := weir.Window(9, time.Minute), weir.Window(1, time.Minute)
+	l := weir.MustNew(own, weir.ByBearer(), weir.WithAnonymous(stranger), weir.WithKnownKeys(func(key string) bool { return key != "unknown" }),
+		weir.WithRateForKey(func(key string) weir.Rate { return map[string]weir.Rate{"suspended": weir.Deny()}[key] }))
+	for key, want := range map[string]weir.Rate{"listed": own, "unknown": stranger, "suspended": weir.Deny()} {
+		rate, known, err := l.Header(key).Rate(t.Context())
+		check(t, err)
+		equal(t, "the rate of "+key, rate, want)
+		equal(t, key+" is known", known, key != "unknown")
+	}
+}

@@ -53,3 +53,11 @@ func lookup(_ context.Context, c *weiradmin.Client) error {
 	}
 	return nil
 }
+
+// customers lets support staff find an account by a part of its name.
+func customers(context.Context) (all []weiradmin.Customer, _ error) {
+	for name, account := range accounts {
+		all = append(all, weiradmin.Customer{Name: name, Plan: account.plan})
+	}
+	return all, nil
+}

@@ -32,7 +32,7 @@ func routes(limits *weir.Registry, adminPassword string) http.Handler {
 	// On a public address, keep these two paths to your own network.
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
-	mux.Handle("/admin/", weiradmin.New(limits, weiradmin.BasicAuth("admin", adminPassword), weiradmin.WithLookup(lookup)))
+	mux.Handle("/admin/", weiradmin.New(limits, weiradmin.BasicAuth("admin", adminPassword), weiradmin.WithLookup(lookup), weiradmin.WithCustomers(customers)))
 	mux.Handle("/", allowAnyOrigin(authenticate(weirhttp.Named(limits, "anonymous")(app))))
 	return http.MaxBytesHandler(mux, 1<<20)
 }
