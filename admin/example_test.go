@@ -38,7 +38,7 @@ func ExampleWithCustomers() {
 	limits := weir.NewRegistry()
 	authorize := weiradmin.BasicAuth("support", os.Getenv("ADMIN_PASSWORD"))
 
-	admin := weiradmin.New(limits, authorize, weiradmin.WithCustomers(func(ctx context.Context) ([]weiradmin.Customer, error) {
+	admin := weiradmin.New(limits, authorize, weiradmin.WithCustomers(func(context.Context) ([]weiradmin.Customer, error) {
 		return []weiradmin.Customer{{ID: "4821", Name: "Acme Ltd", Plan: "pro"}}, nil // from your database
 	}))
 	http.Handle("/admin/", admin)
