@@ -37,7 +37,7 @@ func (c *call) MarshalBinary() ([]byte, error) {
 	if c.state.CompareAndSwap(waiting, written) || c.state.Load() == written {
 		return c.arg, nil
 	}
-	return []byte{verbWithdrawn, 0, c.arg[2]}, nil // with its flag for a second key
+	return withdraw(c.arg), nil
 }
 
 // String keeps the call out of what the client's hooks print, which would race with it.

@@ -21,9 +21,9 @@ func (run) NoRetry() bool { return true }
 
 // newRun names the script by its hash, unless withSource.
 func newRun(ctx context.Context, calls []*call, withSource bool) *run {
-	args := append(make([]any, 0, 3+2*len(calls)), "evalsha", scriptHash, nil)
+	args := append(make([]any, 0, 3+2*len(calls)), "evalsha", script().hash, nil)
 	if withSource {
-		args[0], args[1] = "eval", script
+		args[0], args[1] = "eval", script().source
 	}
 	for _, c := range calls {
 		args = append(args, c.key)

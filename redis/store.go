@@ -67,6 +67,7 @@ func New(client redis.UniversalClient, opts ...Option) *Store {
 		}
 		opt(&set)
 	}
+	script() // now, and not within a call's timeout
 	s := &Store{client: client, prefix: set.prefix}
 	s.queues = queues{connect: s.connect, active: map[*redis.Client]*queue{}}
 	s.oneKey.Store(set.oneKey)

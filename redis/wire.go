@@ -1,9 +1,10 @@
 package weirredis
 
 import (
-	"cmp"
 	"encoding/binary"
 	"math"
+	"math/bits"
+	"slices"
 
 	"github.com/weir/weir/core/driver"
 )
@@ -11,8 +12,7 @@ import (
 // What passes between Go and the script. None of it is stored but the slots,
 // and the script is named by its hash, so the two sides can change together.
 
-// verbWithdrawn stands in the place of a call whose caller has left.
-const verbWithdrawn = 255
+const verbWithdrawn, periodSize = 255, 12
 
 // An answer is a status, a rule's index and eight doubles. Five more follow in a long
 // one, the milliseconds of its durations, and then five for each usage. If the call touches
@@ -30,26 +30,73 @@ func isLeased(op *driver.Op) bool {
 	return op.Plan.Holder >= 0 || op.Verb == driver.Reset || op.Verb == driver.Unthrottle
 }
 
+// What the script's takeUsual may do with a call.
+const (
+	unusual = iota
+	usualIfAdmitted
+	usualEitherWay
+)
+
+// usualnessOf says that. A refusal is usual only under one throttle, since the rules before
+// the one that refuses have been charged by then.
+func usualnessOf(op *driver.Op, counts byte) byte {
+	plan := op.Plan
+	switch {
+	case op.Verb != driver.Take || op.Report || isLeased(op) || len(plan.Rules) == 0 || (op.Entry != nil) != (plan.Quotas != nil):
+		return unusual
+	case plan.Quotas != nil && len(plan.Quotas.Rules) > bits.OnesCount8(counts): // two share a count
+		return unusual
+	case plan.Sole != nil && op.Span == 0:
+		return usualEitherWay
+	}
+	return usualIfAdmitted
+}
+
+// encode writes a call: a head of one byte for each field, any given time, the cost, the
+// throttles, the quotas in the order of their periods, any entry, and then what takeUsual
+// does not need. Lua hashes every byte and pays for every field, so a question has few.
 func encode(op *driver.Op, instants []int64) []byte {
-	b := make([]byte, 0, 72+32*len(op.Plan.Rules)+128*len(instants))
-	b = append(b, byte(op.Verb), flag(!op.Now.IsZero()), flag(isLeased(op)), flag(op.Report), flag(op.Touches())+flag(op.Entry != nil), flag(op.Restore))
-	var now int64
+	rules := op.Plan.Rules
+	var quotas, counts byte
+	for i := range rules {
+		if rules[i].IsQuota() {
+			quotas, counts = quotas+1, counts|1<<rules[i].Per
+		}
+	}
+	b := make([]byte, 0, 38+26*len(rules)+96*len(instants))
+	b = append(b, byte(op.Verb), flag(!op.Now.IsZero()), flag(isLeased(op)), usualnessOf(op, counts), byte(len(rules))-quotas, quotas, counts,
+		flag(op.Report), flag(op.Touches())+flag(op.Entry != nil), flag(op.Restore), byte(op.Plan.Longest+1))
 	if !op.Now.IsZero() {
-		now = op.Now.UnixNano()
+		b = appendSpan(b, op.Now.UnixNano())
 	}
-	b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(appendSpan(b, now), uint64(op.Cost)), uint64(op.Actual))
-	b = appendSpan(appendSpan(appendSpan(b, op.Span+op.Backlog), op.At), op.Age) // no verb has both of the first
-	b = append(binary.BigEndian.AppendUint64(b, op.Place), byte(len(op.Plan.Rules)))
-	for i := range op.Plan.Rules {
-		b = appendRule(b, &op.Plan.Rules[i], instants)
+	b = binary.LittleEndian.AppendUint64(b, math.Float64bits(float64(op.Cost)))
+	for i := range rules {
+		if !rules[i].IsQuota() {
+			b = appendThrottle(append(b, byte(i+1)), &rules[i])
+		}
 	}
-	for _, place := range op.Places {
-		b = binary.BigEndian.AppendUint64(b, place)
+	for per := int64(0); counts>>per != 0; per++ {
+		for i := range rules {
+			if rules[i].IsQuota() && rules[i].Per == per {
+				b = appendQuota(append(b, byte(i+1)), &rules[i], instants)
+			}
+		}
 	}
-	if op.Touches() {
-		b = appendPosting(b, op)
+	if op.Entry != nil {
+		b = appendPosting(b, op.Entry)
+	}
+	b = appendUint(appendSpan(b, op.Span+op.Backlog), op.Place, 8) // no verb has both of the first
+	if op.Verb > driver.Peek {
+		b = appendChange(b, op)
 	}
 	return b
+}
+
+// withdraw returns what stands in the place of a call whose caller has left.
+func withdraw(arg []byte) []byte {
+	arg = slices.Clone(arg)
+	arg[0], arg[3] = verbWithdrawn, unusual
+	return arg
 }
 
 func flag(set bool) byte {
@@ -64,41 +111,59 @@ func appendUint(b []byte, n uint64, size int) []byte {
 	return binary.BigEndian.AppendUint64(b, n<<(64-8*size))[:len(b)+size]
 }
 
-func appendPosting(b []byte, op *driver.Op) []byte {
-	entry := cmp.Or(op.Entry, &driver.Entry{})
-	b = append(appendUint(appendUint(appendUint(b, uint64(op.Amount), 8), uint64(op.Stamp), 6), op.ID, 8), byte(op.Plan.Longest+1))
-	b = appendUint(b, entry.Book, 8)
-	for _, n := range [...]uint32{entry.Round, entry.Number, entry.Done} {
-		b = appendUint(b, uint64(n), 3)
-	}
-	return append(appendUint(appendUint(b, uint64(entry.History), 6), uint64(entry.Since), 6), entry.Ledger...)
+func appendThrottle(b []byte, rule *driver.Rule) []byte {
+	b = appendSpan(appendUint(b, slotOf(&rule.Terms), 8), rule.Per)
+	return appendUint(appendUint(b, uint64(rule.Limit), 4), uint64(rule.Burst), 4)
 }
 
-func appendRule(b []byte, rule *driver.Rule, instants []int64) []byte {
-	b = appendSpan(binary.BigEndian.AppendUint64(append(b, byte(rule.Kind)), slotOf(&rule.Terms)), rule.Per)
-	b = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64(b, uint64(rule.Limit)), uint32(rule.Burst)+uint32(flag(rule.Soft))) // a quota has no burst
-	if rule.Kind != driver.Calendar {
-		return append(b, 0)
+// appendQuota gives the period around each instant and the one after, since a count may last
+// into that after a change of schedule. The size of the others follows the first.
+func appendQuota(b []byte, rule *driver.Rule, instants []int64) []byte {
+	b = append(appendUint(append(b, byte(rule.Per)), uint64(rule.Limit), 7), flag(rule.Soft))
+	if rule.Kind == driver.Total {
+		return append(appendPeriod(b, driver.Period{}), 0)
 	}
-	// A count may last into the next period, after a change of schedule.
-	b = append(b, byte(32*len(instants)))
-	for _, instant := range instants {
+	for i, instant := range instants {
 		period := rule.PeriodAround(instant)
-		for _, p := range [...]driver.Period{period, rule.PeriodAround(period.End)} {
-			b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(b, uint64(p.Begin/1e6)), uint64(p.End/1e6))
+		if b = appendPeriod(b, period); i == 0 {
+			b = append(b, byte(periodSize*(2*len(instants)-1)))
 		}
+		b = appendPeriod(b, rule.PeriodAround(period.End))
 	}
 	return b
 }
 
-// slotOf returns the number that names the counter of a rule.
+func appendPeriod(b []byte, p driver.Period) []byte {
+	return appendUint(appendUint(b, uint64(max(p.Begin, 0)/1e6), periodSize/2), uint64(max(p.End, 0)/1e6), periodSize/2)
+}
+
+func appendPosting(b []byte, entry *driver.Entry) []byte {
+	b = appendUint(b, entry.Book, 8)
+	for _, n := range [...]uint32{entry.Round, entry.Number, entry.Done} {
+		b = appendUint(b, uint64(n), 3)
+	}
+	return appendUint(appendUint(b, uint64(entry.History), 6), uint64(entry.Since), 6)
+}
+
+// appendChange ends with the places of a Renew, or the ledger of a Merge.
+func appendChange(b []byte, op *driver.Op) []byte {
+	b = appendSpan(appendSpan(appendUint(b, uint64(op.Actual), 8), op.At), op.Age)
+	b = appendUint(appendUint(appendUint(b, uint64(op.Amount), 8), uint64(op.Stamp), 6), op.ID, 8)
+	for _, place := range op.Places {
+		b = appendUint(b, place, 8)
+	}
+	if op.Entry != nil {
+		b = append(b, op.Entry.Ledger...)
+	}
+	return b
+}
+
+// slotOf returns the number that names the counter of a throttle.
 func slotOf(terms *driver.Terms) uint64 {
 	slot := uint64(terms.Per) << 4
 	switch terms.Kind {
 	case driver.InFlight:
 		slot = 0xfd << 56
-	case driver.Calendar, driver.Total:
-		slot = 0xfe << 56 // it has no counter of its own
 	case driver.Bucket:
 		slot |= 8
 	}

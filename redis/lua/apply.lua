@@ -13,7 +13,7 @@ local function makeRoom(call)
       if c.kind.lasts(c) > ZERO then rates = rates + 1 else remove(i) end
     end
   end
-  if rates >= MAX_COUNTERS then dropSoonest(call.uses) end
+  if rates >= MAX_COUNTERS then dropSoonest(call) end
 end
 
 -- counterFor returns the counter of a rule. One that is missing is made if it is
@@ -58,7 +58,7 @@ local function take(call, report)
     if rule.holds then
       holder, free, placeWait = i, itsLeft, itsWait
     else
-      if not told or itsWait > wait or itsWait == wait and (itsLeft < left or itsLeft == left and itsReset > reset) then
+      if isTighter(i, itsLeft, itsWait, itsReset, told, left, wait, reset) then
         told, left, wait, reset, full = i, itsLeft, itsWait, itsReset, itsFull
       end
       if itsReset > ZERO and (not stands or itsReset < stands) then stands = itsReset end
@@ -102,7 +102,7 @@ local function change(call)
   if call.verb == SETTLE then
     settle(call)
   elseif call.verb == RENEW then
-    kinds[LEASES].renew(places, call.ids, call.restore)
+    kinds[LEASES].renew(places, call.rest, call.restore)
   elseif call.verb == BLOCK then
     kinds[BLOCKED].extend(call.span)
   elseif call.verb == UNBLOCK then

@@ -1,49 +1,51 @@
--- A call, as wire.go writes it. Its rules are its elements.
+-- A call, as wire.go writes it. Each function but the last fills a table from one part, and
+-- returns where the next begins.
 
-local serverMs, serverNs
+local function readThrottle(rule, arg, at)
+  local index, slot, perMs, perNs, limit, burst, after = decode(THROTTLE, arg, at)
+  rule.index, rule.slot, rule.limit, rule.burst = index, slot, limit, burst
+  rule.per = duration(perMs, perNs)
+  return after
+end
 
-local function readCall(arg)
-  local verb, given, leased, reports, ledgered, restore, ms, ns, cost, actual, spanMs, spanNs, atMs, atNs, ageMs, ageNs, place, rules, at =
-    decode(CALL, arg)
-  if given == 0 then
-    if not serverMs then
-      local time = redis.call('TIME')
-      serverMs, serverNs = time[1] * 1000 + math.floor(time[2] / 1000), time[2] % 1000 * 1000
-    end
-    ms, ns = serverMs, serverNs
+local function readQuota(rule, arg, at)
+  local index, per, limit, soft, begin, ends, periods, after = decode(QUOTA, arg, at)
+  rule.index, rule.quota, rule.limit, rule.soft, rule.begin, rule.ends, rule.periods = index, per, limit, soft == 1, begin, ends, periods
+  return after
+end
+
+local function readPosting(entry, arg, at)
+  entry.book, entry.round, entry.number, entry.done, entry.history, entry.since, at = decode(POSTING, arg, at)
+  return at
+end
+
+-- readCall returns a call, whose elements are its rules. Naming a table's fields sizes it once.
+local function readCall(arg, at)
+  local verb, given, leased, _, throttles, quotas, counts, reports, ledgered, restore, longest = string.byte(arg, 1, HEAD_SIZE)
+  local cost, at = decode(COST, arg, at)
+  local call = {nil, nil, verb = verb, cost = cost, span = 0, serverClock = given == 0, reports = reports == 1, leased = leased == 1, quotas = ledgered > 0 and counts}
+  for _ = 1, throttles do
+    local rule = {index = 0, slot = '', per = 0, limit = 0, burst = 0, kind = false, holds = false}
+    at, rule.holds = readThrottle(rule, arg, at), rule.slot == PLACES_SLOT
+    call[rule.index], rule.kind = rule, kinds[rule.burst > 0 and BUCKET or rule.holds and LEASES or WINDOW]
   end
-  local call = {
-    verb = verb, serverClock = given == 0, leased = leased == 1, reports = reports == 1, ms = ms, ns = ns,
-    cost = cost, span = duration(spanMs, spanNs), place = place ~= NO_ID and place, uses = {},
-  }
+  for _ = 1, quotas do
+    local rule = {index = 0, quota = 0, limit = 0, soft = false, begin = 0, ends = 0, periods = '', granted = 0}
+    at = readQuota(rule, arg, at)
+    call[rule.index] = rule
+  end
+  if ledgered == 2 then
+    call.entry = {book = '', round = 0, number = 0, done = 0, history = 0, since = 0}
+    at = readPosting(call.entry, arg, at)
+  end
+  local spanMs, spanNs, place, at = decode(HOLDING, arg, at)
+  call.span = duration(spanMs, spanNs)
+  if place ~= NO_ID then call.place = place end
+  if longest > 0 then call.longest = call[longest] end
   if verb > PEEK then
-    call.actual, call.atMs, call.atNs, call.age = actual, atMs, atNs, duration(ageMs, ageNs)
-  end
-  for i = 1, rules do
-    local number, slot, perMs, perNs, limit, burst, more, after = decode(RULE, arg, at)
-    if number == CALENDAR or number == TOTAL then
-      call[i] = {quota = perNs, limit = limit, burst = 0, soft = burst == 1, periods = more}
-    else
-      call[i] = {kind = kinds[number], slot = slot, per = duration(perMs, perNs), limit = limit, burst = burst, holds = number == LEASES}
-    end
-    call.uses[slot], at = true, after
-  end
-  call.sole = verb == TAKE and rules == 1 and reports == 0 and leased == 0 and ledgered == 0 and call[1]
-  if verb == RENEW then call.ids, call.restore = sub(arg, at), restore == 1 end
-  if ledgered > 0 then
-    local amount, stamp, id, longest, book, round, number, done, history, since, after = decode(POSTING, arg, at)
-    call.amount, call.stamp, call.id, call.longest = amount, stamp, id, call[longest]
-    call.entry = ledgered == 2 and {book = book, round = round, number = number, done = done, history = history, since = since, ledger = sub(arg, after)}
+    local ageMs, ageNs
+    call.actual, call.atMs, call.atNs, ageMs, ageNs, call.amount, call.stamp, call.id, at = decode(CHANGE, arg, at)
+    call.age, call.rest, call.restore = duration(ageMs, ageNs), sub(arg, at), restore == 1
   end
   return call
 end
-
-local plainCalls = {} -- by their text, since those of one run often repeat
-
-local function callOf(arg)
-  if Long then return readCall(arg) end
-  plainCalls[arg] = plainCalls[arg] or readCall(arg)
-  return plainCalls[arg]
-end
-
-local fault = '' -- the text of the last that the script itself had

@@ -14,11 +14,13 @@ local function split(d)
   return (d - ns) / 1e6, ns
 end
 
+local function newLong(ms, ns)
+  local over = ns % 1e6
+  return setmetatable({ms = ms + (ns - over) / 1e6, ns = over}, Long)
+end
+
 local function duration(ms, ns)
-  if Long then
-    local over = ns % 1e6
-    return setmetatable({ms = ms + (ns - over) / 1e6, ns = over}, Long)
-  end
+  if Long then return newLong(ms, ns) end
   local d = ms * 1e6 + ns
   if d >= SMALL or d <= -SMALL then error(TOO_LONG, 0) end
   return d
@@ -43,9 +45,13 @@ local function toTime(tokens, per, part, limit)
   local p2, p1, p0 = digits(per)
   local e2, e1, e0 = digits(part)
   local x2 = tokens * p2 + e2
-  local x1 = x2 % limit * 1e6 + tokens * p1 + e1
-  local x0 = x1 % limit * 1e6 + tokens * p0 + e0
-  return duration(math.floor(x2 / limit) * 1e6 + math.floor(x1 / limit), math.floor(x0 / limit)), x0 % limit
+  local r2 = x2 % limit
+  local x1 = r2 * 1e6 + tokens * p1 + e1
+  local r1 = x1 % limit
+  local x0 = r1 * 1e6 + tokens * p0 + e0
+  local r0 = x0 % limit
+  local d = duration((x2 - r2) / limit * 1e6 + (x1 - r1) / limit, (x0 - r0) / limit)
+  return d, r0
 end
 
 -- toTokens divides d*limit + part by per, into a count and a duration that remains.

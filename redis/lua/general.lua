@@ -20,23 +20,17 @@ local function useLongDurations(on)
   ZERO = duration(0, 0)
 end
 
-local function blankAnswer(status, ms, left) return encode(ANSWER, status, 0, left or 0, ms, 0, 0, 0, 0, 0, 0) end
-
 -- question returns the answer, whether the cost fits, and the rule that is told of.
 local function question(call)
   local usage, report = '', nil
   if call.reports then
     report = function(rule, left, wait, reset, full)
       local resetMs, resetNs = split(wait > reset and not rule.holds and rule.quota ~= 0 and wait or reset)
-      usage = usage .. encode(USAGE, (rule.burst > 0 and rule.burst or rule.limit) - left, resetMs, resetNs, split(full))
+      usage = usage .. encode(USAGE, (rule.kind and rule.burst > 0 and rule.burst or rule.limit) - left, resetMs, resetNs, split(full))
     end
   end
   local told, left, wait, reset, full, backlog, blocked = take(call, report)
-  if Long then
-    return encode(ANSWER, ANSWERED_LONG, told - 1, left, nowMs, nowNs, wait.ns, reset.ns, full.ns, backlog.ns, blocked.ns) ..
-      encode(LONG_PARTS, wait.ms, reset.ms, full.ms, backlog.ms, blocked.ms) .. usage, wait == ZERO, call[told]
-  end
-  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, wait, reset, full, backlog, blocked) .. usage, wait == ZERO, call[told]
+  return verdict(told, left, wait, reset, full, backlog, blocked) .. usage, wait == ZERO, call[told]
 end
 
 -- withLedger is the counterpart of applyWithLedger, in core/internal/quota/ledger.go.
@@ -59,12 +53,12 @@ end
 -- apply changes nothing itself. It returns the answer, and then for the client's value
 -- and for its leases: nil to leave them, false to delete them, or a new value, with
 -- how many milliseconds that holds anything.
-local function apply(arg, value, leases, damaged)
+local function apply(arg, at, ms, ns, value, leases, damaged)
   if string.byte(arg) == WITHDRAWN then return blankAnswer(FAULT, 0) end
-  local call = callOf(arg)
-  readValue(value, call.ms, call.ns, call.serverClock)
+  local call = readCall(arg, at)
+  readValue(value, ms, ns, call.serverClock)
   places = call.leased and kinds[LEASES].open(leases)
-  local answer = call.amount and withLedger(call) or call.verb <= PEEK and question(call) or change(call) or blankAnswer(ANSWERED, 0)
+  local answer = call.quotas and withLedger(call) or call.verb <= PEEK and question(call) or change(call) or blankAnswer(ANSWERED, 0)
 
   local newValue, keepMs
   if changed or damaged then newValue, keepMs = writeValue(call) end
@@ -72,24 +66,24 @@ local function apply(arg, value, leases, damaged)
   return answer, newValue, keepMs
 end
 
--- This is general: apply, again as often as that throws on purpose.
-return function(arg, value, leases)
-  local damaged, results = false, {pcall(apply, arg, value, leases)}
-  while not results[1] do
-    local thrown = results[2]
-    if thrown == TOO_LONG and not Long then
+-- This is general: apply, again as often as that throws on purpose. Before apply's results
+-- comes the text of a fault, if the script has had one.
+return function(arg, at, ms, ns, value, leases)
+  local damaged, fault = false, nil
+  local returned, answer, newValue, keepMs, newLeases, leasesMs
+  repeat
+    returned, answer, newValue, keepMs, newLeases, leasesMs = pcall(apply, arg, at, ms, ns, value, leases, damaged)
+    if returned then break end
+    if answer == TOO_LONG and not Long then
       useLongDurations(true)
-    elseif thrown == CORRUPT and not damaged then
+    elseif answer == CORRUPT and not damaged then
       value, damaged = false, true
-    elseif type(thrown) == 'table' and thrown[1] == NEEDS_PERIOD then
-      results = {true, blankAnswer(PERIOD_WANTED, thrown[2])}
-      break
+    elseif type(answer) == 'table' and answer[1] == NEEDS_PERIOD then
+      returned, answer = true, blankAnswer(PERIOD_WANTED, answer[2])
     else
-      fault, results = tostring(thrown), {true, blankAnswer(FAULT, 0)}
-      break
+      returned, answer, fault = true, blankAnswer(FAULT, 0), tostring(answer)
     end
-    results = {pcall(apply, arg, value, leases, damaged)}
-  end
+  until returned
   if Long then useLongDurations(false) end
-  return unpack(results, 2, 6)
+  return fault, answer, newValue, keepMs, newLeases, leasesMs
 end

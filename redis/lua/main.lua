@@ -2,68 +2,68 @@
 -- the answers end to end, and then the text of any fault. After the clients' keys come
 -- those of their leases, for the calls that ask for them.
 
-local onlyCounter = {slot = '', ends = 0, hits = 0, newest = 0, log = '', first = 0, stop = 0, added = ''}
+local KEYS, ARGV, command, byte, pcall = KEYS, ARGV, redis.call, string.byte, pcall
+local calls = #ARGV
+local written = calls > 1 and {}
+local serverMs, serverNs, lastKeepMs, keepText, general, fault
 
--- takeAlone is general for the usual call, by the same rules but with nothing to join:
--- one rule admits the cost, and the client has no counter but that rule's. In any
--- other case it returns nothing, or throws.
-local function takeAlone(arg, value)
-  local call = callOf(arg)
-  local rule, ms, ns, c = call.sole, call.ms, call.ns, onlyCounter
-  if not rule then return end
-  local kind = rule.kind
-  nowMs, nowNs, skew, c.slot = ms, ns, 0, rule.slot
-  if value then
-    local version, lastMs, lastNs, lastSkew, slot, endMs, endNs, n, m, limit, burst, after = decode(ONE_COUNTER, value)
-    if version ~= VERSION or lastSkew ~= 0 or (lastMs - ms) * 1e6 + lastNs > ns or slot ~= rule.slot or burst ~= rule.burst
-      or #value + 1 ~= (burst > 0 and after or after + limit * RECORD_SIZE) or endNs >= 1e6 or m > MAX_COUNT then
-      return
-    end
-    kind.read(c, duration(endMs - ms, endNs - ns), n, m, limit, burst, value, after)
-  else
-    kind.start(c, rule)
-  end
-  local left, wait, reset, full, backlog = kind.try(c, rule, call.cost, true, call)
-  if wait > 0 then return end
-  local untilMs, stored = kind.write(c)
-  return encode(ANSWER, ANSWERED, 0, left, ms, ns, 0, reset, full, backlog or 0, 0), header(call) .. stored, untilMs - ms
+-- MGET reads a key of another type as missing, and SET replaces it. Each answer takes the
+-- place of its call's value.
+local values, leasesAt = command('MGET', unpack(KEYS)), calls
+
+local function readClock()
+  local time = redis.pcall('TIME')
+  if not time[1] then return time.err end -- each call that needs it then fails
+  local nanoseconds = time[2] * 1000
+  serverNs = nanoseconds % 1e6
+  serverMs = time[1] * 1000 + (nanoseconds - serverNs) / 1e6
+  return fault
 end
 
-local command, written, lastKeepMs, keepText = redis.call, {}, nil, nil
+local function read(index)
+  local key, value = KEYS[index], values[index]
+  if written and written[key] ~= nil then value = written[key] end
+  return key, value
+end
 
 local function write(key, value, keepMs, given)
   if value then
-    if keepMs < GIVEN_CLOCK_KEEP_MS and given == 1 then keepMs = GIVEN_CLOCK_KEEP_MS end
+    if given == 1 and keepMs < GIVEN_CLOCK_KEEP_MS then keepMs = GIVEN_CLOCK_KEEP_MS end
     -- Formatting is slow, and the number often repeats. It was rounded down twice.
     if keepMs ~= lastKeepMs then lastKeepMs, keepText = keepMs, string.format('%d', keepMs + 2) end
     command('SET', key, value, 'PX', keepText)
   else
     command('DEL', key)
   end
-  written[key] = value
+  if written then written[key] = value end
 end
 
--- MGET reads a key of another type as missing, and SET replaces it.
-local KEYS, ARGV, pcall, byte = KEYS, ARGV, pcall, string.byte
-local values, answers, leasesAt, general = command('MGET', unpack(KEYS)), {}, #ARGV, nil
-for i = 1, #ARGV do
-  local key, arg, leasesKey, leases, newLeases, leasesMs = KEYS[i], ARGV[i], nil, nil, nil, nil
-  local _, given, leased = byte(arg, 1, 3)
-  if leased == 1 then
-    leasesAt = leasesAt + 1
-    leasesKey, leases = KEYS[leasesAt], written[KEYS[leasesAt]]
-    if leases == nil then leases = values[leasesAt] end
+for i = 1, calls do
+  local arg, at, ms, ns = ARGV[i], HEAD_SIZE + 1
+  local _, given, leased, usual, throttles, quotas, counts = byte(arg, 1, 7)
+  if given == 1 then
+    ms, ns, at = struct.unpack(CLOCK, arg, at)
+  else
+    if not serverMs then fault = readClock() end
+    ms, ns = serverMs, serverNs
   end
-  local value = written[key]
-  if value == nil then value = values[i] end
+  local key, value = read(i)
 
-  local returned, answer, newValue, keepMs = pcall(takeAlone, arg, value)
-  if not (returned and answer) then
+  local taken, answer, newValue, keepMs
+  if usual ~= UNUSUAL then taken, answer, newValue, keepMs = pcall(takeUsual, arg, at, ms, ns, value, usual, throttles, quotas, counts) end
+  if not taken then
+    local leasesKey, leases, itsFault, newLeases, leasesMs
+    if leased == 1 then
+      leasesAt = leasesAt + 1
+      leasesKey, leases = read(leasesAt)
+    end
     general = general or loadGeneral()
-    answer, newValue, keepMs, newLeases, leasesMs = general(arg, value, leases)
+    itsFault, answer, newValue, keepMs, newLeases, leasesMs = general(arg, at, ms, ns, value, leases)
+    fault = fault or itsFault
+    if newLeases ~= nil then write(leasesKey, newLeases, leasesMs, given) end
   end
   if newValue ~= nil then write(key, newValue, keepMs, given) end
-  if newLeases ~= nil then write(leasesKey, newLeases, leasesMs, given) end
-  answers[i] = answer
+  values[i] = answer
 end
-return table.concat(answers) .. fault
+local answers = calls == 1 and values[1] or table.concat(values, '', 1, calls)
+return fault and answers .. fault or answers

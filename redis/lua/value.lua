@@ -29,8 +29,7 @@ local function remove(index)
   count = count - 1
 end
 
--- The annex is a counter that replicas of format 1 carry along without reading. Its
--- records hold entries, for whatever their counters cannot say.
+-- The annex holds entries, for whatever the counters of format 1 cannot say.
 local function readAnnex(value, first, stop, endMs)
   if (stop - first) % ENTRY_SIZE ~= 0 then corrupt() end
   for at = first, stop - 1, ENTRY_SIZE do
@@ -51,8 +50,7 @@ local function readValue(value, ms, ns, serverClock)
 
   local size = #value
   if size < HEADER_SIZE then corrupt() end
-  local version, lastMs, lastNs, lastSkew, at = decode(HEADER, value)
-  if version ~= VERSION or lastMs >= 5.6e12 or lastNs >= 1e6 or lastSkew + ms >= 5.6e12 then corrupt() end
+  local lastMs, lastNs, lastSkew = readHeader(value)
   -- When the clock steps back, the client's time goes on from where it was. Waiting for
   -- the clock to catch up would refill nothing meanwhile.
   skew, writtenMs = lastSkew, lastMs - lastSkew
@@ -61,27 +59,27 @@ local function readValue(value, ms, ns, serverClock)
   if nowMs < lastMs or nowMs == lastMs and nowNs < lastNs then nowMs, nowNs = lastMs, lastNs end
   if not serverClock then wallMs, wallNs = nowMs - skew, nowNs end
 
-  local annexFirst, annexStop, annexMs
+  local at, annexFirst, annexStop, annexMs = HEADER_SIZE + 1
   while at <= size do
-    if at + COUNTER_SIZE - 1 > size or count > MAX_COUNTERS then corrupt() end
-    local slot, endMs, endNs, n, m, limit, burst, after = decode(COUNTER, value, at)
-    at = burst > 0 and after or after + limit * RECORD_SIZE
-    if at > size + 1 or endMs - nowMs >= 3.5e12 or endNs >= 1e6 or m > MAX_COUNT then corrupt() end
+    if count > MAX_COUNTERS then corrupt() end
+    local slot, endMs, endNs, n, m, limit, burst, first, stop = readCounter(value, at)
     if slot == ANNEX_SLOT then
-      annexFirst, annexStop, annexMs = after, at, endMs
+      annexFirst, annexStop, annexMs = first, stop, endMs
     elseif slot == LEDGER_SLOT then
-      ledgerText, ledgerMs = sub(value, after, at + 1 - n), endMs - 1
+      ledgerText, ledgerMs = sub(value, first, carried(n, stop) - 1), endMs - 1
     else
       local kind = kinds[burst > 0 and BUCKET or slot == BLOCK_SLOT and BLOCKED or WINDOW]
-      kind.read(add(kind, slot), duration(endMs - nowMs, endNs - nowNs), n, m, limit, burst, value, after)
+      kind.read(add(kind, slot), fromStamp(endMs, endNs), n, m, limit, burst, value, first)
     end
+    at = stop
   end
   if annexFirst then readAnnex(value, annexFirst, annexStop, annexMs) end
 end
 
 -- dropSoonest drops the counter of a rate that ends first, but for those in use.
-local function dropSoonest(inUse)
-  local victim, soonest
+local function dropSoonest(call)
+  local inUse, victim, soonest = {}
+  for _, rule in ipairs(call) do inUse[rule.slot or ''] = true end
   for i = 1, count do
     local c = counters[i]
     local lasts = c.kind.lasts(c)
@@ -93,7 +91,7 @@ end
 -- writeValue returns the client in hand, or false if it holds nothing, and for how
 -- many milliseconds it does.
 local function writeValue(call)
-  local value, annex, rates = header(call), foreign and foreignMs > nowMs and foreign, 0
+  local value, annex, rates = header(), foreign and foreignMs > nowMs and foreign, 0
   local lastMs, annexMs = 0, annex and foreignMs or 0
   for i = 1, count do
     local c = counters[i]
@@ -104,18 +102,13 @@ local function writeValue(call)
   end
   local hasLedger = ledgerText and ledgerMs > nowMs
   if rates + (annex and 1 or 0) + (hasLedger and 1 or 0) > MAX_COUNTERS then -- each counts as a rate, to format 1
-    dropSoonest(call.uses)
+    dropSoonest(call)
     return writeValue(call)
   end
   if hasLedger then
-    local padding = -#ledgerText % RECORD_SIZE
-    value = value .. encode(COUNTER, LEDGER_SLOT, ledgerMs + 1, 0, 2 + padding, 1, (#ledgerText + padding) / RECORD_SIZE, 0) ..
-      ledgerText .. string.rep('\0', padding)
-    lastMs = math.max(lastMs, ledgerMs)
+    local before, after = carrier(LEDGER_SLOT, #ledgerText, ledgerMs)
+    value, lastMs = value .. before .. ledgerText .. after, math.max(lastMs, ledgerMs)
   end
-  if annex then
-    value = value .. encode(COUNTER, ANNEX_SLOT, annexMs + 1, 0, 2, 1, #annex / RECORD_SIZE, 0) .. annex
-    lastMs = math.max(lastMs, annexMs)
-  end
+  if annex then value, lastMs = value .. carrier(ANNEX_SLOT, #annex, annexMs) .. annex, math.max(lastMs, annexMs) end
   return #value > HEADER_SIZE and lastMs >= nowMs and value, lastMs - nowMs
 end

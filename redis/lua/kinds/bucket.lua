@@ -56,7 +56,8 @@ definitions[BUCKET] = function()
 
   -- timeToRefill is how long whole + part/per tokens take, rounded up.
   local function timeToRefill(per, limit, whole, part)
-    return (toTime(whole, per, part + (limit - 1), limit))
+    local time = toTime(whole, per, part + (limit - 1), limit)
+    return time
   end
 
   -- maxAbove is the most that a bucket remembers above its burst.
@@ -67,34 +68,33 @@ definitions[BUCKET] = function()
   end
 
   -- adopt keeps what was spent. Until now, the bucket has refilled at the old pace.
-  local function adopt(c, rule)
+  local function adopt(c, rule, call)
     local whole, part, hidden, debt = level(c, rule.per, 0)
     local most = maxAbove(rule.per, rule.limit)
     if debt > most then whole, debt = whole - (debt - most), most end
     whole, part, hidden, debt = hiding(math.max(0, whole + (part == ZERO and 0 or 1) - debt - rule.burst), whole, part, debt)
     c.limit, c.burst = rule.limit, rule.burst
     setLevel(c, rule.per, whole, part, math.min(hidden, most - debt), debt)
+    changed = changed or call.verb == TAKE -- even a refused client is on its new rate from now on
   end
 
   function bucket.try(c, rule, cost, records, call)
     local per, limit, burst = rule.per, rule.limit, rule.burst
-    if c.limit ~= limit or c.burst ~= burst then
-      -- Even a refused client is on its new rate from now on.
-      adopt(c, rule)
-      changed = changed or call.verb == TAKE
-    end
+    if c.limit ~= limit or c.burst ~= burst then adopt(c, rule, call) end
     local whole, part, hidden, debt = level(c, per, c.hidden)
     local left, wait, reset, backlog = burst - whole - (part == ZERO and 0 or 1), ZERO, ZERO, ZERO
     if cost > left then
       wait = timeToRefill(per, limit, whole + cost - burst, part)
     elseif records then
-      backlog = hidden > 0 and toTime(whole, per, part, limit) or c.ends > ZERO and c.ends or ZERO
+      if hidden > 0 then backlog = toTime(whole, per, part, limit) elseif c.ends > ZERO then backlog = c.ends end
       left, whole, changed = left - cost, whole + cost, true
       setLevel(c, per, whole, part, hidden, debt)
     end
     if left == burst then return left, wait, reset, ZERO, backlog end
-    local full = hidden > 0 and timeToRefill(per, limit, whole, part) or c.fraction > 0 and c.ends + 1 or c.ends
-    return left, wait, timeToRefill(per, limit, 0, part == ZERO and per or part), full, backlog
+    local full
+    if hidden > 0 then full = timeToRefill(per, limit, whole, part) else full = bucket.lasts(c) end
+    reset = timeToRefill(per, limit, 0, part == ZERO and per or part)
+    return left, wait, reset, full, backlog
   end
 
   function bucket.force(c, rule, cost, age)

@@ -2,7 +2,7 @@
 -- c.ends. The older records stay encoded, so that a call reads only those it needs:
 -- they are in c.log from c.first up to c.stop, and then in c.added.
 definitions[WINDOW] = function()
-  local MAX_EXACT, MAX_FORCED = 100, 128
+  local MAX_FORCED = 128
   local window = {}
 
   function window.read(c, ends, hits, newest, records, _, log, first)
@@ -27,7 +27,7 @@ definitions[WINDOW] = function()
   local function readRecord(c, rule, at)
     if at >= c.stop then corrupt() end
     local ms, ns, hits = decode(RECORD, c.log, at)
-    local ends = duration(ms - nowMs, ns - nowNs)
+    local ends = fromStamp(ms, ns)
     if hits == 0 or hits > c.hits - c.newest or not (ends < rule.per) then corrupt() end
     return ends, hits
   end
@@ -40,11 +40,12 @@ definitions[WINDOW] = function()
   -- expire returns how long the oldest record that remains still counts.
   local function expire(c, rule)
     if c.ends > rule.per then corrupt() end
-    while c.hits > c.newest do
+    local oldest
+    while not oldest and c.hits > c.newest do
       local ends, hits = readRecord(c, rule, c.first)
-      if ends > ZERO then return ends end
-      c.hits, c.first = c.hits - hits, c.first + RECORD_SIZE
+      if ends > ZERO then oldest = ends else c.hits, c.first = c.hits - hits, c.first + RECORD_SIZE end
     end
+    if oldest then return oldest end
     if c.first ~= c.stop then corrupt() end
     return c.hits > 0 and c.ends or ZERO
   end
@@ -52,40 +53,40 @@ definitions[WINDOW] = function()
   -- endOfHit returns how long the nth oldest hit still counts.
   local function endOfHit(c, rule, nth)
     if nth > c.hits - c.newest then return c.ends end
-    local at = c.first
-    while true do
-      local ends, hits = readRecord(c, rule, at)
+    local at, ends, hits = c.first
+    while nth > 0 do
+      ends, hits = readRecord(c, rule, at)
       if not (ends > ZERO) then corrupt() end
       nth, at = nth - hits, at + RECORD_SIZE
-      if nth <= 0 then return ends end
     end
+    return ends
   end
 
   -- intoGrain returns how far a time is into its grain, the span within which hits
   -- share a record, and the length of that.
   local function intoGrain(rule, ms, ns)
     if rule.limit <= MAX_EXACT then return 0, 1 end
-    -- The calls of one run mostly share their rules and their time.
-    if rule.grainMs ~= ms or rule.grainNs ~= ns then
-      local perMs, perNs = split(rule.per)
-      local grain, into = perMs * 1e4 + math.floor(perNs / 100), ms
-      for _ = 1, 6 do into = into % grain * 10 end
-      rule.grainMs, rule.grainNs, rule.grain, rule.into = ms, ns, grain, (into + ns) % grain
-    end
-    return rule.into, rule.grain
+    local perMs, perNs = split(rule.per)
+    local grain = perMs * 1e4 + (perNs - perNs % 100) / 100
+    -- Each product is exact: ten grains are below 2^53.
+    return ((((((ms % grain * 10) % grain * 10) % grain * 10) % grain * 10) % grain * 10) % grain * 10 + ns) % grain, grain
   end
 
   local function charge(c, rule, hits, mayClose)
     local per, newest = rule.per, c.newest
-    if newest > 0 and mayClose and per - c.ends > ZERO + intoGrain(rule, nowMs, nowNs) then
-      c.added, newest = record(c.ends, newest), 0
+    if newest > 0 and mayClose then
+      local into = intoGrain(rule, nowMs, nowNs)
+      if per - c.ends > ZERO + into then
+        c.added = record(c.ends, newest)
+        newest = 0
+      end
     end
     c.ends, c.hits, c.newest, changed = per, c.hits + hits, newest + hits, true
   end
 
   function window.try(c, rule, cost, records)
-    local wait, reset = ZERO, expire(c, rule)
-    local over = c.hits + cost - rule.limit
+    local reset = expire(c, rule)
+    local wait, over = ZERO, c.hits + cost - rule.limit
     if over > 0 then
       wait = endOfHit(c, rule, over)
     elseif records then

@@ -32,13 +32,19 @@ local function readCalendars(l)
   return differs, others
 end
 
+-- calendarEntry also returns the wall time until which that must be kept.
+local function calendarEntry(c, per)
+  local longest = longestPeriod(per)
+  return encode(CALENDAR_ENTRY, CALENDAR, 254, per, 0, c.used, c.ends, c.begin, 0), c.ends + longest
+end
+
 local function writeCalendars(l, others)
   foreign, foreignMs = others, others and foreignMs or 0
   for per = 1, 4 do
     local c = l[per]
     if c and c.used > 0 then
-      foreign = (foreign or '') .. encode(ENTRY, CALENDAR, '\254\0\0\0\0\0' .. string.char(per, 0), c.used, c.ends, c.begin, 0)
-      foreignMs = max(foreignMs, c.ends + longestPeriod(per) + nowMs - wallMs)
+      local entry, untilMs = calendarEntry(c, per)
+      foreign, foreignMs = (foreign or '') .. entry, max(foreignMs, untilMs + nowMs - wallMs)
     end
   end
 end

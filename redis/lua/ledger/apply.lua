@@ -4,15 +4,6 @@
 local l, others, stamp
 local book, bookAt, bookStop -- the call's, and where it is in l.books
 
-local function quotasOf(call)
-  local quotas = 0
-  for i = 1, #call do
-    local per = call[i].quota
-    if per and quotas % 2 ^ (per + 1) < 2 ^ per then quotas = quotas + 2 ^ per end
-  end
-  return quotas
-end
-
 -- findBook relies on ids being random, so that none stands in another field.
 local function findBook(id)
   bookAt = string.find(l.books, id, 1, true)
@@ -44,7 +35,7 @@ local function use(call, per)
 end
 
 local function charge(call, amount)
-  local quotas = quotasOf(call)
+  local quotas = call.quotas
   for per = 0, 4 do
     if quotas % 2 ^ (per + 1) >= 2 ^ per then use(call, per) end
   end
@@ -65,7 +56,7 @@ local function enter(call)
   if entry then
     if findBook(entry.book) then
       if isNew and not isCurrent(call, book.opened) or not admit(book, entry) then return STALE, false end
-    elseif not isNew or not open(entry, quotasOf(call)) then
+    elseif not isNew or not open(entry, call.quotas) then
       return STALE, false
     end
     touch(book, l.now)
@@ -80,7 +71,7 @@ local function enter(call)
     for _, rule in ipairs(call) do
       if rule.quota then l[rule.quota] = dated(l[rule.quota], rule, when, l.now) end
     end
-    post(l, quotasOf(call), when, call.amount)
+    post(l, call.quotas, when, call.amount)
   end
   return APPLIED, true
 end
@@ -127,7 +118,7 @@ local function reset(call)
 end
 
 local function merge(call)
-  local sound, other = pcall(decodeLedger, call.entry and call.entry.ledger)
+  local sound, other = pcall(decodeLedger, call.rest)
   if not (call.entry and sound and pcall(booksOf, other)) then return STALE, false end
   select(2, loadMerge())(l, other)
   forget(l)
@@ -154,15 +145,7 @@ end
 -- try is as a kind's.
 function verbs.try(rule, cost, records)
   local c = adopted(l[rule.quota], rule, l.now)
-  local renews, used = quotaKinds[rule.quota].renews(c, rule, l.now), max(c.used, 0)
-  local left, wait, reset = rule.limit + c.granted + c.carried - used, ZERO, renews and duration(renews - wallMs, -wallNs) or ZERO
-  rule.granted = c.granted + c.carried
-  if cost > left and not rule.soft then
-    wait = renews and reset or duration(CENTURY_MS, 0)
-  elseif records then
-    left, used = left - cost, used + cost
-  end
-  return left, wait, reset, used > 0 and reset or ZERO
+  return judge(c, rule, cost, records, quotaKinds[rule.quota].renews(c, rule, l.now))
 end
 
 -- finish charges a Take that fits, and saves a ledger that has changed. It returns the stamp,

@@ -1,15 +1,20 @@
 -- One record, and forgetting them.
 
-local function touch(b, now) b.age = floor(max(0, now - b.made) / 1000) end
+local function touch(b, now)
+  local age = now - b.made
+  b.age = age > 0 and (age - age % 1000) / 1000 or 0
+end
 
 local function admit(b, entry)
-  local index, bit = floor(entry.number / 8) - b.floor, 2 ^ (entry.number % 8)
-  local applied = b.applied
+  local shift, applied = entry.number % 8, b.applied
+  local index, bit = (entry.number - shift) / 8 - b.floor, 2 ^ shift
   local bits = index >= 0 and string.byte(applied, index + 1) or 0
   if entry.round ~= b.round or index < 0 or bits % (2 * bit) >= bit then return false end
   if index > #applied then applied = applied .. string.rep('\0', index - #applied) end
-  local done = max(0, floor(entry.done / 8) - b.floor)
-  b.floor, b.applied, b.writes = b.floor + done, sub(applied, done + 1, index) .. string.char(bits + bit) .. sub(applied, index + 2), b.writes + 1
+  local done = (entry.done - entry.done % 8) / 8 - b.floor
+  if done < 0 then done = 0 end
+  b.floor, b.applied, b.writes = b.floor + done, string.char(bits + bit), b.writes + 1
+  if done < index or index + 1 < #applied then b.applied = sub(applied, done + 1, index) .. b.applied .. sub(applied, index + 2) end
   return true
 end
 

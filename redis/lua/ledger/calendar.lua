@@ -7,17 +7,22 @@ do
   quotaKinds[1], quotaKinds[2], quotaKinds[3], quotaKinds[4] = calendar, calendar, calendar, calendar
 
   function calendar.begins(rule, stamp)
-    for at = 1, #rule.periods, 16 do
-      local begin, ends = decode('>i8i8', rule.periods, at)
-      if begin <= stamp and stamp < ends then return max(begin, 0), ends end
+    local begin, ends, at = rule.begin, rule.ends, 1
+    while stamp < begin or stamp >= ends do
+      if at > #rule.periods then error({NEEDS_PERIOD, stamp}) end
+      begin, ends, at = decode(PERIOD, rule.periods, at)
     end
-    error({NEEDS_PERIOD, stamp})
+    return begin, ends
   end
+
+  -- isSteady reports whether a count began with the present period, and has been charged since.
+  function calendar.isSteady(c, begin, now) return c.begin == begin and c.last >= begin and c.last > 0 and c.last <= now end
 
   -- renew returns c itself if nothing is due, and else a new count.
   function calendar.renew(c, rule, now)
     local begin, ends = calendar.begins(rule, now)
     if not c then return newCount(begin, ends, 0) end
+    if calendar.isSteady(c, begin, now) then return c end
     local early = begin < c.ends
     if c.begin > now then
       c = copyOf(c)
@@ -39,9 +44,12 @@ do
 
   function calendar.renews(c, rule, now)
     local _, ends = calendar.begins(rule, now)
-    if c.hastened == 1 and ends < c.ends then return select(2, calendar.begins(rule, c.ends - 1)) end
+    if c.hastened == 1 and ends < c.ends then _, ends = calendar.begins(rule, c.ends - 1) end
     return ends
   end
 
-  function calendar.lapses(c, per) return c.last >= c.ends and c.last + 2 * longestPeriod(per) or c.ends + longestPeriod(per) end
+  function calendar.lapses(c, per)
+    local longest = longestPeriod(per)
+    return c.last >= c.ends and c.last + 2 * longest or c.ends + longest
+  end
 end

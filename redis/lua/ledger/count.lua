@@ -46,6 +46,20 @@ local function adopted(c, rule, now)
   return fresh
 end
 
+-- judge is as a kind's try, for a count that is up to date. renews is when it is next cleared, if ever.
+local function judge(c, rule, cost, records, renews)
+  local used, wait, reset = c.used > 0 and c.used or 0, ZERO, ZERO
+  local left = rule.limit + c.granted + c.carried - used
+  if renews then reset = duration(renews - wallMs, -wallNs) end
+  if cost > left and not rule.soft then
+    if renews then wait = reset else wait = duration(CENTURY_MS, 0) end
+  elseif records then
+    left, used = left - cost, used + cost
+  end
+  rule.granted = c.granted + c.carried
+  return left, wait, reset, used > 0 and reset or ZERO
+end
+
 local function spanAt(c, stamp) return stamp >= c.earlier.begin and (stamp < c.begin and c.earlier or c) end
 
 local function postToCount(c, stamp, amount, isGrant)

@@ -1,7 +1,10 @@
+-- A total's count never starts afresh. It ends a century after it was last used.
+local function prolong(c, now) c.last, c.ends = c.last < now and c.last or now, now + CENTURY_MS end
+
 quotaKinds[0] = {
   renew = function(c, _, now)
     c = copyOf(c)
-    c.last, c.ends = min(c.last, now), now + CENTURY_MS
+    prolong(c, now)
     return c
   end,
   renews = function() end,
