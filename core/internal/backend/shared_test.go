@@ -91,6 +91,7 @@ func TestManyLimitersOnOneStore(t *testing.T) {
 		time.Sleep(1100 * time.Millisecond)
 		equal(s, "probes in a second", s.calls.Load(), 4)
 		s.recover()
+		time.Sleep(2 * time.Second) // in which a failure would be of the same outage
 		equal(s, "lines for the outage and its end", log.count("\n"), 2)
 		equal(s, "Degraded", s.acquire(limiters[999].Key("b"), 1, "").Degraded, false)
 	})
@@ -116,6 +117,7 @@ func TestRecoveryOutlastsPanics(t *testing.T) {
 			s.recover()
 			s.wantUsed(5 * outage)
 			equal(s, "BreakerOpen", s.limits.Status().BreakerOpen, false)
+			time.Sleep(2 * time.Second)
 			equal(s, "recoveries", log.count("has recovered"), outage)
 		}
 	}, log.option(), observer)

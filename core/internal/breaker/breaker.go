@@ -24,6 +24,9 @@ const (
 	threshold = 3
 	// probeEvery is the pause between checks on a server that has failed.
 	probeEvery = 250 * time.Millisecond
+	// relapse is how soon after a recovery a failure is still of the same outage. A client may
+	// repeat a stale error meanwhile: go-redis does for a second, for any further connection.
+	relapse = 2 * time.Second
 	// maxConnect bounds what a probe is given, on top of the timeout, to connect.
 	maxConnect = 3 * time.Second
 )
@@ -44,18 +47,23 @@ type Circuit struct {
 // A Panel has the breakers of one store, for all limiters that use it. It is
 // safe for concurrent use.
 //
-// A circuit has a breaker from its first failed call until a probe succeeds,
-// and the store's outage lasts while any has. Probes run in the background, so
-// no request pays for one, and their timers do not keep the Panel alive.
+// A circuit has a breaker from its first failed call until a probe succeeds, and
+// the store's outage is over once none has had one for a while. Probes run in the
+// background, so no request pays for one, and their timers do not keep the Panel alive.
 type Panel struct {
 	troubled  atomic.Bool  // there are breakers
 	abandoned atomic.Int64 // calls that outlived their wait and have yet to return
 
 	mu       sync.Mutex
 	breakers map[Circuit]*breaker
-	since    time.Time
-	cause    error                 // the failure that began the outage
-	told     map[*slog.Logger]bool // who has heard of it
+	outage   *outage // nil if there is none, and so no breaker
+}
+
+type outage struct {
+	since      time.Time
+	cause      error                 // the failure that began it
+	told       map[*slog.Logger]bool // who has heard of it
+	recoveries int                   // how often the last breaker has gone
 }
 
 type breaker struct {
@@ -132,15 +140,14 @@ func (p *Panel) Succeeded(c Circuit) {
 func (p *Panel) Failed(c Circuit, cause error, probe ...Call) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.breakers) == 0 {
-		p.breakers, p.told = map[Circuit]*breaker{}, map[*slog.Logger]bool{}
-		p.since, p.cause = time.Now(), cause
-		p.troubled.Store(true)
+	if p.outage == nil {
+		p.breakers, p.outage = map[Circuit]*breaker{}, &outage{since: time.Now(), cause: cause, told: map[*slog.Logger]bool{}}
 	}
 	b := p.breakers[c]
 	if b == nil {
 		b = new(breaker)
 		p.breakers[c] = b
+		p.troubled.Store(true)
 		p.scheduleProbe(c)
 	}
 	b.streak++
@@ -151,13 +158,14 @@ func (p *Panel) Failed(c Circuit, cause error, probe ...Call) {
 // of it. The logger will also hear of its end.
 func (p *Panel) Report(logger *slog.Logger, attributes []slog.Attr) {
 	p.mu.Lock()
-	first, cause := len(p.breakers) > 0 && !p.told[logger], p.cause
+	o := p.outage
+	first := o != nil && !o.told[logger]
 	if first {
-		p.told[logger] = true
+		o.told[logger] = true
 	}
 	p.mu.Unlock()
 	if first {
-		Log(logger, slog.LevelError, "weir: the store is failing", append(slices.Clip(attributes), slog.Any("error", cause))...)
+		Log(logger, slog.LevelError, "weir: the store is failing", append(slices.Clip(attributes), slog.Any("error", o.cause))...)
 	}
 }
 
@@ -183,13 +191,21 @@ func (p *Panel) probe(c Circuit) {
 	}
 
 	p.mu.Lock()
-	delete(p.breakers, c)
-	told, lasted := p.told, time.Since(p.since).Round(time.Millisecond)
-	if len(p.breakers) > 0 {
-		told = nil
-	} else {
-		p.told, p.cause = nil, nil
+	defer p.mu.Unlock()
+	if delete(p.breakers, c); len(p.breakers) == 0 {
 		p.troubled.Store(false)
+		p.outage.recoveries++
+		o, recovery, lasted := p.outage, p.outage.recoveries, time.Since(p.outage.since).Round(time.Millisecond)
+		clock.After(relapse, p, func(p *Panel) { p.endOutage(o, recovery, lasted) })
+	}
+}
+
+// endOutage logs the end of o, unless a call has failed since the given recovery.
+func (p *Panel) endOutage(o *outage, recovery int, lasted time.Duration) {
+	var told map[*slog.Logger]bool
+	p.mu.Lock()
+	if len(p.breakers) == 0 && o.recoveries == recovery {
+		told, p.outage = o.told, nil
 	}
 	p.mu.Unlock()
 	for logger := range told {

@@ -123,10 +123,31 @@ func TestOutageLastsUntilEveryServerIsBack(t *testing.T) {
 
 			trip(p, first, a.probe)
 			report()
-			pass(probeEvery)
+			pass(probeEvery + relapse)
 			log.want(t, slog.LevelError, slog.LevelInfo, slog.LevelError, slog.LevelInfo)
 		})
 	}
+}
+
+func TestRelapseIsTheSameOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, s, log := new(Panel), new(server), new(logbook)
+		logger := slog.New(log)
+		for _, down := range []time.Duration{0, 0, 2 * relapse, 0} {
+			s.up.Store(false)
+			trip(p, first, s.probe)
+			p.Report(logger, nil)
+			pass(down)
+			s.up.Store(true)
+			if pass(probeEvery); p.Troubled() || p.Open(first) {
+				t.Error("calls are turned away from a server that answers")
+			}
+			pass(relapse - time.Millisecond)
+			log.want(t, slog.LevelError)
+		}
+		pass(time.Millisecond)
+		log.want(t, slog.LevelError, slog.LevelInfo)
+	})
 }
 
 func TestProbeNeedsEachCallInTime(t *testing.T) {
