@@ -226,7 +226,9 @@ func TestMeteringAgreesEverywhere(t *testing.T) {
 			default:
 				span := h.pause(wait)
 				h.note("advance %v", span)
-				clock.Advance(span)
+				if clock.Advance(span); h.elapsed >= century && h.elapsed-span < century {
+					open = nil // a total is forgotten after a century, which no request outlives
+				}
 			}
 			if got[0] != got[1] || got[0] != got[2] {
 				t.Fatalf("seed %d:\n%smemory    %s\nweirstore %s\nRedis     %s", seed, &h.log, got[0], got[1], got[2])

@@ -33,7 +33,7 @@ func TestEverySectionPrintsATable(t *testing.T) {
 			}
 			args := []string{"-run", "^" + s.name + "$"}
 			switch s.name {
-			case "redis", "redis-distant", "redis-metered":
+			case "redis", "redis-cpu", "redis-distant", "redis-metered":
 				testenv.Program(t, "redis-server")
 			case "wrk":
 				testenv.Program(t, "wrk")

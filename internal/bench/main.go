@@ -50,6 +50,7 @@ var sections = []section{
 	{"new-key", (*bench).newKey},
 	{"stalls", (*bench).stalls},
 	{"redis", (*bench).redis},
+	{"redis-cpu", (*bench).redisCPU},
 	{"redis-distant", (*bench).redisDistant},
 	{"redis-metered", (*bench).redisMetered},
 	{"wrk", (*bench).wrk},

@@ -36,7 +36,7 @@ var sharedContenders = []struct {
 }
 
 func (b *bench) redis() error {
-	if err := b.raceRedis("Redis, 64 concurrent callers", allAllowed, 0, floor{bucket: 1.7, window: 1.7}); err != nil {
+	if err := b.raceRedis("Redis, 64 concurrent callers", allAllowed, 0, floor{bucket: 1.8, window: 1.8}); err != nil {
 		return err
 	}
 	return b.raceRedis("Redis, a flood from clients already refused", allRefused, 0, floor{bucket: 20, window: 20})
