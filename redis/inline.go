@@ -37,7 +37,7 @@ var (
 	declaration = regexp.MustCompile(`^(?:local|for) (\w+(?:, \w+)*)`)
 	assignment  = regexp.MustCompile(`^(local )?([\w., ]+) = (.*)$`)
 	invocation  = regexp.MustCompile(`([\w.]+)\(`)
-	variable    = regexp.MustCompile(`^[a-z]\w*$`)
+	simple      = regexp.MustCompile(`^[\w.]+$`)
 	reference   = regexp.MustCompile(`'[^']*'|\b[A-Za-z_]\w*(?:\.\w+)*`) // or a string, to pass it by
 )
 
@@ -146,7 +146,10 @@ func (in *inliner) copyOf(f function, arguments []string, targets string) (lines
 		names[name] = fmt.Sprint(name, "_", in.copies)
 	}
 	for i, name := range f.parameters {
-		if variable.MatchString(arguments[i]) && !slices.Contains(assigned, name) && !slices.Contains(assigned, arguments[i]) {
+		// An argument that the call cannot change needs no copy.
+		table, _, isField := strings.Cut(arguments[i], ".")
+		if simple.MatchString(arguments[i]) && !slices.Contains(assigned, name) && !slices.Contains(assigned, arguments[i]) &&
+			(!isField || !slices.Contains(arguments, table)) {
 			names[name] = arguments[i]
 		} else {
 			lines = append(lines, "local "+names[name]+" = "+arguments[i])

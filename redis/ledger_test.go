@@ -2,6 +2,7 @@ package weirredis_test
 
 import (
 	"cmp"
+	"fmt"
 	"reflect"
 	"testing"
 	"time"
@@ -31,20 +32,29 @@ func (h *history) quotaPlan() *driver.Plan {
 }
 
 // The script and the Go arithmetic give the same answers, and the same ledger to the byte, to
-// entries that fit and that do not, to merges of earlier copies, and to a clock that jumps.
+// entries that fit and that do not, to merges of earlier copies, and to a clock that jumps. The
+// script's small part stores just what its general part would.
 func TestLedgerAgreesWithReference(t *testing.T) {
-	stores := [2]weir.Store{new(weirtest.Store), weirredis.New(startServer(t).admin)}
-	statuses, longest := map[driver.Status]int{}, 0
+	s := startServer(t)
+	stores := [3]weir.Store{
+		new(weirtest.Store), weirredis.New(s.countingGeneral()),
+		weirredis.New(s.editing("if usual ~= 0 then", "if false then"), weirredis.WithPrefix("general:")),
+	}
+	statuses, longest, calls := map[driver.Status]int{}, 0, 0
 	for seed := range *histories {
 		h, key := newHistory(3<<32+seed), keyOf(int(seed))
 		plans := []*driver.Plan{h.quotaPlan(), h.quotaPlan(), h.quotaPlan()}[:pick(h, 1, 2, 3)]
+		calm := seed%2 == 1 // mostly Takes under one plan, which are usual
+		if calm {
+			plans = plans[:1]
+		}
 		now, books, copies := time.Date(2030, 1, 30, 22, 0, 0, 0, time.UTC), pick(h, 2, 6, 200), [][]byte{nil}
 		numbers, stamps := map[uint64]uint32{}, []int64{0}
 		for range 300 {
 			plan := h.IntN(len(plans))
 			book := uint64(h.IntN(books)*len(plans)+plan+1) * 0x9e3779b97f4a7c15
 			number := numbers[book] + pick[uint32](h, 0, 0, 0, 0, 0, 1, 30)
-			op := driver.Op{Now: now, Plan: plans[plan], Cost: 1 + h.Int64N(20), Report: true, Entry: &driver.Entry{
+			op := driver.Op{Now: now, Plan: plans[plan], Cost: 1 + h.Int64N(20), Report: h.IntN(5) == 0, Entry: &driver.Entry{
 				Book: book, Round: uint32(h.IntN(30) / 29), Number: number, Done: max(numbers[book], 9) - 9,
 				History: pick[int64](h, 0, 0, 0, 0, 40), Since: now.UnixMilli() + 1000,
 			}}
@@ -53,6 +63,9 @@ func TestLedgerAgreesWithReference(t *testing.T) {
 			}
 			switch n := h.IntN(100); {
 			case n < 40:
+			case calm && h.IntN(6) > 0:
+				now = now.Add(h.span(1, time.Minute))
+				op.Now = now
 			case n < 45:
 				op.Verb = driver.Peek
 			case n < 60:
@@ -81,7 +94,7 @@ func TestLedgerAgreesWithReference(t *testing.T) {
 				continue
 			}
 			h.note("%+v with %+v under %v", op, op.Entry, op.Plan.Rules)
-			var got [2]driver.Result
+			var got [3]driver.Result
 			for i, store := range stores {
 				var err error
 				if got[i], err = store.Apply(t.Context(), key, op); err != nil {
@@ -91,14 +104,23 @@ func TestLedgerAgreesWithReference(t *testing.T) {
 					got[i].At, got[i].Usage = 0, nil
 				}
 			}
-			if !reflect.DeepEqual(got[0], got[1]) {
-				t.Fatalf("seed %d:\n%sreference %+v\nRedis     %+v", seed, &h.log, got[0], got[1])
+			if !reflect.DeepEqual(got[0], got[1]) || !reflect.DeepEqual(got[0], got[2]) {
+				t.Fatalf("seed %d:\n%sreference %+v\nRedis     %+v\ngeneral   %+v", seed, &h.log, got[0], got[1], got[2])
 			}
+			name := fmt.Sprintf("v1:api:%x", key.Client)
+			if values := s.admin.MGet(t.Context(), "weir:"+name, "general:"+name).Val(); values[0] != values[1] {
+				t.Fatalf("seed %d:\n%sstored  %x\ngeneral %x", seed, &h.log, values[0], values[1])
+			}
+			calls++
 			statuses[got[0].Status]++
 			copies, stamps, longest = append(copies, got[0].Ledger), append(stamps, got[0].Stamp), max(longest, len(got[0].Ledger))
 		}
 	}
 	if len(statuses) != 4 || statuses[driver.Applied] < 2*statuses[driver.Stale] || longest < 2900 || longest > 3315 {
 		t.Errorf("the statuses were %v, and the longest ledger had %d bytes", statuses, longest)
+	}
+	usual := calls - s.calls("echo")
+	if t.Logf("%d of %d calls were usual", usual, calls); usual < calls/50 {
+		t.Error("too few were, so this test shows little of that part")
 	}
 }

@@ -23,25 +23,15 @@ type program struct{ source, hash string }
 // decision. So the script has two parts, from the same sources. The usual call runs a small one,
 // whose functions are all in line. Only another call loads the general one.
 var script = sync.OnceValue(func() program {
-	source := assemble(general())
+	common, ledger := join("shared", "duration", "client", "kinds/*", "call", "answer"),
+		join("ledger/count", "ledger/calendar", "ledger/total", "ledger/encoding", "ledger/ledger", "ledger/book", "ledger/annex")
+	// Each file uses only those before it.
+	source := withConstants(inline(join("usual"), withShortDurations(common+ledger)) +
+		"local function loadGeneral()\n" + common + join("value") +
+		"local function loadLedger()\n" + ledger + join("ledger/merge", "ledger/apply") + "end\n" +
+		join("apply", "general") + "end\n" + inline(join("main"), ""))
 	return program{source, redis.NewScript(source).Hash()}
 })
-
-// Each file uses only those before it.
-var (
-	common = []string{"shared", "duration", "client", "kinds/*", "call", "answer"}
-	ledger = []string{"ledger/count", "ledger/calendar", "ledger/total", "ledger/encoding", "ledger/ledger", "ledger/book", "ledger/annex"}
-)
-
-func general() string {
-	return join(common...) + join("value") +
-		"local function loadLedger()\n" + join(ledger...) + join("ledger/merge", "ledger/apply") + "end\n" + join("apply", "general")
-}
-
-func assemble(general string) string {
-	return withConstants(inline(join("usual"), withShortDurations(join(common...)+join(ledger...))) +
-		"local function loadGeneral()\n" + general + "end\n" + inline(join("main"), ""))
-}
 
 // withShortDurations leaves out what duration.lua needs for durations that are tables.
 func withShortDurations(text string) string {

@@ -14,11 +14,11 @@ import (
 
 const verbWithdrawn, periodSize = 255, 12
 
-// An answer is a status, a rule's index and eight doubles. Five more follow in a long
+// An answer is a status, a rule's index and seven doubles. Four more follow in a long
 // one, the milliseconds of its durations, and then five for each usage. If the call touches
 // the ledger, a status and three doubles come next: the last is the length of the ledger that follows.
 const (
-	answerSize, longSize, usageSize, standingSize = 2 + 8*8, 5 * 8, 5 * 8, 1 + 3*8
+	answerSize, longSize, usageSize, standingSize = 2 + 7*8, 4 * 8, 5 * 8, 1 + 3*8
 
 	answered     = 0
 	answeredLong = 1
@@ -46,13 +46,15 @@ func usualnessOf(op *driver.Op, counts byte) byte {
 		return unusual
 	case plan.Quotas != nil && len(plan.Quotas.Rules) > bits.OnesCount8(counts): // two share a count
 		return unusual
+	case counts >= 1<<driver.Yearly: // its durations are too long for plain numbers
+		return unusual
 	case plan.Sole != nil && op.Span == 0:
 		return usualEitherWay
 	}
 	return usualIfAdmitted
 }
 
-// encode writes a call: a head of one byte for each field, any given time, the cost, the
+// encode writes a call: a head of one byte for each field, any given time, the
 // throttles, the quotas in the order of their periods, any entry, and then what takeUsual
 // does not need. Lua hashes every byte and pays for every field, so a question has few.
 func encode(op *driver.Op, instants []int64) []byte {
@@ -63,22 +65,23 @@ func encode(op *driver.Op, instants []int64) []byte {
 			quotas, counts = quotas+1, counts|1<<rules[i].Per
 		}
 	}
-	b := make([]byte, 0, 38+26*len(rules)+96*len(instants))
+	b := make([]byte, 0, 38+34*len(rules)+64*len(instants))
 	b = append(b, byte(op.Verb), flag(!op.Now.IsZero()), flag(isLeased(op)), usualnessOf(op, counts), byte(len(rules))-quotas, quotas, counts,
 		flag(op.Report), flag(op.Touches())+flag(op.Entry != nil), flag(op.Restore), byte(op.Plan.Longest+1))
 	if !op.Now.IsZero() {
 		b = appendSpan(b, op.Now.UnixNano())
 	}
-	b = binary.LittleEndian.AppendUint64(b, math.Float64bits(float64(op.Cost)))
+	// Each rule begins with its place in the plan and the cost, which saves the script a read.
+	begin := func(i int) []byte { return appendUint(append(b, byte(i+1)), uint64(op.Cost), 7) }
 	for i := range rules {
 		if !rules[i].IsQuota() {
-			b = appendThrottle(append(b, byte(i+1)), &rules[i])
+			b = appendThrottle(begin(i), &rules[i])
 		}
 	}
 	for per := int64(0); counts>>per != 0; per++ {
 		for i := range rules {
 			if rules[i].IsQuota() && rules[i].Per == per {
-				b = appendQuota(append(b, byte(i+1)), &rules[i], instants)
+				b = appendQuota(begin(i), &rules[i], instants)
 			}
 		}
 	}
@@ -219,12 +222,15 @@ func (r *reader) span() int64 { return r.number()*1e6 + r.number() }
 func (s shape) decode(answer string) (result driver.Result) {
 	r := reader(answer[2:])
 	result.Rule, result.Left, result.At = int(answer[1]), r.number(), r.span()
-	spans := [...]*int64{&result.Wait, &result.Reset, &result.Full, &result.Backlog, &result.Blocked}
+	spans := [...]*int64{&result.Wait, &result.Reset, &result.Full, &result.Backlog}
 	for _, span := range spans {
 		*span = r.number()
 	}
 	for i := 0; answer[0] == answeredLong && i < len(spans); i++ {
 		*spans[i] += r.number() * 1e6
+	}
+	if result.Wait > 0 { // a refusal has no backlog, and tells of the block in its place
+		result.Backlog, result.Blocked = 0, result.Backlog
 	}
 	if answer[0] == periodWanted {
 		return result

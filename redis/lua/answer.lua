@@ -7,14 +7,15 @@ local function isTighter(index, left, wait, reset, told, toldLeft, toldWait, tol
     (left < toldLeft or left == toldLeft and (reset > toldReset or reset == toldReset and index < told))
 end
 
-local function longVerdict(told, left, wait, reset, full, backlog, blocked)
-  return encode(ANSWER, ANSWERED_LONG, told - 1, left, nowMs, nowNs, wait.ns, reset.ns, full.ns, backlog.ns, blocked.ns) ..
-    encode(LONG_PARTS, wait.ms, reset.ms, full.ms, backlog.ms, blocked.ms)
+local function longVerdict(told, left, wait, reset, full, span)
+  return encode(ANSWER, ANSWERED_LONG, told - 1, left, nowMs, nowNs, wait.ns, reset.ns, full.ns, span.ns) ..
+    encode(LONG_PARTS, wait.ms, reset.ms, full.ms, span.ms)
 end
 
-local function verdict(told, left, wait, reset, full, backlog, blocked)
-  if Long then return longVerdict(told, left, wait, reset, full, backlog, blocked) end
-  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, wait, reset, full, backlog, blocked)
+-- In a verdict, span is the block if there is a wait, and else the backlog.
+local function verdict(told, left, wait, reset, full, span)
+  if Long then return longVerdict(told, left, wait, reset, full, span) end
+  return encode(ANSWER, ANSWERED, told - 1, left, nowMs, nowNs, wait, reset, full, span)
 end
 
-local function blankAnswer(status, ms, left) return encode(ANSWER, status, 0, left or 0, ms, 0, 0, 0, 0, 0, 0) end
+local function blankAnswer(status, ms, left) return encode(ANSWER, status, 0, left or 0, ms, 0, 0, 0, 0, 0) end

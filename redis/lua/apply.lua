@@ -38,8 +38,7 @@ local function try(call, rule, records)
   return rule.kind.try(counterFor(call, rule, records), rule, call.cost, records, call)
 end
 
--- take returns the index of the rule to tell of, what it has left, and the wait,
--- reset, time until full, backlog and block. It appends each rule's usage to report.
+-- take returns what verdict is given. It appends each rule's usage to report.
 local function take(call, report)
   local blocked = blockCounter and blockCounter.ends > ZERO and blockCounter.ends
   -- A rule records only a cost that fits it, so the first need not be asked twice.
@@ -71,7 +70,7 @@ local function take(call, report)
     told, left, wait, reset, full, backlog = holder, free, placeWait, ZERO, ZERO, nil
   end
   if not told then told, left, wait, reset, full = 1, 0, ZERO, ZERO, ZERO end -- there are no rules
-  if not refused then return told, left, wait, reset, full, backlog or ZERO, ZERO end
+  if not refused then return told, left, wait, reset, full, backlog or ZERO end
 
   if not blocked and call.span > ZERO then
     blocked = call.span
@@ -82,7 +81,7 @@ local function take(call, report)
     if wait < blocked then wait = blocked end
     if not stands or blocked < stands then stands = blocked end
   end
-  return told, left, wait, stands or duration(CENTURY_MS, 0), full, ZERO, blocked or ZERO
+  return told, left, wait, stands or duration(CENTURY_MS, 0), full, blocked or ZERO
 end
 
 local function settle(call)

@@ -29,8 +29,8 @@ local function question(call)
       usage = usage .. encode(USAGE, (rule.kind and rule.burst > 0 and rule.burst or rule.limit) - left, resetMs, resetNs, split(full))
     end
   end
-  local told, left, wait, reset, full, backlog, blocked = take(call, report)
-  return verdict(told, left, wait, reset, full, backlog, blocked) .. usage, wait == ZERO, call[told]
+  local told, left, wait, reset, full, span = take(call, report)
+  return verdict(told, left, wait, reset, full, span) .. usage, wait == ZERO, call[told]
 end
 
 -- withLedger is the counterpart of applyWithLedger, in core/internal/quota/ledger.go.

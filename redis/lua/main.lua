@@ -5,19 +5,22 @@
 local KEYS, ARGV, command, byte, pcall = KEYS, ARGV, redis.call, string.byte, pcall
 local calls = #ARGV
 local written = calls > 1 and {}
-local serverMs, serverNs, lastKeepMs, keepText, general, fault
+local serverMs, serverNs, serverHead, lastKeepMs, keepText, general, fault
 
 -- MGET reads a key of another type as missing, and SET replaces it. Each answer takes the
 -- place of its call's value.
 local values, leasesAt = command('MGET', unpack(KEYS)), calls
 
+-- If readClock may not, each call that needs the time fails.
 local function readClock()
   local time = redis.pcall('TIME')
-  if not time[1] then return time.err end -- each call that needs it then fails
-  local nanoseconds = time[2] * 1000
-  serverNs = nanoseconds % 1e6
-  serverMs = time[1] * 1000 + (nanoseconds - serverNs) / 1e6
-  return fault
+  if time[1] then
+    local nanoseconds = time[2] * 1000
+    serverNs = nanoseconds % 1e6
+    serverMs = time[1] * 1000 + (nanoseconds - serverNs) / 1e6
+  else
+    fault = time.err
+  end
 end
 
 local function read(index)
@@ -39,18 +42,21 @@ local function write(key, value, keepMs, given)
 end
 
 for i = 1, calls do
-  local arg, at, ms, ns = ARGV[i], HEAD_SIZE + 1
+  local arg, at, ms, ns, head = ARGV[i], HEAD_SIZE + 1
   local _, given, leased, usual, throttles, quotas, counts = byte(arg, 1, 7)
   if given == 1 then
     ms, ns, at = struct.unpack(CLOCK, arg, at)
   else
-    if not serverMs then fault = readClock() end
-    ms, ns = serverMs, serverNs
+    if not serverMs then readClock() end
+    ms, ns, head = serverMs, serverNs, serverHead
   end
   local key, value = read(i)
 
   local taken, answer, newValue, keepMs
-  if usual ~= UNUSUAL then taken, answer, newValue, keepMs = pcall(takeUsual, arg, at, ms, ns, value, usual, throttles, quotas, counts) end
+  if usual ~= UNUSUAL then
+    taken, answer, newValue, keepMs, head = pcall(takeUsual, arg, at, ms, ns, head, value, usual, throttles, quotas, counts)
+    if given == 0 then serverHead = head end
+  end
   if not taken then
     local leasesKey, leases, itsFault, newLeases, leasesMs
     if leased == 1 then

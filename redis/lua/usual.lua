@@ -1,10 +1,12 @@
 -- takeUsual is general for the usual call: a Take that every rule admits, from a client whose
 -- value holds only what those rules count, with nothing in it due to change but by the cost.
--- In any other case it throws, having changed nothing.
+-- In any other case it throws, having changed nothing. Last, it returns the value's header, which
+-- a call of the same time may give as head.
 --
 -- It goes once through the value, and calls the same functions as general does. inline.go puts
 -- them all in line, so that it makes no function and no table.
-local takeUsual = function(arg, argAt, nowMs, nowNs, value, usual, throttles, quotas, counts)
+local takeUsual = function(arg, argAt, nowMs, nowNs, head, value, usual, throttles, quotas, counts)
+  local struct, string = struct, string
   local encode, decode, sub = struct.pack, struct.unpack, string.sub
   local skew, wallMs, wallNs, changed = 0, nowMs, nowNs
   local at, size, cost = HEADER_SIZE + 1, value and #value or HEADER_SIZE
@@ -28,7 +30,7 @@ local takeUsual = function(arg, argAt, nowMs, nowNs, value, usual, throttles, qu
   -- takeThrottle starts a counter that is not the next. If it is there after all, it is left over.
   local function takeThrottle()
     local rule, c = {}, {}
-    argAt = readThrottle(rule, arg, argAt)
+    argAt, cost = readThrottle(rule, arg, argAt)
     c.slot = rule.slot
     local slot, endMs, endNs, n, m, limit, burst, first, stop, ends
     if at <= size then slot, endMs, endNs, n, m, limit, burst, first, stop = readCounter(value, at) end
@@ -62,7 +64,7 @@ local takeUsual = function(arg, argAt, nowMs, nowNs, value, usual, throttles, qu
     return first, stop
   end
 
-  -- takeQuotas returns the new ledger. The call's quotas, the ledger's counts and the
+  -- takeQuotas returns the answer. The call's quotas, the ledger's counts and the
   -- annex's entries are all in the order of their periods.
   local function takeQuotas()
     local l, entry, book = {}, {}, {}
@@ -72,10 +74,10 @@ local takeUsual = function(arg, argAt, nowMs, nowNs, value, usual, throttles, qu
     local entryAt, annexStop = 0, 0
     if counts > 1 then entryAt, annexStop = openCarrier(ANNEX_SLOT) end
 
-    local newCounts, annex, ledgerMs, annexMs, earliest = '', '', nowMs + MAX_SILENCE_MS, 0, l.mark
+    local ledgerMs, annexMs, earliest, newCounts, annex = nowMs + MAX_SILENCE_MS, 0, l.mark
     for _ = 1, quotas do
       local rule, c = {}, {}
-      argAt = readQuota(rule, arg, argAt)
+      argAt, cost = readQuota(rule, arg, argAt)
       countAt = readCount(c, value, countAt, stop)
       if c.limit ~= rule.limit or c.ends <= nowMs or c.earlier.begin > c.begin then decline() end
       local renews
@@ -97,10 +99,13 @@ local takeUsual = function(arg, argAt, nowMs, nowNs, value, usual, throttles, qu
       local lapses = c.ends
       if renews then
         local itsEntry, ms = calendarEntry(c, rule.quota)
-        annex, annexMs, entryAt = annex .. itsEntry, ms > annexMs and ms or annexMs, entryAt + ENTRY_SIZE
+        annex, entryAt = annex and annex .. itsEntry or itsEntry, entryAt + ENTRY_SIZE
+        if ms > annexMs then annexMs = ms end
         lapses = calendar.lapses(c, rule.quota)
       end
-      newCounts, ledgerMs, earliest = newCounts .. stored, lapses > ledgerMs and lapses or ledgerMs, c.begin > earliest and c.begin or earliest
+      newCounts = newCounts and newCounts .. stored or stored
+      if lapses > ledgerMs then ledgerMs = lapses end
+      if c.begin > earliest then earliest = c.begin end
     end
 
     readPosting(entry, arg, argAt)
@@ -114,32 +119,30 @@ local takeUsual = function(arg, argAt, nowMs, nowNs, value, usual, throttles, qu
     book.sum = saturate(book.sum + cost)
     l.history, l.now = l.history + 1, nowMs
 
-    local head = encodeHead(l, present, grants)
-    local record = encodeBook(book)
-    local ledger = head .. newCounts .. (countAt < bookAt and sub(value, countAt, bookAt - 1) or '') ..
-      record .. (bookStop < stop and sub(value, bookStop, stop - 1) or '')
-    if #ledger > MAX_LEDGER_SIZE then decline() end
-    local before, after = carrier(LEDGER_SLOT, #ledger, ledgerMs)
-    local beforeAnnex = ''
-    if annex ~= '' then beforeAnnex = carrier(ANNEX_SLOT, #annex, annexMs) end
-    newValue = newValue .. before .. ledger .. after .. beforeAnnex .. annex
+    -- Lua hashes each string that it makes, so the ledger is never one of its own.
+    local newHead = encodeHead(l, present, grants)
+    local newBook = encodeBook(book)
+    local earlier, later = countAt < bookAt and sub(value, countAt, bookAt - 1) or '', bookStop < stop and sub(value, bookStop, stop - 1) or ''
+    local length, beforeAnnex = #newHead + #newCounts + #earlier + #newBook + #later, ''
+    if length > MAX_LEDGER_SIZE then decline() end
+    local before, after = carrier(LEDGER_SLOT, length, ledgerMs)
+    if annex then beforeAnnex = carrier(ANNEX_SLOT, #annex, annexMs) end
+    newValue = newValue .. before .. newHead .. newCounts .. earlier .. newBook .. later .. after .. beforeAnnex .. (annex or '')
     keep(ledgerMs)
-    return ledger
+    local answer = verdict(told, left, wait, reset, full, backlog or 0)
+    return answer .. encode(STANDING, APPLIED, nowMs, granted, length) .. newHead .. newCounts .. earlier .. newBook .. later
   end
 
   if value then
     local lastMs, lastNs, lastSkew = readHeader(value)
     if lastSkew ~= 0 or (lastMs - nowMs) * 1e6 + lastNs > nowNs then decline() end
   end
-  cost, argAt = decode(COST, arg, argAt)
-  newValue = header()
+  if not head then head = header() end
+  newValue = head
   for _ = 1, throttles do takeThrottle() end
-  local ledger
-  if quotas > 0 then ledger = takeQuotas() end
+  local answer
+  if quotas > 0 then answer = takeQuotas() else answer = verdict(told, left, wait, reset, full, backlog or 0) end
   if at <= size then decline() end
-
-  local answer = verdict(told, left, wait, reset, full, backlog or 0, 0)
-  if wait > 0 then return answer end
-  if ledger then answer = answer .. encode(STANDING, APPLIED, nowMs, granted, #ledger) .. ledger end
-  return answer, newValue, untilMs - nowMs
+  if wait > 0 then newValue = nil end
+  return answer, newValue, untilMs - nowMs, head
 end

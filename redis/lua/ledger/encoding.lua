@@ -37,16 +37,13 @@ local function skipGrants(l, grants, at, stop)
 end
 
 local function readBook(b, text, at, stop)
-  if at + BOOK_SIZE > stop then corrupt() end
-  local size
-  b.id, b.opened, b.made, b.sum, b.quotas, b.age, b.round, b.writes, b.floor, size, at = decode(BOOK, text, at)
-  if at + size > stop then corrupt() end
-  b.applied = sub(text, at, at + size - 1)
-  return at + size
+  if at + BOOK_SIZE > stop or at + BOOK_SIZE + string.byte(text, at + (BOOK_SIZE - 1)) > stop then corrupt() end
+  b.id, b.opened, b.made, b.sum, b.quotas, b.age, b.round, b.writes, b.floor, b.applied, at = decode(BOOK, text, at)
+  return at
 end
 
 local function encodeBook(b)
-  return encode(BOOK, b.id, b.opened, b.made, b.sum, b.quotas, b.age, b.round, b.writes, b.floor, #b.applied) .. b.applied
+  return encode(BOOK, b.id, b.opened, b.made, b.sum, b.quotas, b.age, b.round, b.writes, b.floor, #b.applied, b.applied)
 end
 
 local function decodeLedger(text)
