@@ -64,7 +64,7 @@ func TestLedgerAgreesWithReference(t *testing.T) {
 			switch n := h.IntN(100); {
 			case n < 40:
 			case calm && h.IntN(6) > 0:
-				now = now.Add(h.span(1, time.Minute))
+				now = now.Add(h.span(1, time.Minute).Truncate(time.Millisecond)) // as fine as a stored skew
 				op.Now = now
 			case n < 45:
 				op.Verb = driver.Peek
