@@ -68,7 +68,7 @@ func (g *Gate) check(h http.Header, r Request, refusal *Refusal) (*Pending, *Ref
 	for i, l := range g.limiters[:g.early] {
 		c := &cs[i]
 		c.prepare(l, h, r, &deadline)
-		plain = plain && c.rate.Plan.Holder < 0 && c.settings.counts == nil && c.key.Kind() != clientkey.Ambiguous
+		plain = plain && c.rate.Plan.Holder < 0 && c.settings.counts == nil && c.settings.queue == nil && c.key.Kind() != clientkey.Ambiguous
 	}
 	if !plain {
 		return cs.admitInSteps(ctx, g.limiters[g.early:], h, r, quotas, refusal)
@@ -81,8 +81,8 @@ func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Re
 	if cs.describe(quotas); !admitted {
 		i := cs.refusing()
 		refusal.request, refusal.request.settings, refusal.cause, refusal.decision = r, cs[i].settings, cs[i].err, cs[i].decision
-		refusal.values = r.responseHeader(h).Refuse(&quotas[i], quotas, refusal.seconds())
-		if refusal.decision.cause == byStranger && cs[i].settings.source.Reading == clientkey.BearerToken {
+		r.responseHeader(h).Refuse(&quotas[i], quotas, refusal.seconds())
+		if refusal.decision.cause == byStranger && cs[i].settings.source.TakesBearer() {
 			h.Set("Www-Authenticate", "Bearer")
 		}
 		cs.callHeaderFuncs(h, false)

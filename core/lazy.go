@@ -17,6 +17,9 @@ import (
 // Until Load, none of the program's code sees the request, so its strings may be in
 // buffers that the server reuses. So may the strings that a callback returns: the core
 // copies any that it keeps.
+//
+// If its server does not cancel the context when a client hangs up, it may also have the method
+// HungUp() bool. Another goroutine calls that now and then, while the request waits in line.
 type LazyRouter interface {
 	Router
 	// LoadHeader puts the header of that canonical name in r.Header, if the request has it.
@@ -48,7 +51,7 @@ func (r Request) load() {
 
 // loadToIdentify loads all that s reads of r before the decision.
 func (s *settings) loadToIdentify(lazy LazyRouter, r *http.Request) {
-	hasCallback := s.skips != nil || s.keyFunc != nil || s.userFunc != nil || s.rateFor != nil || s.costFunc != nil || s.headerFunc != nil
+	hasCallback := s.skips != nil || s.further != nil || s.keyFunc != nil || s.userFunc != nil || s.rateFor != nil || s.costFunc != nil || s.headerFunc != nil
 	if hasCallback || s.source.Reading == clientkey.BodyField || s.source.Header == "Host" {
 		lazy.Load(r)
 		return

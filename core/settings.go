@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/core/internal/clientip"
 	"github.com/weir/weir/core/internal/clientkey"
 	"github.com/weir/weir/core/internal/doctor"
+	"github.com/weir/weir/core/internal/line"
 	"github.com/weir/weir/core/internal/lookup"
 	"github.com/weir/weir/core/internal/rates"
 )
@@ -35,6 +36,7 @@ type settings struct {
 	shadow    bool
 	blockFor  time.Duration
 	counts    func(status int) bool
+	queue     *line.Queue // nil for none
 	rateFor   func(Request) Rate
 	lookup    *rateLookup
 	lookedUp  *lookup.Cache[rates.Prepared] // set by the engine, if there is a lookup
@@ -47,6 +49,8 @@ type settings struct {
 	plainIDs clientkey.Kinds // those whose ids are keys as they stand
 	keyFunc  func(Request) string
 	knownKey func(string) bool
+	keyRate  func(key string) Rate
+	further  []*settings // of AndBy, of which only the keys count
 	userKey  any
 	userFunc func(Request) string
 	perRoute bool
@@ -183,6 +187,10 @@ func (s *settings) blockOnRefusal() int64 {
 		return 0
 	}
 	return int64(s.blockFor)
+}
+
+func (s *settings) readsBody() bool {
+	return s.source.Reading == clientkey.BodyField || slices.ContainsFunc(s.further, (*settings).readsBody)
 }
 
 // blockOnCount reports whether it is counted responses that start a block.

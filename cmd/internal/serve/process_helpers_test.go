@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/cmd/internal/accounts"
 	"github.com/weir/weir/cmd/internal/cli"
 )
 
@@ -26,7 +27,7 @@ const password = "sesame"
 // TestMain lets the test binary stand in for the command, which saves building it.
 func TestMain(m *testing.M) {
 	if os.Getenv("WEIR_TEST_AS_COMMAND") != "" {
-		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, Command))
+		os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr, Command, accounts.Usage, accounts.Grant))
 	}
 	os.Exit(m.Run())
 }
@@ -129,12 +130,17 @@ func program(t *testing.T, name, debianPackage string) string {
 			return path
 		}
 	}
-	stop := t.Skipf
-	if os.Getenv("CI") == "true" {
-		stop = t.Fatalf
-	}
-	stop("%s is not on PATH; install it with: apt-get install %s", name, debianPackage)
+	lacks(t, name+" is not on PATH; install it with: apt-get install "+debianPackage)
 	return ""
+}
+
+// lacks skips a test for want of a program, or in CI fails it.
+func lacks(t *testing.T, advice string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(advice)
+	}
+	t.Skip(advice)
 }
 
 // unprivileged returns a folder, and a maker of commands that run in it, never as root.
