@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -31,6 +32,17 @@ func (h *history) quotaPlan() *driver.Plan {
 	return driver.NewPlan(rules...)
 }
 
+// amended returns plan with another limit or schedule for its first quota.
+func (h *history) amended(plan *driver.Plan) *driver.Plan {
+	rules := slices.Clone(plan.Rules)
+	if first := &rules[0]; first.Kind == driver.Calendar && h.IntN(2) == 0 && len(plan.Quotas.Rules) == 1 {
+		first.Start = pick[int64](h, 0, 14*86400+3600, 25*86400+7200)
+	} else {
+		first.Limit = pick[int64](h, 1000, 1e6, 1e15)
+	}
+	return driver.NewPlan(rules...)
+}
+
 // The script and the Go arithmetic give the same answers, and the same ledger to the byte, to
 // entries that fit and that do not, to merges of earlier copies, and to a clock that jumps. The
 // script's small part stores just what its general part would.
@@ -51,6 +63,9 @@ func TestLedgerAgreesWithReference(t *testing.T) {
 		now, books, copies := time.Date(2030, 1, 30, 22, 0, 0, 0, time.UTC), pick(h, 2, 6, 200), [][]byte{nil}
 		numbers, stamps := map[uint64]uint32{}, []int64{0}
 		for range 300 {
+			if calm && h.IntN(15) == 0 {
+				plans[0] = h.amended(plans[0])
+			}
 			plan := h.IntN(len(plans))
 			book := uint64(h.IntN(books)*len(plans)+plan+1) * 0x9e3779b97f4a7c15
 			number := numbers[book] + pick[uint32](h, 0, 0, 0, 0, 0, 1, 30)
