@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -21,6 +22,8 @@ func (b *bench) redisCPU() error {
 		return err
 	}
 	defer stop()
+	// Redis counts elapsed time, which idle threads of this process would add to, spinning beside it.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	client := redis.NewClient(&redis.Options{Addr: addr})
 	defer client.Close()
 
@@ -66,7 +69,7 @@ func (b *bench) redisCPU() error {
 		}
 	}
 	b.printTable(title, fmt.Sprintf("Redis %s; EVALSHA's time in INFO commandstats. A sample is one caller's decision for each of "+
-		"1,024 known clients, all allowed. Less is better.", version), []string{"Contender", "ns/op", "Range", "Of redis_rate's"}, rows)
+		"1,024 known clients, all allowed, at GOMAXPROCS 1. Less is better.", version), []string{"Contender", "ns/op", "Range", "Of redis_rate's"}, rows)
 	return nil
 }
 
