@@ -13,7 +13,7 @@ local function makeRoom(call)
       if c.kind.lasts(c) > ZERO then rates = rates + 1 else remove(i) end
     end
   end
-  if rates >= MAX_COUNTERS then dropSoonest(call.uses) end
+  if rates >= MAX_COUNTERS then dropSoonest(call) end
 end
 
 -- counterFor returns the counter of a rule. One that is missing is made if it is
@@ -38,8 +38,7 @@ local function try(call, rule, records)
   return rule.kind.try(counterFor(call, rule, records), rule, call.cost, records, call)
 end
 
--- take returns the index of the rule to tell of, what it has left, and the wait,
--- reset, time until full, backlog and block. It appends each rule's usage to report.
+-- take returns what verdict is given. It appends each rule's usage to report.
 local function take(call, report)
   local blocked = blockCounter and blockCounter.ends > ZERO and blockCounter.ends
   -- A rule records only a cost that fits it, so the first need not be asked twice.
@@ -58,7 +57,7 @@ local function take(call, report)
     if rule.holds then
       holder, free, placeWait = i, itsLeft, itsWait
     else
-      if not told or itsWait > wait or itsWait == wait and (itsLeft < left or itsLeft == left and itsReset > reset) then
+      if isTighter(i, itsLeft, itsWait, itsReset, told, left, wait, reset) then
         told, left, wait, reset, full = i, itsLeft, itsWait, itsReset, itsFull
       end
       if itsReset > ZERO and (not stands or itsReset < stands) then stands = itsReset end
@@ -71,7 +70,7 @@ local function take(call, report)
     told, left, wait, reset, full, backlog = holder, free, placeWait, ZERO, ZERO, nil
   end
   if not told then told, left, wait, reset, full = 1, 0, ZERO, ZERO, ZERO end -- there are no rules
-  if not refused then return told, left, wait, reset, full, backlog or ZERO, ZERO end
+  if not refused then return told, left, wait, reset, full, backlog or ZERO end
 
   if not blocked and call.span > ZERO then
     blocked = call.span
@@ -82,7 +81,7 @@ local function take(call, report)
     if wait < blocked then wait = blocked end
     if not stands or blocked < stands then stands = blocked end
   end
-  return told, left, wait, stands or duration(CENTURY_MS, 0), full, ZERO, blocked or ZERO
+  return told, left, wait, stands or duration(CENTURY_MS, 0), full, blocked or ZERO
 end
 
 local function settle(call)
@@ -102,7 +101,7 @@ local function change(call)
   if call.verb == SETTLE then
     settle(call)
   elseif call.verb == RENEW then
-    kinds[LEASES].renew(places, call.ids, call.restore)
+    kinds[LEASES].renew(places, call.rest, call.restore)
   elseif call.verb == BLOCK then
     kinds[BLOCKED].extend(call.span)
   elseif call.verb == UNBLOCK then
