@@ -104,7 +104,7 @@ func (a Actor) Reset(ctx context.Context) error {
 	}
 	p, after, call := a.asker(ctx, new(payer)), changes{ctx: ctx}, backend.Call{Op: driver.Op{Verb: driver.Reset}}
 	if p.lookupErr == nil && p.rate.Plan.Quotas != nil {
-		call.Op.Plan, call.Op.Report = p.rate.Plan.Quotas, true
+		call.Op.Plan, call.Op.Known, call.Op.Report = p.rate.Plan.Quotas, p.isKnown(), true
 	}
 	err := after.reset(p, &call)
 	if result := &call.Result; err == nil && call.Op.Report {

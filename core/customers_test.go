@@ -176,6 +176,29 @@ func TestChargesAddUpInAnOutage(t *testing.T) {
 	equal(t, "quotas without an answer", len(charges[5].Quotas), 0)
 }
 
+func TestNoChargeIsGivenTwiceOrForNothing(t *testing.T) {
+	var charges invoice
+	l, _ := limiter(t, weir.Unlimited(), charges.option())
+	nest(t.Context(), reporting(200), l, l)
+	d := take(t, l.Key("k"), 5)
+	check(t, errors.Join(l.Key("k").Refund(t.Context(), d), l.Key("k").Refund(t.Context(), d)))
+	equal(t, "under a plan with no quota", charges.String(), "spent 1, spent 5, spent -5")
+
+	charges = nil
+	l, _ = limiter(t, tenThousand.And(monthlyQuota), inMemory, tokens, estimate, charges.option(), weir.WithObserver(func(e weir.Event) { d = e.Decision }))
+	preflight := request(annsAddr, "Origin", "https://example.com", "Access-Control-Request-Method", "POST")
+	preflight.Method = http.MethodOptions
+	serve(preflight, http.StatusNoContent, l)
+	equal(t, "a preflight", charges.String(), "")
+
+	handle(request(annsAddr), func(ctx context.Context) int {
+		check(t, l.IP(ann).Refund(ctx, d))
+		return reporting(200, 40)(ctx)
+	}, l)
+	equal(t, "a refund of what middleware settles", charges.String(), "spent 40")
+	equal(t, "used", used(t, l.IP(ann)), "40 40")
+}
+
 func TestAGrantThatCannotBeMadeChangesNothing(t *testing.T) {
 	everywhere(t, func(t *testing.T, limiter maker) {
 		l, _ := limiter(weir.Total(0))

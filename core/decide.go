@@ -47,16 +47,17 @@ func (p *payer) isKnown() bool {
 
 // countsOnce reports whether a charge must not be made, settled or refunded twice.
 func (p *payer) countsOnce() bool {
-	return p.rate.Plan.Quotas != nil || p.rate.Plan.Holder >= 0 || p.settings.meter != ""
+	return p.rate.Plan.Quotas != nil || p.rate.Plan.Holder >= 0 || p.settings.meter != "" || p.settings.onCharge != nil
 }
 
 // guessRate reports whether the failure policy admits a client whose rate is unknown. That
-// is then held to throttles alone: a quota is never written under a guessed schedule.
-func (p *payer) guessRate() bool {
-	if p.settings.failure == FailOpen {
+// is then held to throttles alone: a quota is never written under a guessed schedule. Deny
+// has none to hold it to, and would tell a customer not to retry.
+func (p *payer) guessRate() (admits bool) {
+	if admits = p.settings.failure == FailOpen && !p.rate.Is(rates.Deny); admits {
 		p.rate = p.rate.Throttles()
 	}
-	return p.settings.failure == FailOpen
+	return admits
 }
 
 // A question asks whether a payer can afford a cost. It is put with decide, and once
@@ -132,11 +133,12 @@ func (q *question) ask(ctx context.Context, d *Decision) error {
 func (q *question) consult(ctx context.Context, call *backend.Call, d *Decision) error {
 	op, charge := &call.Op, call.Op.Charge()
 	var r *receipt
+	op.Known = op.Plan.Quotas != nil && q.isKnown()
 	if holds := q.holds && op.Plan.Holder >= 0; op.Verb == driver.Take && (holds || op.Plan.Quotas != nil) {
 		if r = q.newReceipt(op.Plan); holds {
 			call.Place = &r.Place
 		}
-		op.Known, op.Report = op.Plan.Quotas != nil && q.isKnown(), q.settings.onCharge != nil
+		op.Report = q.settings.onCharge != nil
 	} else if len(op.Plan.Paces.Rules) == 0 && q.settings.onCharge == nil {
 		charge = 0
 	}
@@ -177,7 +179,9 @@ func (q *question) conclude(ctx context.Context, d *Decision, err error) error {
 		if e.Decision, e.StoreTime, e.Err = *d, q.storeTime, q.lookupErr; d.outage != 0 {
 			e.Err = q.failures.Err
 		}
-		e.client.Set(&q.key)
+		if e.client.Set(&q.key); q.pends && q.countsOnce() {
+			e.Decision.charged, e.Decision.receipt = 0, nil // they are the middleware's to settle
+		}
 		for _, observe := range s.observers {
 			observe(e)
 		}

@@ -14,8 +14,8 @@ import (
 //
 // Middleware gives one for each admitted request that was not free, after the handler, and
 // another for a late [Meter]. An [Actor] gives one for each call that changes a count. A
-// shadow gives none. fn runs on the caller's goroutine, with a context that has the request's
-// values and no cancellation. Repeats add up.
+// shadow gives none, nor does a CORS preflight. fn runs on the caller's goroutine, with a
+// context that has the request's values and no cancellation. Repeats add up.
 func WithOnCharge(fn func(context.Context, Charge)) Option {
 	return func(s *settings) error {
 		s.onCharge = append(s.onCharge, fn)
@@ -57,7 +57,7 @@ func (c Charge) Crossed(percent int) bool { return c.from < percent && percent <
 // tell gives a Charge for a change to what d decided. encoded is the ledger afterwards, or empty.
 func (c *changes) tell(p *payer, d *Decision, kind ChargeKind, cost int64, encoded []byte) {
 	s := p.settings
-	if s.onCharge == nil || s.shadow || cost == 0 && kind == ChargeSpent {
+	if s.onCharge == nil || s.shadow || p.key.IsPreflight() || cost == 0 && kind == ChargeSpent {
 		return
 	}
 	charge := Charge{ID: rand.Text(), Kind: kind, Limiter: s.name, Client: p.key.Name(), Unit: s.meter, Cost: int(min(cost, math.MaxInt))}

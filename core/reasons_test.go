@@ -67,6 +67,8 @@ func TestAnOutageIsNoDenial(t *testing.T) {
 	equal(t, "unavailable", errors.Is(err, weir.ErrUnavailable), true)
 	equal(t, "body", serve(request(annsAddr, "Authorization", "Bearer k"), 200, l).Body.String(),
 		`{"error":"unavailable","message":"Service Unavailable","retry_after":1}`)
+	l, _ = limiter(t, weir.Deny(), weir.ByBearer(), down, weir.WithFailure(weir.FailOpen))
+	equal(t, "under FailOpen", serve(request(annsAddr, "Authorization", "Bearer k"), 200, l).Code, 503)
 }
 
 func TestUnlimitedAndDeny(t *testing.T) {

@@ -107,6 +107,23 @@ var ledgerCases = []storeCase{
 			t.Fatalf("80%% was crossed at %s, want [9 16 46 8]", got)
 		}
 	}},
+	{"crossed-plans", "a plan that is out of date, on another replica or in an open request, crosses no share again", func(t *trial) {
+		var crossings []int
+		old := t.client(monthlyFrom(100, 1), weir.WithOnCharge(func(_ context.Context, charge weir.Charge) {
+			if charge.Crossed(80) || charge.Crossed(100) {
+				crossings = append(crossings, charge.Quotas[0].Used)
+			}
+		}))
+		upgraded, open := old.at(monthlyFrom(1000, 1)), old.allowed(85, 15)
+		upgraded.allowed(1, 914)
+		old.allowed(1, 13)
+		upgraded.allowed(1, 912)
+		old.settle(open, 185)
+		upgraded.allowed(612, 200)
+		if got := fmt.Sprint(crossings); got != "[85 800]" {
+			t.Fatalf("shares were crossed at %s, want [85 800]", got)
+		}
+	}},
 	{"entries", "an entry counts once, in whatever order its copies come", func(t *trial) {
 		if t.store == nil {
 			return

@@ -11,7 +11,7 @@
 //	account.go   a call while all is well
 //	repair.go    the way out of doubt
 //	debts.go     what is owed meanwhile
-//	accounts.go  all the accounts of a limiter, and their bounds
+//	accounts.go  all the accounts of a limiter, their bounds and their expiry
 package account
 
 import (
@@ -32,6 +32,8 @@ const (
 	maxSkew = int64(time.Minute / time.Millisecond)
 	// maxTries bounds how often one call meets a ledger that has moved on.
 	maxTries = 5
+	// maxUntold bounds the Claims that are remembered for want of an answer.
+	maxUntold = 64
 )
 
 var errUnsettled = errors.New("the client's ledger keeps changing")
@@ -66,7 +68,7 @@ type Account struct {
 	looked int64  // the stamp of the latest answer, or 0 if there has been none
 	books  []*book
 	debts  debts
-	teller uint64 // the ID of a Claim that was not answered, or 0
+	untold []uint32 // the IDs of the latest Claims that were not answered
 
 	inDoubt bool
 	// uncleared is set from when a ledger is put back until it is sure not to have been cleared.
@@ -160,7 +162,7 @@ func (a *Account) prepare(link Link, op *driver.Op) (c call) {
 		}
 	case quotas == 0 || op.Verb != driver.Take && op.Amount == 0:
 	case op.Verb == driver.Take || op.Stamp == 0:
-		a.books = slices.DeleteFunc(a.books, func(b *book) bool { return len(b.unanswered) == 0 && now-b.used > maxIdle })
+		a.closeIdleBooks(now)
 		if c.book = a.find(quotas, func(b *book) bool { return b.opened == 0 || l.IsCurrent(op.Plan, b.opened) }); c.book == nil {
 			c.book = &book{id: link.NewID(), quotas: quotas, since: since}
 			a.books = append(a.books, c.book)
@@ -185,6 +187,10 @@ func (a *Account) prepare(link Link, op *driver.Op) (c call) {
 	c.Op, a.calls = *op, a.calls+1
 	c.Entry = entry
 	return c
+}
+
+func (a *Account) closeIdleBooks(now int64) {
+	a.books = slices.DeleteFunc(a.books, func(b *book) bool { return len(b.unanswered) == 0 && now-b.used > maxIdle })
 }
 
 func (a *Account) find(quotas ledger.Quotas, fits func(*book) bool) *book {
@@ -286,17 +292,22 @@ func (a *Account) doubt() {
 	}
 }
 
-// Teller returns the ID for a Claim: that of one that was not answered, if there is any.
-func (a *Account) Teller() (id uint64) {
+// Teller takes out the ID of a Claim that was not answered, or returns 0 if there is none. It
+// prefers the one that was last seen in the ledger, since another would overwrite that.
+func (a *Account) Teller(seen uint32) (id uint32) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	id, a.teller = a.teller, 0
+	if len(a.untold) > 0 {
+		i := max(0, slices.Index(a.untold, seen))
+		id = a.untold[i]
+		a.untold = slices.Delete(a.untold, i, i+1)
+	}
 	return id
 }
 
 // Untold notes that a Claim was not answered, so that the next can find what it has claimed.
-func (a *Account) Untold(id uint64) {
+func (a *Account) Untold(id uint32) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.teller = id
+	a.untold = append(a.untold[max(0, len(a.untold)+1-maxUntold):], id)
 }

@@ -2,9 +2,12 @@ package account
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir/weir/core/internal/ledger"
 )
 
 const (
@@ -14,6 +17,8 @@ const (
 	maxStrangers = 65_536
 	// A new account looks at sampled others for some to drop.
 	sampled = 8
+	// A sweep lets calls have the lock after each sweptAtOnce accounts.
+	sweptAtOnce = 128
 )
 
 // Accounts are those of one limiter. An account that is in use or in doubt stays. Of the
@@ -82,6 +87,43 @@ func (s *Accounts) makeRoom(group map[uint64]*Account, most int) {
 			delete(group, hash)
 		}
 	}
+}
+
+// Sweep drops the accounts whose ledgers have lapsed, and reports whether any are left.
+func (s *Accounts) Sweep(now int64) (left bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, group := range []*map[uint64]*Account{&s.known, &s.strangers} {
+		seen := 0
+		for hash, a := range *group {
+			if a.holds == 0 && a.hasLapsed(now) {
+				delete(*group, hash)
+			}
+			if seen++; seen%sweptAtOnce == 0 {
+				s.mu.Unlock()
+				runtime.Gosched()
+				s.mu.Lock()
+			}
+		}
+		if seen > 0 && len(*group) == 0 { // a map never shrinks
+			*group = map[uint64]*Account{}
+		}
+	}
+	return len(s.known)+len(s.strangers) > 0
+}
+
+// hasLapsed also closes idle books. It does not wait for a.mu, which comes before its caller's lock.
+func (a *Account) hasLapsed(now int64) bool {
+	if !a.mu.TryLock() {
+		return false
+	}
+	defer a.mu.Unlock()
+	if a.inDoubt {
+		return false
+	}
+	a.closeIdleBooks(now)
+	l := a.ledger(a.looked)
+	return max(l.Lapses(), a.looked+ledger.MaxSilence) <= now
 }
 
 // Release ends a Hold.

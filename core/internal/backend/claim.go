@@ -21,7 +21,7 @@ func (b *Backend) Claim(ctx context.Context, key *clientkey.Key, plan *driver.Pl
 	if b.shared != nil {
 		if a = b.shared.accounts.Hold(key.Hash(), nil); a != nil {
 			defer b.shared.accounts.Release(a)
-			call.Op.ID = a.Teller()
+			call.Op.ID = uint64(a.Teller(seen.Counts[rule.Per].Teller))
 		}
 	}
 	if c := seen.Count(rule); call.Op.ID == 0 {
@@ -30,7 +30,7 @@ func (b *Backend) Claim(ctx context.Context, key *clientkey.Key, plan *driver.Pl
 		}
 	}
 	if b.Do(ctx, key, &call) != nil && a != nil {
-		a.Untold(call.Op.ID)
+		a.Untold(uint32(call.Op.ID & math.MaxUint32))
 	}
 	var after ledger.Ledger
 	_ = after.Decode(call.Result.Ledger) // the link has checked it

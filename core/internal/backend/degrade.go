@@ -48,9 +48,11 @@ func (s *shared) decideOnQuotas(key *subject, call *Call, policy Policy) (handle
 			return true
 		}
 		if op.Entry = (&driver.Entry{Ledger: known}); guess {
-			op.Verb = driver.Peek // a refusal is still no guess
+			op.Verb, op.Span = driver.Peek, 0
 		}
-		if handle = s.decideLocally(key, &op, result); guess && result.Wait == 0 {
+		// A throttle's refusal is no guess. A quota's is, since the client may have grants.
+		handle = s.decideLocally(key, &op, result)
+		if guess && (result.Wait == 0 || result.Blocked == 0 && op.Plan.Rules[result.Rule].IsQuota()) {
 			err = call.Failures.Err
 		}
 		return err == nil && result.Wait == 0

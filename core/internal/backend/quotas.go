@@ -12,8 +12,11 @@ import (
 	"github.com/weir/weir/core/internal/account"
 	"github.com/weir/weir/core/internal/breaker"
 	"github.com/weir/weir/core/internal/clientkey"
+	"github.com/weir/weir/core/internal/clock"
 	"github.com/weir/weir/core/internal/ledger"
 )
+
+const sweepEvery = time.Hour
 
 var errNoRoom = errors.New("the store is failing, and the backlog has no room for another client")
 
@@ -23,6 +26,7 @@ func (s *shared) account(key *subject, call *Call) *account.Account {
 		var client func() account.Client
 		if plan := call.Op.Plan; !call.Quiet && plan != nil && plan.Quotas != nil {
 			client = func() account.Client {
+				s.keepSweeping()
 				return account.Client{
 					Digest: key.client().Digest, Name: key.LogName(), Known: call.Op.Known, MaxKnown: s.settings.Load().MaxKeys,
 					Unsure: s.stamp() == s.cleared.Load(), // or its first charge would be dated before the Clear
@@ -32,6 +36,19 @@ func (s *shared) account(key *subject, call *Call) *account.Account {
 		key.account = s.accounts.Hold(key.Hash(), client)
 	}
 	return key.account
+}
+
+// keepSweeping starts the sweeps of the accounts, which go on until there are none.
+func (s *shared) keepSweeping() {
+	if !s.sweeping.Swap(true) {
+		clock.After(sweepEvery, s, (*shared).sweep)
+	}
+}
+
+func (s *shared) sweep() {
+	if s.sweeping.Store(false); s.accounts.Sweep(s.stamp()) {
+		s.keepSweeping()
+	}
 }
 
 func (s *shared) release(key *subject) {

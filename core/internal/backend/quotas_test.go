@@ -7,8 +7,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"runtime"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -85,6 +87,47 @@ func TestAnUnseenClientGetsOnePercent(t *testing.T) {
 	})
 }
 
+func TestAnUnseenClientMayHaveGrants(t *testing.T) {
+	for _, rate := range []weir.Rate{weir.Total(0), monthly} {
+		play(t, rate.String(), rate, func(s *scene) {
+			s.wantError(s.there.Grant(s.Context(), 500_000, ""), nil)
+			s.set(cut)
+			s.acquire(s.here, 200_000, weir.ReasonUnavailable)
+			s.recover()
+			s.acquire(s.here, 200_000, "")
+		})
+	}
+}
+
+func TestAccountsGoWhenTheirCountsHaveLapsed(t *testing.T) {
+	play(t, "", weir.Calendar(1000, weir.Daily, time.Time{}), func(s *scene) {
+		heap := func() int {
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			return int(stats.HeapAlloc)
+		}
+		s.acquire(s.here.At(weir.Total(1000)), 1, "")
+		forget, before := s.rollBack(), heap()
+		for i := range 2000 {
+			s.acquire(s.limits.User(strconv.Itoa(i)), 1, "")
+			s.acquire(s.limits.Key(strconv.Itoa(i)), 1, "")
+		}
+		forget()
+		held := heap() - before
+		time.Sleep(47 * time.Hour)
+		s.set(cut)
+		s.acquire(s.limits.Key("0"), 500, "") // it was seen in the period before
+		s.flush()
+		time.Sleep(5 * 24 * time.Hour)
+		if left := heap() - before; left > held/10 {
+			s.Errorf("%d bytes are left of %d", left, held)
+		}
+		s.set(cut)
+		s.acquire(s.here.At(weir.Total(1000)), 500, "")
+	})
+}
+
 func TestWhatAStoreForgetsIsPutBack(t *testing.T) {
 	for name, wipes := range map[string]bool{"all": true, "the last writes": false} {
 		play(t, name, monthly, func(s *scene) {
@@ -158,6 +201,7 @@ func TestAFullBacklogTurnsAwayAndDropsNothing(t *testing.T) {
 		t.Skip("fills the backlog")
 	}
 	play(t, "", monthly, func(s *scene) {
+		s.wantError(s.limits.User("first met in a Reset").Reset(s.Context()), nil)
 		s.set(cut)
 		for i := range account.MaxInDoubt / 2 {
 			s.acquire(s.limits.Key(strconv.Itoa(i)), 1, "")
@@ -166,6 +210,7 @@ func TestAFullBacklogTurnsAwayAndDropsNothing(t *testing.T) {
 		s.wantKept(s.here.Spend(s.Context(), 1))
 		s.acquire(s.limits.Key("0"), 1, "")
 		s.acquire(s.limits.User("a customer"), 1, "")
+		s.acquire(s.limits.User("first met in a Reset"), 1, "")
 		s.flush()
 		equal(s, "left", s.acquire(s.limits.Key("0"), 1, "").Remaining, 100_000-3)
 		s.wantUsed(0)
@@ -220,6 +265,29 @@ func TestACrossingWhoseAnswerIsLostPassesToTheNextCharge(t *testing.T) {
 		}
 		equal(s, "the costs that crossed", fmt.Sprint(crossed), "[2]")
 	})
+}
+
+func TestACrossingIsFoundAmongClaimsThatWereLostTogether(t *testing.T) {
+	var crossed atomic.Int32
+	play(t, "", daily, func(s *scene) {
+		s.meet()
+		s.delay(10 * time.Millisecond)
+		var all sync.WaitGroup
+		for _, cost := range []int{85, 1} {
+			all.Go(func() { _, _ = s.here.Take(s.Context(), cost) })
+			time.Sleep(time.Millisecond)
+		}
+		s.set(deaf) // after the charges, and before their claims
+		all.Wait()
+		s.recover()
+		s.acquire(s.here, 2, "")
+		s.acquire(s.here, 2, "")
+		equal(s, "crossings", crossed.Load(), 1)
+	}, weir.WithOnCharge(func(_ context.Context, c weir.Charge) {
+		if c.Crossed(80) {
+			crossed.Add(1)
+		}
+	}))
 }
 
 // deafAt loses the answer to one call.

@@ -3,6 +3,7 @@ package backend
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/core/driver"
@@ -26,7 +27,8 @@ var errInterrupted = errors.New("the question to the store was interrupted")
 // to hear of are in the backlog as well.
 type shared struct {
 	leases
-	table *table.Table
+	table    *table.Table
+	sweeping atomic.Bool // a sweep of the accounts is due
 }
 
 func (s *shared) do(ctx context.Context, key *subject, call *Call) error {

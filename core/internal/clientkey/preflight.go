@@ -22,3 +22,6 @@ func (s *Source) Preflight(r *http.Request, k *Key) (is, counted bool) {
 	}
 	return true, counted
 }
+
+// IsPreflight reports whether k is a client's budget for preflights.
+func (k *Key) IsPreflight() bool { return k.apart&preflights != 0 }

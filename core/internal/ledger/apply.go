@@ -177,7 +177,8 @@ func (l *Ledger) grant(op *driver.Op) driver.Status {
 func (l *Ledger) claim(op *driver.Op) bool {
 	rule := &op.Plan.Rules[op.Plan.Longest]
 	c := l.Count(rule)
-	if c.Last == 0 || c.Teller == uint32(op.ID&math.MaxUint32) || c.Share() <= c.Told {
+	outdated := l.Counts[rule.Per].Limit != rule.Limit // the plan has changed since the charge was admitted
+	if c.Last == 0 || outdated || c.Teller == uint32(op.ID&math.MaxUint32) || c.Share() <= c.Told {
 		return false
 	}
 	c.From, c.Told, c.Teller = c.Told, c.Share(), uint32(op.ID&math.MaxUint32)

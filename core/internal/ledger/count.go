@@ -48,7 +48,14 @@ type Notice struct {
 	Teller     uint32
 	// Anchor is what a Total had counted at its last grant. Its share is of the rest.
 	Anchor int64
+	// Peak is the most that had been told when a higher limit rearmed the shares, up to maxPeak.
+	// Replicas learn of a new plan one by one, so the lower limit may come back, and must not
+	// tell of those again.
+	Peak uint8
 }
+
+// maxPeak stands for any share. It leaves a bit of its byte for Hastened.
+const maxPeak = 127
 
 // Extra returns what grants add to the limit.
 func (c *Count) Extra() int64 { return c.Granted + c.Carried }
@@ -84,9 +91,20 @@ func (c *Count) unspent() int64 { return max(0, c.Extra()-max(0, c.Used-c.Limit)
 // adopt brings the count up to date under a rule.
 func (c *Count) adopt(rule *driver.Rule, now int64) {
 	*c = kinds[rule.Per].renew(*c, rule, now)
-	raised := rule.Limit > c.Limit
-	if c.Limit = rule.Limit; raised {
+	before := c.Limit
+	switch c.Limit = rule.Limit; {
+	case c.Limit > before:
+		peak := uint8(min(max(c.Told, uint16(c.Peak)), maxPeak))
 		c.rearm()
+		c.Peak = peak
+	case c.Limit < before:
+		told := c.Share()
+		if c.Peak < maxPeak {
+			told = min(told, uint16(c.Peak))
+		}
+		if told > c.Told {
+			c.From, c.Told, c.Teller = 0, told, 0
+		}
 	}
 }
 

@@ -69,8 +69,8 @@ func (l *Ledger) Encode(b []byte) []byte {
 			continue
 		}
 		b = appendAmounts(appendStamps(b, c.Begin, c.Last, c.End), c.Used, c.Limit, c.Granted, c.Carried)
-		if b = append(b, 0); c.Hastened {
-			b[len(b)-1] = 1
+		if b = append(b, c.Peak<<1); c.Hastened {
+			b[len(b)-1] |= 1
 		}
 		b = appendAmounts(appendStamps(b, c.Earlier.Begin, c.Earlier.Last), c.Earlier.Used, c.Anchor)
 		b = order.AppendUint32(order.AppendUint16(order.AppendUint16(b, c.From), c.Told), c.Teller)
@@ -109,9 +109,9 @@ func (l *Ledger) Decode(b []byte) error {
 		if c := &l.Counts[per]; present.has(per) {
 			f := (*[countSize]byte)(b)
 			c.Begin, c.Last, c.End = stampAt(f[:]), stampAt(f[6:]), stampAt(f[12:])
-			c.Used, c.Limit, c.Granted, c.Carried, c.Hastened = amountAt(f[18:]), amountAt(f[26:]), amountAt(f[34:]), amountAt(f[42:]), f[50] != 0
+			c.Used, c.Limit, c.Granted, c.Carried, c.Hastened = amountAt(f[18:]), amountAt(f[26:]), amountAt(f[34:]), amountAt(f[42:]), f[50]&1 != 0
 			c.Earlier.Begin, c.Earlier.Last, c.Earlier.Used, c.Anchor = stampAt(f[51:]), stampAt(f[57:]), amountAt(f[63:]), amountAt(f[71:])
-			c.From, c.Told, c.Teller = order.Uint16(f[79:]), order.Uint16(f[81:]), order.Uint32(f[83:])
+			c.From, c.Told, c.Teller, c.Peak = order.Uint16(f[79:]), order.Uint16(f[81:]), order.Uint32(f[83:]), f[50]>>1
 			b = b[countSize:]
 		}
 	}

@@ -94,7 +94,7 @@ end
 local function claim(call)
   local per, teller = call.longest.quota, decode('>I4', call.id, 5)
   local c = adopted(l[per], call.longest, l.now)
-  if c.last == 0 or c.teller == teller or shareOf(c) <= c.told then return APPLIED, false end
+  if c.last == 0 or l[per].limit ~= c.limit or c.teller == teller or shareOf(c) <= c.told then return APPLIED, false end
   l[per], c.from, c.told, c.teller = c, c.told, shareOf(c), teller
   return APPLIED, true
 end

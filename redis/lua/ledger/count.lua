@@ -7,7 +7,7 @@ local quotaKinds = {} -- by a rule's quota; calendar.lua and total.lua fill it
 local function newCount(begin, ends, limit, earlier)
   return {
     begin = begin, last = 0, used = 0, ends = ends, limit = limit, granted = 0, carried = 0, hastened = 0,
-    earlier = earlier or {begin = 0, last = 0, used = 0}, anchor = 0, from = 0, told = 0, teller = 0,
+    earlier = earlier or {begin = 0, last = 0, used = 0}, anchor = 0, from = 0, told = 0, teller = 0, peak = 0,
   }
 end
 
@@ -31,7 +31,7 @@ local function shareOf(c)
 end
 
 local function rearm(c)
-  if c.told > 0 and shareOf(c) < c.told then c.from, c.told, c.teller = 0, shareOf(c), 0 end
+  if c.told > 0 and shareOf(c) < c.told then c.from, c.told, c.teller, c.peak = 0, shareOf(c), 0, 0 end
 end
 
 -- adopted returns a count, which may be nil, up to date under a rule. It leaves c as it is.
@@ -41,7 +41,14 @@ local function adopted(c, rule, now)
     if fresh == c then fresh = copyOf(c) end
     local raised = rule.limit > fresh.limit
     fresh.limit = rule.limit
-    if raised then rearm(fresh) end
+    if raised then
+      local peak = min(max(fresh.told, fresh.peak), 127)
+      rearm(fresh)
+      fresh.peak = peak
+    else
+      local told = fresh.peak < 127 and min(shareOf(fresh), fresh.peak) or shareOf(fresh)
+      if told > fresh.told then fresh.from, fresh.told, fresh.teller = 0, told, 0 end
+    end
   end
   return fresh
 end

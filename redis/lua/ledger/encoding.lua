@@ -20,12 +20,14 @@ local function readCount(c, text, at, stop)
   if at + COUNT_SIZE > stop then corrupt() end
   c.begin, c.last, c.ends, c.used, c.limit, c.granted, c.carried, c.hastened,
     c.earlier.begin, c.earlier.last, c.earlier.used, c.anchor, c.from, c.told, c.teller, at = decode(COUNT, text, at)
+  c.peak = (c.hastened - c.hastened % 2) / 2 -- they share a byte
+  c.hastened = c.hastened % 2
   if c.ends >= 9e12 or c.used > MAX_CHARGE or c.used < -MAX_CHARGE then corrupt() end
   return at
 end
 
 local function encodeCount(c)
-  return encode(COUNT, c.begin, c.last, c.ends, c.used, c.limit, c.granted, c.carried, c.hastened,
+  return encode(COUNT, c.begin, c.last, c.ends, c.used, c.limit, c.granted, c.carried, c.hastened + 2 * c.peak,
     c.earlier.begin, c.earlier.last, c.earlier.used, c.anchor, c.from, c.told, c.teller)
 end
 

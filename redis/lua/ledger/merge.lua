@@ -8,7 +8,7 @@ local function loadMerge()
       l.born, l.joined, l.horizon = mark, mark, 0
       for per = 0, 4 do
         local c = l[per]
-        if c then c.used, c.earlier.used, c.granted, c.carried, c.anchor, c.from, c.told, c.teller = 0, 0, 0, 0, 0, 0, 0, 0 end
+        if c then c.used, c.earlier.used, c.granted, c.carried, c.anchor, c.from, c.told, c.teller, c.peak = 0, 0, 0, 0, 0, 0, 0, 0, 0 end
       end
     end
     l.mark, l.now, l.horizon = mark, max(l.now, mark), max(l.horizon, mark - 1)
@@ -33,7 +33,7 @@ local function loadMerge()
       c = copyOf(b)
       c.earlier = later(b.earlier, a)
     elseif b then
-      c.anchor, c.from, c.told, c.teller = notice.anchor, notice.from, notice.told, notice.teller
+      c.anchor, c.from, c.told, c.teller, c.peak = notice.anchor, notice.from, notice.told, notice.teller, notice.peak
       if b.last > a.last then c.last, c.limit = b.last, b.limit end
       if b.begin == a.begin then
         c.earlier, c.ends, c.hastened, c.carried = later(a.earlier, b.earlier), max(a.ends, b.ends), max(a.hastened, b.hastened), max(a.carried, b.carried)
