@@ -15,7 +15,7 @@ import (
 
 // Settle replaces what d charged this client by its true cost, which is 0 or more. It
 // ignores a Decision that charged nothing, and releases no place. If the limiter has a quota,
-// a meter or places, only the first Settle or Refund of d or its copies counts.
+// a meter, places or [WithOnCharge], only the first Settle or Refund of d or its copies counts.
 //
 // A lower cost returns the difference as Refund would. A higher one is never refused and
 // starts no block: the extra is charged even past the limit, to a throttle now and to a

@@ -33,7 +33,7 @@ type Decision struct {
 	ResetAfter time.Duration
 
 	rate    *rates.Prepared // nil only in the zero Decision
-	receipt *receipt        // nil unless the limiter has a quota, a meter or places
+	receipt *receipt        // nil unless the limiter has a quota, a meter, places or WithOnCharge
 	charged int64           // what a refund gives back
 	// From its driver.Result.
 	at, backlog, full int64

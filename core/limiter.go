@@ -72,7 +72,8 @@ func (l *Limiter) Reconfigure(rate Rate, opts ...Option) error {
 
 // Costing returns a view of l that charges each request n, in place of any
 // [WithCost], to the same budget. Mount it on an expensive route instead of l:
-// unless l has a quota, a meter or places, the route would pay both. It panics if n is below 1.
+// unless l has a quota, a meter, places or [WithOnCharge], the route would pay both. It
+// panics if n is below 1.
 func (l *Limiter) Costing(n int) *Limiter {
 	if n < 1 {
 		panic(named(l.engine.name, fmt.Errorf("Costing(%d): the cost must be at least 1", n)))

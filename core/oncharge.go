@@ -51,7 +51,8 @@ type Charge struct {
 // Crossed reports whether c is the one Charge of its period, among all replicas, that has
 // found the longest quota at the given percent of its limit or more. Estimates that are still
 // open count. A refund does not rearm it; a grant or a higher limit does, if the share falls
-// below. A [Total]'s share is of the balance after its last grant.
+// below. A [Total]'s share is of the balance after its last grant. None is true if the store's
+// answer is lost, and another replica passes a further percent before this one charges again.
 func (c Charge) Crossed(percent int) bool { return c.from < percent && percent <= c.told }
 
 // tell gives a Charge for a change to what d decided. encoded is the ledger afterwards, or empty.

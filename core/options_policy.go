@@ -46,7 +46,7 @@ func WithAnonymous(rate Rate) Option {
 // cancellation. A stale rate is used while it is refreshed, and stands after an error, a
 // panic or an invalid rate. With none known, or one of twice the ttl, a request waits a
 // second at most. If there is still none it gets a 503, or under [FailOpen] the throttles
-// of the limiter's own rate.
+// of the limiter's own rate, unless that is [Deny].
 func WithRateLookup(fn func(ctx context.Context, id string) (Rate, error), ttl time.Duration) Option {
 	lookup := &rateLookup{fn, ttl}
 	return func(s *settings) error {
