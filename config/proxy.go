@@ -20,7 +20,7 @@ import (
 type Proxy struct {
 	// ModelServer are the options of every limiter in a file with "model_server: true".
 	ModelServer []weir.Option
-	// Estimate gives the cost of "cost: estimate", in one of the [ModelUnits].
+	// Estimate gives the cost of "cost: estimate", in tokens, input_tokens, output_tokens or price.
 	Estimate func(r weir.Request, unit string) int
 	// Model names a request's model, or returns "".
 	Model func(weir.Request) string
@@ -34,9 +34,6 @@ type Proxy struct {
 	// AsksTwice makes an error of a quota, since one request may be charged twice.
 	AsksTwice bool
 }
-
-// ModelUnits returns the meters whose costs weir serve reads from a model's response.
-func ModelUnits() []string { return slices.Clone(spec.ModelUnits) }
 
 // checkProxy reports what f and the program need of each other as to [Code.Proxy].
 func (c *Code) checkProxy(f *spec.File) error {
@@ -137,7 +134,8 @@ func Paths(r *http.Request) []string { return route.Paths(r.URL) }
 type Match struct {
 	// Meters reports that one of them has a meter.
 	Meters bool
-	// Units are those among the [ModelUnits] that they meter.
+	// Units are those of their meters that a model's response tells, each once. Without
+	// prices in the file, price is not among them.
 	Units []string
 	// Estimates and KeysOnModel report that they will call [Proxy.Estimate] and [Proxy.Model].
 	Estimates, KeysOnModel bool
@@ -169,7 +167,7 @@ func (v View) Match(r *http.Request) (m Match) {
 	checksKeys := false
 	for _, l := range limiters {
 		unit, isModels := l.ModelUnit()
-		if m.Meters = m.Meters || unit != ""; isModels && (unit != "price" || len(f.Serving.Prices) > 0) {
+		if m.Meters = m.Meters || unit != ""; isModels && !slices.Contains(m.Units, unit) && (unit != "price" || len(f.Serving.Prices) > 0) {
 			m.Units = append(m.Units, unit)
 		}
 		m.KeysOnModel, checksKeys = m.KeysOnModel || l.KeysOnModel(), checksKeys || l.Setting("keys_file").Text != ""

@@ -108,10 +108,7 @@ func EstimateUnread(length int64) Usage {
 // Unanswered returns what the call costs if it is cut off before any response.
 func (c *Call) Unanswered() Usage { return Usage{Input: guess(c.text)} }
 
-// Units are those in which [Usage.In] can tell a cost.
-var Units = weirconfig.ModelUnits()
-
-// In returns u in one of the [Units].
+// In returns u in tokens, input_tokens, output_tokens or price.
 func (u Usage) In(unit string, price weirconfig.Price) int {
 	switch unit {
 	case "input_tokens":

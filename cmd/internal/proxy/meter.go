@@ -27,15 +27,16 @@ type meter struct {
 
 	// The rest is for a request to a model.
 	call     *model.Call
+	units    []string
 	response *model.Response // nil until there is one
 	status   int
 	reported []string    // the units in Weir-Meter, which the body's usage then leaves alone
 	guesses  atomic.Bool // a hang-up ends the request, and what was seen tells the cost
 }
 
-func newMeter(client context.Context, p *Proxy, call *model.Call) *meter {
-	m := &meter{proxy: p, client: client, final: make(chan struct{}), call: call}
-	m.guesses.Store(call != nil && call.Streams)
+func newMeter(client context.Context, p *Proxy, order Order) *meter {
+	m := &meter{proxy: p, client: client, final: make(chan struct{}), call: order.Call, units: order.Units}
+	m.guesses.Store(m.call != nil && m.call.Streams)
 	return m
 }
 
@@ -63,7 +64,7 @@ func (m *meter) conclude() {
 		usage, isOwed = m.response.Usage()
 		isOwed = isOwed || m.status < http.StatusMultipleChoices
 	}
-	for _, unit := range model.Units {
+	for _, unit := range m.units {
 		if isOwed && !slices.Contains(m.reported, unit) {
 			weir.Meter(m.client, unit, usage.In(unit, m.call.Price))
 		}

@@ -66,6 +66,8 @@ type Order struct {
 	Metered bool
 	// Call is set for a metered request to a model, whose usage is read from the response.
 	Call *model.Call
+	// Units are those in which that usage is reported.
+	Units []string
 	// CustomerKey is the key that [Settings.Key] replaces. With none, that is not sent.
 	CustomerKey string
 	// KeyHeader is the header that has it, if the file names one.
@@ -104,7 +106,7 @@ func (p *Proxy) Forward(w http.ResponseWriter, r *http.Request, order Order) (cu
 	}
 	defer x.finish()
 	if x.pending, _ = r.Context().Value(weir.MeterKey).(*weir.Pending); order.Metered {
-		x.meter = newMeter(r.Context(), p, order.Call)
+		x.meter = newMeter(r.Context(), p, order)
 		ctx, stop := x.meter.outliveClient()
 		defer stop()
 		r = r.WithContext(ctx)

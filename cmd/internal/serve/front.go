@@ -136,7 +136,7 @@ func (f *front) admitted(w http.ResponseWriter, r *http.Request) {
 	order := proxy.Order{Metered: v.match.Meters && pending != nil, CustomerKey: v.match.Key, KeyHeader: v.match.KeyHeader, ModelServer: v.file.ModelServer()}
 	isMetered := order.Metered && v.match.Units != nil
 	if v.call != nil && isMetered {
-		if order.Call = v.call; !v.call.IsRead() {
+		if order.Call, order.Units = v.call, v.match.Units; !v.call.IsRead() {
 			if refusal := f.read(r, v); refusal != nil {
 				pending.Unserved()
 				refuse(w, v.file, refusal)

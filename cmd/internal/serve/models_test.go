@@ -91,6 +91,21 @@ func (r *running) charged() (account string) {
 	return account
 }
 
+func TestAPriceThatOnlyTheApplicationKnowsIsNotTakenForZero(t *testing.T) {
+	weir := startSelling(t, `limiters: {tokens: {rate: 1000000/h, meter: tokens}, price: {rate: 1/h, meter: price}}`, standIn)
+	equal(t, "the first status", weir.post(chat, ask(`"model":"big"`)).StatusCode, http.StatusOK)
+	equal(t, "the status once the estimate stands", weir.post(chat, ask(`"model":"big"`)).StatusCode, http.StatusTooManyRequests)
+}
+
+func TestTwoLimitersOfOneUnitEachPayItOnce(t *testing.T) {
+	weir := startSelling(t, `
+usage_path: /v1/usage
+defaults: {key: bearer, keys_file: keys.txt, rate: 1000000/h}
+limiters: {place: {rate: 1 in flight}, a: {meter: tokens}, b: {meter: tokens}}`, standIn)
+	weir.post(chat, ask(`"model":"big"`), ann)
+	equal(t, "the account", weir.charged(), "a=400 b=400")
+}
+
 func TestNoWayOfAskingPaysLess(t *testing.T) {
 	const streamed = `"model":"big","stream":true`
 	for name, c := range map[string]struct{ method, path, settings, header string }{

@@ -8,8 +8,8 @@ import (
 	"github.com/weir/weir/config/internal/yamltree"
 )
 
-// ModelUnits are those that weir serve reads from a model's response.
-var ModelUnits = []string{"tokens", "input_tokens", "output_tokens", "price"}
+// modelUnits are those that weir serve reads from a model's response.
+var modelUnits = []string{"tokens", "input_tokens", "output_tokens", "price"}
 
 // Serving is a file's settings for weir serve alone.
 type Serving struct {
@@ -108,10 +108,10 @@ func readPrice(model yamltree.Entry) (Price, error) {
 	return p, nil
 }
 
-// ModelUnit returns the unit that l meters, if it is one of the [ModelUnits].
+// ModelUnit returns the unit that l meters, if it is one of modelUnits.
 func (l *Limiter) ModelUnit() (unit string, ok bool) {
 	unit = l.settings["meter"].Text
-	return unit, slices.Contains(ModelUnits, unit)
+	return unit, slices.Contains(modelUnits, unit)
 }
 
 // Estimates reports whether some route gives l "cost: estimate".
@@ -128,7 +128,7 @@ func (p *parser) settleEstimates() {
 			}
 			f.Serving.note("cost: estimate", c.Line)
 			if _, f.estimated[c.Limiter] = f.Limiter(c.Limiter).ModelUnit(); !f.estimated[c.Limiter] {
-				p.failf(c.Line, "", "cost: estimate needs limiter %q to have a meter of %s", c.Limiter, strings.Join(ModelUnits, " or "))
+				p.failf(c.Line, "", "cost: estimate needs limiter %q to have a meter of %s", c.Limiter, strings.Join(modelUnits, " or "))
 			}
 		}
 	}
