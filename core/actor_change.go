@@ -69,27 +69,30 @@ func (a Actor) Grant(ctx context.Context, n int, id string) error {
 		return err
 	}
 	p := a.asker(ctx, new(payer))
-	call := backend.Call{Op: driver.Op{Verb: driver.Grant, Plan: p.rate.Plan.Quotas, Amount: int64(n), Known: true, Report: true}}
-	if digest := sha256.Sum256([]byte(id)); id != "" {
-		call.Op.ID = binary.BigEndian.Uint64(digest[:]) | 1
-	}
-	outOfRange := named(p.engine.name, fmt.Errorf("Grant(%d): a grant is not 0, and the client's must add up to between 0 and 1e15", n))
-	switch after := (changes{ctx: ctx}); {
+	switch {
 	case p.lookupErr != nil:
 		return unavailable(p.lookupErr)
-	case call.Op.Plan == nil:
+	case p.rate.Plan.Quotas == nil:
 		return named(p.engine.name, fmt.Errorf("Grant: the client's rate, %v, has no quota", p.rate))
-	case n == 0 || max(int64(n), -int64(n)) > driver.MaxQuota:
-		return outOfRange
-	default:
-		if err := after.do(p, &call); err != nil || call.Result.Status == driver.Repeated {
-			return err
-		} else if call.Result.Status == driver.OutOfRange {
-			return outOfRange
-		}
-		after.tell(p, &Decision{rate: p.rate, receipt: &receipt{stamp: call.Result.Stamp}}, ChargeGranted, int64(n), call.Result.Ledger)
-		return nil
+	case n == 0 || int64(n) < -driver.MaxQuota || int64(n) > driver.MaxQuota:
+		return a.badGrant(n)
 	}
+	after, call := changes{ctx: ctx}, backend.Call{Op: driver.Op{Verb: driver.Grant, Plan: p.rate.Plan.Quotas, Amount: int64(n), Known: true, Report: true}}
+	if digest := sha256.Sum256([]byte(id)); id != "" {
+		call.Op.ID = binary.BigEndian.Uint64(digest[:]) | 1 // since 0 is no id
+	}
+	if err := after.do(p, &call); err != nil || call.Result.Status == driver.Repeated {
+		return err
+	}
+	if call.Result.Status == driver.OutOfRange {
+		return a.badGrant(n)
+	}
+	after.tell(p, &Decision{rate: p.rate, receipt: &receipt{stamp: call.Result.Stamp}}, ChargeGranted, int64(n), call.Result.Ledger)
+	return nil
+}
+
+func (a Actor) badGrant(n int) error {
+	return named(a.base.engine.name, fmt.Errorf("Grant(%d): a grant is not 0, and the client's must add up to between 0 and 1e15", n))
 }
 
 // Reset clears the client's hits, quotas, places and any block. It keeps only what is unspent
@@ -142,7 +145,7 @@ func (a Actor) Unblock(ctx context.Context) error {
 	return (&changes{ctx: ctx}).do(a.payer(new(payer)), &backend.Call{Op: driver.Op{Verb: driver.Unblock}})
 }
 
-// checkTarget keeps a Reset or Block from missing its client in silence.
+// checkTarget keeps a change such as Reset, Block or Grant from missing its client in silence.
 func (a Actor) checkTarget(verb string) error {
 	base, e := a.base, a.base.engine
 	var problem string

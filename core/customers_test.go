@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -206,6 +207,7 @@ func TestAGrantThatCannotBeMadeChangesNothing(t *testing.T) {
 		check(t, a.Grant(ctx, 1e15, ""))
 		mentions(t, a.Grant(ctx, 1, ""), "1e15")
 		mentions(t, a.Grant(ctx, 0, ""), "not 0")
+		mentions(t, a.Grant(ctx, math.MinInt, ""), "1e15")
 		mentions(t, a.At(tenThousand).Grant(ctx, 1, ""), "no quota")
 		mentions(t, l.Client("ann").Grant(ctx, 1, ""), "not an address")
 		equal(t, "the limit", serve(request(annsAddr), 200, l).Header().Get("X-RateLimit-Limit"), "1000000000000000")
