@@ -81,9 +81,6 @@ func (r Roster) Customers() iter.Seq[Customer] {
 	}
 }
 
-// ErrUnknownCustomer is the error of [Roster.Find] for what the keys file does not list.
-var ErrUnknownCustomer = errors.New("the keys file has no such customer or key")
-
 // Find returns the budget of what an operator has typed: a customer's name, a key, or its
 // sha256:HEX. It is an error if a name has several. No error quotes text, which may be a key.
 func (r Roster) Find(text string) (Customer, error) {
@@ -93,7 +90,7 @@ func (r Roster) Find(text string) (Customer, error) {
 		return r.customer(key), nil
 	}
 	if key, found = r.keys.Customer(text); !found {
-		return Customer{}, ErrUnknownCustomer
+		return Customer{}, errors.New("the keys file has no such customer or key")
 	}
 	if !r.pools(key) {
 		for other := range r.keys.All() {

@@ -3,7 +3,6 @@ package weirconfig_test
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -133,7 +132,7 @@ func TestARosterListsAndFindsCustomers(t *testing.T) {
 		equal(t, "the id of "+typed, c.ID, id)
 	}
 	_, err := byCustomer.Find("sk-made-up")
-	equal(t, "unknown", errors.Is(err, weirconfig.ErrUnknownCustomer), true)
+	wantError(t, err, "no such customer or key")
 	_, err = byKey.Find("acme")
 	wantError(t, err, "a budget of its own")
 }

@@ -82,7 +82,7 @@ func (c *changes) block(p *payer, span time.Duration) error {
 	return c.do(p, &backend.Call{Op: driver.Op{Verb: driver.Block, Span: int64(span)}})
 }
 
-// reset does a Reset or an Unthrottle, and either way resets the tally.
+// reset does a Reset or an Unthrottle, and either way forgets the responses that confirm has counted.
 func (c *changes) reset(p *payer, call *backend.Call) error {
 	err := c.do(p, call)
 	if p.settings.blockOnCount() {

@@ -47,7 +47,8 @@ type openCharge struct {
 	// client's throttles have been charged paid, and its quotas billed.
 	sum, paid, billed int64
 	free              bool // its status did not count, so nor do later reports
-	met, vacant       bool // see yieldToOuter
+	// An inner middleware with the same limiter has met it, and has undone it to put a higher charge in its place.
+	met, vacant bool
 }
 
 // isFinal reports whether nothing that happens to the request can change the charge.
@@ -79,7 +80,7 @@ func newPending(ctx context.Context, h http.Header, cs charges) (p *Pending) {
 		open.sum, p.findable = -1, p.findable || c.countsOnce()
 	}
 	if p != nil && len(p.open) > 1 { // places go back last, so that whoever takes one next finds this request paid for
-		slices.SortStableFunc(p.open, func(a, b openCharge) int { return a.places() - b.places() })
+		slices.SortStableFunc(p.open, func(a, b openCharge) int { return a.turn() - b.turn() })
 	}
 	return p
 }
@@ -89,7 +90,8 @@ func (c *openCharge) hold(made *charge) {
 	c.ticket, made.ticket = made.ticket, c.ticket
 }
 
-func (c *openCharge) places() int {
+// turn orders settlements: those with no place, those with one, and those with one that is queued for.
+func (c *openCharge) turn() int {
 	if c.decision.place() == nil {
 		return 0
 	} else if c.payer.settings.queue != nil {

@@ -94,24 +94,3 @@ func (cs charges) attemptPatiently(ctx context.Context, verb driver.Verb, patien
 
 // budget names p's among those of all limiters in this process.
 func (p *payer) budget() uint64 { return p.key.Hash() ^ p.engine.serial }
-
-// ceiling returns the second charge of an ambiguous request, of which observers hear only if it alone refuses.
-func (q *question) ceiling() (c charge) {
-	s := *q.settings
-	s.source.Kind, s.blockFor, s.meter, s.styles, s.headerFunc, s.onCharge, s.queue = clientkey.Everyone, 0, "", 0, nil, nil, nil
-	c.engine, c.settings, c.rate, c.cost, c.holds, c.pends = q.engine, &s, q.rate.Times(clientkey.CeilingFactor), q.cost, q.holds, q.pends
-	c.key.SetShared(clientkey.AllAmbiguous)
-	return c
-}
-
-func (c *charge) isSilentCeiling() bool {
-	return c.key.Kind() == clientkey.AllAmbiguous && (c.decision.Allowed || c.verb == driver.Peek)
-}
-
-// takeUnderCeiling decides and concludes for an ambiguous request outside middleware.
-func (q *question) takeUnderCeiling(ctx context.Context) (Decision, error) {
-	cs := charges{{question: *q}, q.ceiling()}
-	cs.conclude(ctx, cs.attempt(ctx))
-	c := &cs[max(cs.refusing(), 0)]
-	return c.decision, c.err
-}

@@ -76,6 +76,7 @@ func mustQueue(cs charges) (must bool) {
 
 var homeSeed = maphash.MakeSeed()
 
+// homeKey names the line of those who wait for the same budgets, however many those are.
 func homeKey(cs charges) uint64 {
 	key := cs[0].key.Hash()
 	for i := 1; i < len(cs); i++ {

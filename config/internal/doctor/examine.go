@@ -19,7 +19,7 @@ type Use struct {
 	Standalone bool // by weir serve
 }
 
-// Examine is weirconfig.Examine.
+// Examine checks the file at path for a use, without running it.
 func Examine(path string, use Use) *Report {
 	r := &Report{File: path, Limiters: []limiter{}, Findings: []finding{}, Errors: []problem{}, standalone: use.Standalone}
 	content, err := yamltree.ReadFile(path)

@@ -120,15 +120,15 @@ func (l *Limiter) FirstKey() string {
 	return ""
 }
 
-// HasKey reports whether a part of l's key is of that kind, such as "user" or "field:".
-func (l *Limiter) HasKey(kind string) bool {
+// hasKey reports whether a part of l's key is of that kind, such as "user" or "field:".
+func (l *Limiter) hasKey(kind string) bool {
 	return slices.ContainsFunc(l.KeyParts(), func(p KeyPart) bool {
 		return p.Text == kind || strings.HasSuffix(kind, ":") && strings.HasPrefix(p.Text, kind)
 	})
 }
 
 // KeysOnModel reports whether the request's model is a part of l's key.
-func (l *Limiter) KeysOnModel() bool { return l.HasKey("model") }
+func (l *Limiter) KeysOnModel() bool { return l.hasKey("model") }
 
 // HasHeaderKey reports whether l's clients are the values of a header, or their customers.
 func (l *Limiter) HasHeaderKey() bool {

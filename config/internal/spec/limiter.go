@@ -91,7 +91,7 @@ func (f *File) CheckStandalone(l *Limiter) error {
 func (l *Limiter) needsProgram() (Setting, string) {
 	key, hasKeys := l.settings["key"], l.settings["keys_file"].Text != ""
 	switch _, mustKnow := l.KnownKeys(); {
-	case l.HasKey("user") || l.HasKey("custom:"):
+	case l.hasKey("user") || l.hasKey("custom:"):
 		return key, "key: " + key.Text + ` needs a Go program that names the client; use api_key, bearer, "header:NAME" or "field:NAME"`
 	case mustKnow && !hasKeys:
 		return l.settings["known_keys"], "known_keys needs a keys_file that lists the keys"

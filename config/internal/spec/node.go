@@ -14,8 +14,8 @@ import (
 	weir "github.com/weir/weir/core"
 )
 
-// NodeType is the type of a gateway's node, and the name of its limiter.
-const NodeType = "rate-limit"
+// nodeType is the type of a gateway's node, and the name of its limiter.
+const nodeType = "rate-limit"
 
 const (
 	defaultPerSecond = 100
@@ -59,8 +59,8 @@ func (p *parser) node(top []yamltree.Entry) {
 		n.noteRepeat(e)
 		switch {
 		case e.Key == "type":
-			if !e.Value.Is(NodeType) {
-				p.failf(e.Line, "type", "found %v; did you mean %q?", e.Value, NodeType)
+			if !e.Value.Is(nodeType) {
+				p.failf(e.Line, "type", "found %v; did you mean %q?", e.Value, nodeType)
 			}
 		case e.Key == "config":
 			var err error
@@ -101,7 +101,7 @@ func (n *Node) build(config []yamltree.Entry) {
 	rate := n.rate(given)
 	n.Bare = len(config) == 0
 	n.Limiter = &Limiter{
-		Name: NodeType,
+		Name: nodeType,
 		settings: map[string]Setting{
 			"rate": {Key: "rate", Text: rate.String(), rate: rate},
 			"key":  n.key(given),
@@ -186,6 +186,6 @@ func (n *Node) note(e yamltree.Entry, code, message, fix string) {
 		message = fmt.Sprintf("line %d: %s", e.Line, message)
 	}
 	if len(n.Findings) < maxFindings {
-		n.Findings = append(n.Findings, weir.Finding{Code: code, Limiter: NodeType, Message: message, Fix: fix})
+		n.Findings = append(n.Findings, weir.Finding{Code: code, Limiter: nodeType, Message: message, Fix: fix})
 	}
 }

@@ -31,7 +31,7 @@ func (l *Limiter) Quotas() (quotas []Quota) {
 			return
 		}
 		seen[rate] = true
-		if IsQuota(rate) {
+		if isQuota(rate) {
 			quotas = append(quotas, Quota{rate, l.settings[key].Line})
 		}
 	}
@@ -43,8 +43,8 @@ func (l *Limiter) Quotas() (quotas []Quota) {
 	return quotas
 }
 
-// IsQuota reports whether rate has a calendar or a total.
-func IsQuota(rate weir.Rate) bool {
+// isQuota reports whether rate has a calendar or a total.
+func isQuota(rate weir.Rate) bool {
 	text := rate.String()
 	return strings.Contains(text, "/calendar ") || strings.Contains(text, " total")
 }

@@ -160,7 +160,7 @@ func (l *Limiter) NeedsExchange() (Setting, bool) {
 	for _, s := range l.Settings() {
 		switch s.Key {
 		case "key":
-			if l.HasKey("field:") || l.KeysOnModel() {
+			if l.hasKey("field:") || l.KeysOnModel() {
 				return s, true
 			}
 		case "meter", "count_only":

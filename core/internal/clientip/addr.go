@@ -113,7 +113,7 @@ func ParseList(option string, cidrs []string) (networks Networks, err error) {
 		if strings.TrimSpace(cidr) == "" {
 			continue
 		}
-		network, ok := ParseNetwork(cidr)
+		network, ok := parseNetwork(cidr)
 		if !ok {
 			return nil, fmt.Errorf("%s(%q): not a CIDR range such as 10.0.0.0/8, nor an address", option, cidr)
 		}
@@ -122,8 +122,8 @@ func ParseList(option string, cidrs []string) (networks Networks, err error) {
 	return networks, nil
 }
 
-// ParseNetwork reads a CIDR range or a single address.
-func ParseNetwork(s string) (network netip.Prefix, ok bool) {
+// parseNetwork reads a CIDR range or a single address.
+func parseNetwork(s string) (network netip.Prefix, ok bool) {
 	s = strings.TrimSpace(s)
 	if addr, err := netip.ParseAddr(s); err == nil {
 		network = netip.PrefixFrom(addr, addr.BitLen())

@@ -50,7 +50,7 @@ func (s *Source) ReadHeader(r *http.Request, lazy HeaderLoader, borrowed bool, k
 	if borrowed {
 		value = strings.Clone(value)
 	}
-	key := s.HeaderKey(value)
+	key := s.headerKey(value)
 	if known != nil && (key == "" || !s.Knows(known, key, value)) {
 		return s.knownUnderAlias(known, r, lazy)
 	}

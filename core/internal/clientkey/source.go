@@ -56,7 +56,7 @@ func (s *Source) knownUnderAlias(known func(string) bool, r *http.Request, lazy 
 			lazy.LoadHeader(r, alias)
 		}
 		if values := r.Header[alias]; len(values) > 0 {
-			if key := s.HeaderKey(values[0]); key != "" && s.Knows(known, key, values[0]) {
+			if key := s.headerKey(values[0]); key != "" && s.Knows(known, key, values[0]) {
 				return strings.Clone(key)
 			}
 		}
@@ -64,8 +64,8 @@ func (s *Source) knownUnderAlias(known func(string) bool, r *http.Request, lazy 
 	return ""
 }
 
-// HeaderKey returns the key in a header's value, or "".
-func (s *Source) HeaderKey(value string) string {
+// headerKey returns the key in a header's value, or "".
+func (s *Source) headerKey(value string) string {
 	switch s.Reading {
 	case BearerToken:
 		return headervalue.Bearer(value)
@@ -86,7 +86,7 @@ func (s *Source) KeyOfID(id string) string {
 	if s.Reading == BodyField {
 		return bodyfield.Fold(id)
 	}
-	return cmp.Or(s.HeaderKey(id), id) // a bearer's id is usually the bare token
+	return cmp.Or(s.headerKey(id), id) // a bearer's id is usually the bare token
 }
 
 // KeyOfActor is KeyOfID, but in the client of an outgoing call it keeps the space after the host.

@@ -129,13 +129,13 @@ func (d *Doctor) Log() {
 	}
 }
 
-// Wants reports whether a symptom has yet to be noted.
-func (d *Doctor) Wants(s Symptom) bool { return d.noted.Load()&(1<<s) == 0 }
+// wants reports whether a symptom has yet to be noted.
+func (d *Doctor) wants(s Symptom) bool { return d.noted.Load()&(1<<s) == 0 }
 
 // Note keeps a symptom from traffic. Its detail must not quote a request: that would let
 // an outsider write to the log, or advise the operator.
 func (d *Doctor) Note(s Symptom, detail string) {
-	if !d.Wants(s) {
+	if !d.wants(s) {
 		return
 	}
 	d.mu.Lock()
@@ -180,7 +180,7 @@ const looksInARow = 8192
 func (d *Doctor) LooksFor(s Symptom) bool { return d.looks.Load() > 0 && d.look(s) }
 
 func (d *Doctor) look(s Symptom) bool {
-	if !d.Wants(s) {
+	if !d.wants(s) {
 		return false
 	}
 	if looks := d.looks; looks.Add(-1) == 0 {

@@ -54,7 +54,7 @@ func (s *State) TakeAlone(terms *driver.Terms, cost, now int64) (v driver.Verdic
 }
 
 func (s *State) take(op *driver.Op, l *ledger.Ledger, at Time, result *driver.Result) {
-	plan, blocked := op.Plan, s.BlockedFor(at)
+	plan, blocked := op.Plan, s.blockedFor(at)
 	// A rule records only a cost that fits it, so the first need not be asked twice.
 	record := op.Verb == driver.Take && blocked == 0
 	for i := 1; record && i < len(plan.Rules); i++ {

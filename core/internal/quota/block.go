@@ -23,8 +23,8 @@ func (s *State) block(span int64, at Time) {
 	c.Ends = max(c.Ends, at.Now+span)
 }
 
-// BlockedFor returns how long the client's block goes on, or 0.
-func (s *State) BlockedFor(at Time) int64 {
+// blockedFor returns how long the client's block goes on, or 0.
+func (s *State) blockedFor(at Time) int64 {
 	for i := range s.Counters {
 		if c := &s.Counters[i]; c.Kind == blockKind {
 			return max(0, c.Ends-at.Now)

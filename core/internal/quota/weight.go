@@ -31,7 +31,7 @@ func (w Weight) Less(other Weight) bool {
 
 // Weigh returns the client's Weight. It uses s to work in.
 func (s *State) Weigh(at Time) (w Weight) {
-	if blocked := s.BlockedFor(at); blocked > 0 {
+	if blocked := s.blockedFor(at); blocked > 0 {
 		return Weight{Blocked, float64(blocked)}
 	}
 	var mostSpent, mostCapacity int64
