@@ -119,6 +119,14 @@ func TestARefusalByInnerMiddlewareCostsNoQuota(t *testing.T) {
 	equal(t, "in the same middleware", serve(request(annsAddr), 200, outer, inner).Code, 429)
 	equal(t, "used", used(t, outer.IP(ann)), "2 1")
 	equal(t, "charges", charges.String(), "spent 1")
+
+	for _, status := range []int{200, 429} {
+		handle(request(annsAddr), func(ctx context.Context) int {
+			equal(t, "a part of a batch", serve(within(ctx), 200, inner).Code, 429)
+			return status
+		}, outer)
+		equal(t, "after a batch that was served, and then one that was not", charges.String(), "spent 1, spent 1")
+	}
 }
 
 func TestADecisionSettlesOnce(t *testing.T) {

@@ -86,9 +86,7 @@ func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Re
 			h.Set("Www-Authenticate", "Bearer")
 		}
 		cs.callHeaderFuncs(h, false)
-		for outer := pendingOf(ctx); outer != nil; outer = outer.outer {
-			outer.Unserved()
-		}
+		pendingOf(ctx).noteRefusal(h, r.URL)
 		return nil, refusal
 	}
 	r.responseHeader(h).Admit(quotas)
@@ -96,5 +94,5 @@ func (cs charges) answer(ctx context.Context, admitted bool, h http.Header, r Re
 		return nil, nil
 	}
 	cs.callHeaderFuncs(h, true)
-	return newPending(ctx, h, cs), nil
+	return newPending(ctx, h, r.URL, cs), nil
 }

@@ -85,7 +85,7 @@ func (o *outboundCall) Admit(ctx context.Context, part *clientkey.Key) (outgoing
 		return nil, err
 	}
 	copy(o.charges, cs[len(cs)-len(o.charges):])
-	if pending := newPending(o.request.Context(), nil, o.charges); pending != nil {
+	if pending := newPending(o.request.Context(), nil, nil, o.charges); pending != nil {
 		pending.outbound = true
 		return pending, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 
@@ -26,11 +27,13 @@ type Pending struct {
 	outer  *Pending         // of the nearest enclosing middleware that has a Context
 	call   *grpcstatus.Call // nil unless the true status may hide behind a 200
 	header http.Header      // the response's
+	url    *url.URL         // the request's, only to know it by
 
-	mu       sync.Mutex // guards the tallies in open, settled and unserved
+	mu       sync.Mutex // guards the tallies in open, settled, unserved and refused
 	open     []openCharge
 	settled  bool
 	unserved bool
+	refused  bool // inner middleware has refused it, or a request that its handler made
 	findable bool // through its Context
 	// outbound is for a call to another API, whose cost is often read from a body that has
 	// been closed. Its first report replaces the estimate however late it is.
@@ -62,7 +65,7 @@ func pendingOf(ctx context.Context) *Pending {
 }
 
 // newPending returns nil if all the charges are final.
-func newPending(ctx context.Context, h http.Header, cs charges) (p *Pending) {
+func newPending(ctx context.Context, h http.Header, target *url.URL, cs charges) (p *Pending) {
 	outer := pendingOf(ctx)
 	for i := range cs {
 		c := &cs[i]
@@ -71,7 +74,7 @@ func newPending(ctx context.Context, h http.Header, cs charges) (p *Pending) {
 		}
 		if p == nil {
 			p = new(Pending)
-			p.ctx.Context, p.ctx.pending, p.outer, p.header, p.open = ctx, p, outer, h, p.first[:0]
+			p.ctx.Context, p.ctx.pending, p.outer, p.header, p.url, p.open = ctx, p, outer, h, target, p.first[:0]
 		}
 		p.open = slices.Grow(p.open, 1)[:len(p.open)+1]
 		open := &p.open[len(p.open)-1]
@@ -177,7 +180,7 @@ func (p *Pending) settle(c *openCharge, after *changes, status int) {
 		c.paid, c.billed = 0, 0
 	case c.sum > c.paid || c.sum >= 0 && status != 0:
 		c.paid, c.billed = c.sum, c.sum
-	case c.sum < 0 && (p.unserved || metered && status >= http.StatusBadRequest && !hungUp && s.counts == nil):
+	case c.sum < 0 && (p.unserved || status >= http.StatusBadRequest && (p.refused || metered && !hungUp && s.counts == nil)):
 		c.billed = 0
 	}
 	ledger, _ := after.settle(&c.payer, d, settlement{d.charged, c.paid, c.billed - d.charged, true})

@@ -3,6 +3,7 @@ package weir
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"reflect"
 )
 
@@ -26,7 +27,7 @@ func (p *Pending) each(q *question, visit func(*Pending, *openCharge) bool) (fou
 // only the first can be the same request unless it has the same response.
 func (q *question) yieldToOuter(ctx context.Context, h http.Header) {
 	pendingOf(ctx).each(q, func(p *Pending, c *openCharge) bool {
-		if c.met && reflect.ValueOf(p.header).Pointer() != reflect.ValueOf(h).Pointer() {
+		if c.met && !p.answersIn(h) {
 			return false
 		}
 		if c.met, q.skipped = true, c.decision.charged >= q.cost; !q.skipped {
@@ -47,4 +48,18 @@ func (p *Pending) adopt(made *charge) bool {
 		}
 		return vacant
 	})
+}
+
+func (p *Pending) answersIn(h http.Header) bool {
+	return reflect.ValueOf(p.header).Pointer() == reflect.ValueOf(h).Pointer()
+}
+
+// noteRefusal tells p and those around it of a refusal by inner middleware. That of a request
+// which a handler has made, as for a batch, leaves its own served unless that fails too.
+func (p *Pending) noteRefusal(h http.Header, target *url.URL) {
+	for ; p != nil; p = p.outer {
+		p.mu.Lock()
+		p.refused, p.unserved = true, p.unserved || p.url == target || p.answersIn(h)
+		p.mu.Unlock()
+	}
 }
