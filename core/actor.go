@@ -101,20 +101,26 @@ func (a Actor) String() string {
 // [FailurePolicy] says so, [ErrUnavailable]; with any of them the Decision is a refusal.
 // Under [InFlight] it needs a free place, but holds none.
 func (a Actor) Take(ctx context.Context, cost int) (d Decision, err error) {
+	err = a.take(ctx, cost, &d) // inlined, so d is filled where the caller has it
+	return
+}
+
+func (a Actor) take(ctx context.Context, cost int, d *Decision) error {
 	if cost < 1 {
-		return d, a.badCost(cost)
+		return a.badCost(cost)
 	}
 	var q question
 	if a.payer(&q.payer).settings.lookup != nil {
 		q.lookUp(ctx, q.key.Text(), new(time.Time))
 	}
 	if q.cost, q.block = int64(cost), q.settings.blockOnRefusal(); q.key.Kind() == clientkey.Ambiguous && !q.skipped {
-		return q.takeUnderCeiling(ctx)
+		return q.takeUnderCeiling(ctx, d)
 	}
-	if err = q.decide(ctx, &d); q.needsConclusion() {
-		err = q.conclude(ctx, &d, err)
+	err := q.decide(ctx, d)
+	if q.needsConclusion() {
+		err = q.conclude(ctx, d, err)
 	}
-	return d, err
+	return err
 }
 
 // Peek reports whether a cost of 1 would pass. It records nothing, starts no

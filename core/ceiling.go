@@ -22,9 +22,10 @@ func (c *charge) isSilentCeiling() bool {
 }
 
 // takeUnderCeiling decides and concludes for an ambiguous request outside middleware.
-func (q *question) takeUnderCeiling(ctx context.Context) (Decision, error) {
+func (q *question) takeUnderCeiling(ctx context.Context, d *Decision) error {
 	cs := charges{{question: *q}, q.ceiling()}
 	cs.conclude(ctx, cs.attempt(ctx))
 	c := &cs[max(cs.refusing(), 0)]
-	return c.decision, c.err
+	*d = c.decision
+	return c.err
 }

@@ -101,7 +101,7 @@ func (r *Registry) TooManyAttempts(name string, req Request) (bool, error) {
 	}
 	var c charge
 	if c.prepare(l, nil, req, new(time.Time)); c.key.Kind() == clientkey.Ambiguous {
-		c.decision, err = c.takeUnderCeiling(req.Context())
+		err = c.takeUnderCeiling(req.Context(), &c.decision)
 	} else {
 		err = c.conclude(req.Context(), &c.decision, c.decide(req.Context(), &c.decision))
 	}

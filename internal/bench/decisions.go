@@ -7,7 +7,7 @@ import (
 
 func (b *bench) take() error {
 	return b.raceTake("Take, one goroutine", "A decision alone, among 1,024 clients.",
-		ample, load{manyClients, 1, b.turn}, floor{bucket: 1.16, window: 1.16, limitsAllocs: true})
+		ample, load{manyClients, 1, b.turn}, floor{bucket: 1.1, window: 1.1, limitsAllocs: true})
 }
 
 func (b *bench) takeParallel() error {

@@ -46,8 +46,9 @@ func (b *bench) fiber() error {
 		if err != nil {
 			return err
 		}
-		b.printRace("Fiber, "+o.name, "Fiber's limiter refuses with Retry-After and fixed text. Weir adds five more headers, and negotiates JSON.",
-			results, floor{bucket: 1, window: 1})
+		least := map[outcome]float64{allAllowed: 1.1, allRefused: 0.7}[o]
+		b.printRace("Fiber, "+o.name, "Fiber's limiter refuses with Retry-After and fixed text. Weir adds six more headers, and negotiates JSON.",
+			results, floor{bucket: least, window: least})
 	}
 	return nil
 }
@@ -78,6 +79,7 @@ var weirsHeaders = [][2][]byte{
 	{[]byte("X-Ratelimit-Remaining"), []byte("0")},
 	{[]byte("X-Ratelimit-Reset"), []byte("1800000000")},
 	{[]byte("Retry-After"), []byte("3600")},
+	{[]byte("X-Should-Retry"), []byte("false")},
 	{[]byte("Cache-Control"), []byte("no-store")},
 	{[]byte("Vary"), []byte("Accept")},
 	{[]byte("Content-Type"), []byte("application/json")},

@@ -50,7 +50,7 @@ func (b *bench) metered() error {
 	if err != nil {
 		return err
 	}
-	return b.racePairs("A metered request that holds a place", "Through net/http middleware, beside a plain one.", 2.5, jobs)
+	return b.racePairs("A metered request that holds a place", "Through net/http middleware, beside a plain one.", 3, jobs)
 }
 
 // redisMetered counts round trips, whose number matters far more than their time on loopback.

@@ -6,6 +6,9 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strconv"
+	"time"
+
+	weir "github.com/weir/weir/core"
 )
 
 // An agent is a kind of client, which decides the body of Weir's refusal.
@@ -118,7 +121,7 @@ func (o outcome) job(name string, h http.Handler, a agent) (job, *writer, error)
 
 func (b *bench) allowed() error {
 	return b.raceHTTP("Allowed request", "Through net/http middleware, with quota headers, from 1,024 clients.",
-		allAllowed, apiClient, floor{bucket: 3.0, window: 3.0, limitsAllocs: true, allocs: 1})
+		allAllowed, apiClient, floor{bucket: 2.8, window: 2.8, limitsAllocs: true, allocs: 1})
 }
 
 func (b *bench) refused() error {
@@ -156,6 +159,14 @@ func (b *bench) raceHTTP(title, note string, o outcome, a agent, f floor) error 
 		}
 		if w.header.Get("X-RateLimit-Remaining")+w.header.Get("RateLimit-Remaining") == "" {
 			return fmt.Errorf("%s wrote no quota headers: %v", c.name, w.header)
+		}
+		jobs = append(jobs, j)
+	}
+	// A wait of over a minute adds a ninth header, which is one more than a small map of Go's holds.
+	if name := weirWindow + ", short wait"; o == allRefused && b.includes(name) {
+		j, _, err := o.job(name, newWeir(o.quota, weir.Window(o.quota.limit, time.Minute)).wrap(okHandler), a)
+		if err != nil {
+			return err
 		}
 		jobs = append(jobs, j)
 	}

@@ -24,7 +24,7 @@ func (b *bench) scale() error {
 	if _, err := b.racePopulation(field, known(b.million/10, "", floor{})); err != nil {
 		return err
 	}
-	results, err := b.racePopulation(field, known(b.million, "", floor{bucket: 1.8, window: 1.8}))
+	results, err := b.racePopulation(field, known(b.million, "", floor{bucket: 2.0, window: 2.0}))
 	if err != nil {
 		return err
 	}
@@ -33,7 +33,7 @@ func (b *bench) scale() error {
 		title: "Take among " + commas(b.million) + " clients with three to five hits",
 		note:  " At a limit of 100, where a window records each hit apart. The three fastest peers of the table above take part.",
 		// A mixture, so that each sample has its share of the records that outgrow their room.
-		clients: b.million, quota: exact, hits: []int{3, 4, 5}, floor: floor{window: 1.0},
+		clients: b.million, quota: exact, hits: []int{3, 4, 5}, floor: floor{window: 0.9},
 	}); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ func (b *bench) takeObserved() error {
 
 func (b *bench) takeJoined() error {
 	daily := quota{limit: ample.limit * 10, per: 24 * time.Hour}
-	return b.raceVariants("Take under joined rates", "An hourly rate and a daily one.", 0, map[string]variant{
+	return b.raceVariants("Take under joined rates", "An hourly rate and a daily one.", 2, map[string]variant{
 		weirBucket: {"two joined", func(q quota) limiter { return newWeir(q, q.bucket().And(daily.bucket())) }},
 		weirWindow: {"two joined", func(q quota) limiter { return newWeir(q, q.window().And(daily.window())) }},
 	})
