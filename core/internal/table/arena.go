@@ -6,25 +6,25 @@ import "encoding/binary"
 // stays in its block, and a freed block serves any state of its class.
 type sizeClass uint16
 
-// Blocks come in steps of 8 bytes up to 64, of 32 up to 256, and then of 64.
+// Blocks come in steps of 16 bytes up to 64, of 32 up to 256, and then of 64.
 func classOf(size int) sizeClass {
 	switch {
 	case size <= 64:
-		return sizeClass((size + 7) / 8)
+		return sizeClass((size + 15) / 16)
 	case size <= 256:
-		return sizeClass(8 + (size-64+31)/32)
+		return sizeClass(4 + (size-64+31)/32)
 	}
-	return sizeClass(14 + (size-256+63)/64)
+	return sizeClass(10 + (size-256+63)/64)
 }
 
 func (c sizeClass) size() int {
 	switch {
-	case c <= 8:
-		return int(c) * 8
-	case c <= 14:
-		return 64 + int(c-8)*32
+	case c <= 4:
+		return int(c) * 16
+	case c <= 10:
+		return 64 + int(c-4)*32
 	}
-	return 256 + int(c-14)*64
+	return 256 + int(c-10)*64
 }
 
 // An arena holds the states that do not fit their slots. Each block in bytes
@@ -74,8 +74,9 @@ func (a *arena) take(class sizeClass, all []slot) (offset int64) {
 		a.free[class] = int64(binary.LittleEndian.Uint64(a.bytes[offset:]))
 	} else {
 		if len(a.bytes)+size > cap(a.bytes) {
-			// The spare room pays for the copying and for the walk over the slots.
-			a.compact(all, size+a.owned/4+len(all)/2)
+			// The spare room pays for the copying and for the walk over the slots. Small
+			// blocks get more of it, since each takes a cache miss to copy.
+			a.compact(all, size+a.owned/16+len(all)/2+min(a.owned/5, 8*len(all)))
 		}
 		offset = int64(len(a.bytes))
 		a.bytes = a.bytes[:len(a.bytes)+size]
