@@ -9,7 +9,7 @@
 // is not what the table claims ends the run. A missed floor does not; it is
 // shown in the last table.
 //
-// The whole run takes about ten minutes and a few GB of memory. It needs
+// The whole run takes about six minutes and a few GB of memory. It needs
 // redis-server and wrk on PATH, and sends load only to its own loopback servers.
 package main
 
