@@ -20,6 +20,7 @@ import (
 // Each limit counts every request and refuses none.
 const (
 	limits = `
+defaults: {trusted_proxies: 0}
 limiters:
   address: {rate: 1000000/s burst 1000000}
   login: {rate: 5/min}

@@ -64,9 +64,10 @@ func appendBody(b []byte, r *http.Request, status int, w words, seconds int64) (
 	format, _ := offers.Pick(r)
 	if format == offerJSON {
 		start := `{"error":"rate_limited","message":"Too Many Requests"`
-		if status == http.StatusServiceUnavailable {
+		switch status {
+		case http.StatusServiceUnavailable:
 			start = `{"error":"unavailable","message":"Service Unavailable"`
-		} else if status == http.StatusUnauthorized {
+		case http.StatusUnauthorized:
 			start = `{"error":"unauthorized","message":"Unauthorized"`
 		}
 		return "application/json", w.endJSON(append(b, start...), seconds)
