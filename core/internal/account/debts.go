@@ -27,6 +27,14 @@ type debts []debt
 
 func (d *debt) joins(other *debt) bool { return d.quotas == other.quotas && d.period == other.period }
 
+// latest returns the stamp of the last, or 0.
+func (ds *debts) latest() int64 {
+	if len(*ds) == 0 {
+		return 0
+	}
+	return (*ds)[len(*ds)-1].stamp
+}
+
 func (ds *debts) add(plan *driver.Plan, stamp, amount int64) {
 	d := debt{plan: plan.Quotas, quotas: ledger.QuotasOf(plan), stamp: stamp, amount: amount}
 	for i := range d.plan.Rules {

@@ -66,6 +66,9 @@ func (a *Account) endRepair(r *repair) {
 
 // merge makes the store's ledger agree with all that the account knows.
 func (a *Account) merge(link Link) error {
+	a.mu.Lock()
+	owedUntil := a.debts.latest()
+	a.mu.Unlock()
 	look, err := link.Send(driver.Op{Verb: driver.Peek, Plan: noRules, Cost: 1, Entry: new(driver.Entry)})
 	if err != nil {
 		return err
@@ -88,7 +91,7 @@ func (a *Account) merge(link Link) error {
 			return err
 		}
 	}
-	entry.Ledger = a.restate(link, &l, mark)
+	entry.Ledger = a.restate(link, &l, mark, owedUntil)
 	merged, err := link.Send(driver.Op{Verb: driver.Merge, Plan: noRules, Entry: entry})
 	if err != nil {
 		return err
@@ -105,8 +108,10 @@ func (a *Account) merge(link Link) error {
 }
 
 // restate returns the store's ledger with all that the account knows: its books, each in a
-// new round, and in them the debts from before the ledger was read.
-func (a *Account) restate(link Link, l *ledger.Ledger, mark int64) []byte {
+// new round, and in them the debts from before the ledger was read. Those were owedUntil a
+// stamp, which this process's clock may have put ahead of the store's. A later debt waits for
+// the next repair, since its period may have begun meanwhile.
+func (a *Account) restate(link Link, l *ledger.Ledger, mark, owedUntil int64) []byte {
 	var lost int64
 	defer func() { a.all.report(a, lost) }()
 	now := link.Now()
@@ -120,8 +125,10 @@ func (a *Account) restate(link Link, l *ledger.Ledger, mark int64) []byte {
 	a.books = slices.DeleteFunc(a.books, func(b *book) bool {
 		record := l.Book(b.id)
 		voided := 0 < b.opened && b.opened < l.Mark
+		// A mark alone does not end a book that was never answered: its first entry may yet arrive.
+		forgotten := b.since <= l.Horizon && (b.opened != 0 || l.Horizon >= l.Mark)
 		switch {
-		case voided || record == nil && (b.since <= l.Horizon || b.sum != 0 && !l.HasAny(b.quotas)):
+		case voided || record == nil && (forgotten || b.sum != 0 && !l.HasAny(b.quotas)):
 			if !voided && l.Horizon >= l.Mark {
 				lost += cmp.Or(b.owed, b.doubt)
 			}
@@ -133,8 +140,11 @@ func (a *Account) restate(link Link, l *ledger.Ledger, mark int64) []byte {
 		}
 		return false
 	})
+	var later debts
 	for _, d := range a.debts {
-		if stamp := min(d.stamp, l.Now); stamp >= l.Mark {
+		if d.stamp > max(owedUntil, l.Now) {
+			later = append(later, d)
+		} else if stamp := min(d.stamp, l.Now); stamp >= l.Mark {
 			l.Date(d.plan, stamp)
 			b := a.find(d.quotas, func(b *book) bool { return l.Alike(d.quotas, b.opened, stamp) })
 			if b == nil {
@@ -145,7 +155,7 @@ func (a *Account) restate(link Link, l *ledger.Ledger, mark int64) []byte {
 			b.write(l)
 		}
 	}
-	a.debts = nil
+	a.debts = later
 	for _, b := range a.books {
 		b.round, b.next, b.writes = b.round+1, 0, 0
 		b.write(l)

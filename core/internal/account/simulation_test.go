@@ -17,7 +17,10 @@ import (
 	"github.com/weir/weir/core/internal/quota"
 )
 
-var onlySeed = flag.Int("seed", -1, "play one history of the simulation, and log it")
+var (
+	onlySeed      = flag.Int("seed", -1, "play one history of the simulation, and log it")
+	manyHistories = flag.Int("histories", 10_000, "how many histories the simulation plays")
+)
 
 var errLost = errors.New("no answer")
 
@@ -402,7 +405,7 @@ func TestEveryCountIsTheSumOfWhatWasServed(t *testing.T) {
 		}
 		return
 	}
-	histories, served, losses, failed := 10_000, 0, 0, 0
+	histories, served, losses, failed := *manyHistories, 0, 0, 0
 	if testing.Short() {
 		histories = 1000
 	}
@@ -422,5 +425,16 @@ func TestEveryCountIsTheSumOfWhatWasServed(t *testing.T) {
 	t.Logf("%d histories, %d requests served, %d with a reported loss, %d wrong", histories, served, losses, failed)
 	if served < 10*histories || losses > histories/20 {
 		t.Error("too few requests, or too many histories with a loss")
+	}
+}
+
+func TestRareHistories(t *testing.T) {
+	for race, seed := range map[string]int{
+		"after a Clear, a first entry arrives between a repair's look and its merge": 57270,
+		"a period begins between a repair's look and its merge":                      71676,
+	} {
+		if wrong, w := play(seed, nil); wrong != nil && !w.lost {
+			t.Errorf("%s: %s", race, strings.Join(wrong, "; "))
+		}
 	}
 }
