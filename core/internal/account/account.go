@@ -81,6 +81,7 @@ type Account struct {
 // A book is what this process has posted to some quotas in one period.
 type book struct {
 	id     uint64
+	plan   *driver.Plan // that it was opened under
 	quotas ledger.Quotas
 	opened int64 // as in its record, or 0 until the store has told
 	since  int64 // the Made of its record, and until then a stamp from before it was sent
@@ -164,7 +165,7 @@ func (a *Account) prepare(link Link, op *driver.Op) (c call) {
 	case op.Verb == driver.Take || op.Stamp == 0:
 		a.closeIdleBooks(now)
 		if c.book = a.find(quotas, func(b *book) bool { return b.opened == 0 || l.IsCurrent(op.Plan, b.opened) }); c.book == nil {
-			c.book = &book{id: link.NewID(), quotas: quotas, since: since}
+			c.book = &book{id: link.NewID(), plan: op.Plan, quotas: quotas, since: since}
 			a.books = append(a.books, c.book)
 		}
 	default:

@@ -137,7 +137,10 @@ func (a *Account) restate(link Link, l *ledger.Ledger, mark, owedUntil int64) []
 			b.opened, b.since = record.Opened, record.Made
 		case b.opened == 0 || b.since > l.Now:
 			b.opened, b.since = min(cmp.Or(b.opened, l.Now), l.Now), l.Now
+		case record == nil: // a ledger can forget only what was made since it was born
+			b.since = max(b.since, cmp.Or(l.Born, l.Now))
 		}
+		b.doubt = max(b.doubt, b.owed, -b.owed) // which new debts may cancel, though it has arrived
 		return false
 	})
 	var later debts
@@ -146,9 +149,9 @@ func (a *Account) restate(link Link, l *ledger.Ledger, mark, owedUntil int64) []
 			later = append(later, d)
 		} else if stamp := min(d.stamp, l.Now); stamp >= l.Mark {
 			l.Date(d.plan, stamp)
-			b := a.find(d.quotas, func(b *book) bool { return l.Alike(d.quotas, b.opened, stamp) })
+			b := a.find(d.quotas, func(b *book) bool { return now-b.used <= maxIdle && l.Alike(d.quotas, b.opened, stamp) })
 			if b == nil {
-				b = &book{id: link.NewID(), quotas: d.quotas, opened: stamp, since: l.Now}
+				b = &book{id: link.NewID(), plan: d.plan, quotas: d.quotas, opened: stamp, since: l.Now}
 				a.books = append(a.books, b)
 			}
 			b.sum, b.owed, b.used = saturate(b.sum+d.amount), saturate(b.owed+d.amount), now
@@ -168,7 +171,7 @@ func (a *Account) restate(link Link, l *ledger.Ledger, mark, owedUntil int64) []
 }
 
 func (b *book) write(l *ledger.Ledger) {
-	l.Restate(ledger.Book{ID: b.id, Opened: b.opened, Made: b.since, Quotas: b.quotas, Sum: b.sum, Round: b.round})
+	l.Restate(b.plan, ledger.Book{ID: b.id, Opened: b.opened, Made: b.since, Quotas: b.quotas, Sum: b.sum, Round: b.round})
 }
 
 // confirm takes in the answer to a Merge, and reports whether that has all the books.

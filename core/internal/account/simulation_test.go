@@ -430,8 +430,12 @@ func TestEveryCountIsTheSumOfWhatWasServed(t *testing.T) {
 
 func TestRareHistories(t *testing.T) {
 	for race, seed := range map[string]int{
-		"after a Clear, a first entry arrives between a repair's look and its merge": 57270,
-		"a period begins between a repair's look and its merge":                      71676,
+		"after a Clear, a first entry arrives between a repair's look and its merge":     57270,
+		"a period begins between a repair's look and its merge":                          71676,
+		"a refund cancels a debt that has arrived unanswered, and its book is forgotten": 75390,
+		"a book is put on a ledger that was born after it, and is then forgotten":        164020,
+		"a book has a sum before its count exists":                                       219873,
+		"a debt goes to a book that another copy has forgotten":                          471941,
 	} {
 		if wrong, w := play(seed, nil); wrong != nil && !w.lost {
 			t.Errorf("%s: %s", race, strings.Join(wrong, "; "))

@@ -68,14 +68,20 @@ func (l *Ledger) Book(id uint64) *Book {
 	return nil
 }
 
-// Restate puts a record in the place of any with its ID.
-func (l *Ledger) Restate(book Book) {
+// Restate puts a record in the place of any with its ID. It makes those of the plan's counts
+// that are missing, or they would begin later without the book's sum.
+func (l *Ledger) Restate(plan *driver.Plan, book Book) {
 	record := l.Book(book.ID)
 	if record == nil {
 		l.Books = append(l.Books, Book{})
 		record = &l.Books[len(l.Books)-1]
 	}
 	l.post(record.Quotas, record.Opened, -record.Sum)
+	for i := range plan.Rules {
+		if rule := &plan.Rules[i]; rule.IsQuota() && l.Counts[rule.Per].End == 0 {
+			l.Counts[rule.Per].date(rule, book.Opened, l.Now)
+		}
+	}
 	book.Made = max(book.Made, record.Made)
 	book.touch(l.Now)
 	*record = book
