@@ -78,8 +78,12 @@ func (l *Ledger) Restate(plan *driver.Plan, book Book) {
 	}
 	l.post(record.Quotas, record.Opened, -record.Sum)
 	for i := range plan.Rules {
-		if rule := &plan.Rules[i]; rule.IsQuota() && l.Counts[rule.Per].End == 0 {
+		switch rule := &plan.Rules[i]; {
+		case !rule.IsQuota():
+		case book.Sum != 0 && l.Counts[rule.Per].Last == 0:
 			l.Counts[rule.Per].date(rule, book.Opened, l.Now)
+		case l.Counts[rule.Per].End == 0:
+			l.Counts[rule.Per].adopt(rule, l.Now) // with no charge, which would tie it to this schedule
 		}
 	}
 	book.Made = max(book.Made, record.Made)
