@@ -92,8 +92,6 @@ func (s *State) Prune(at Time) (sum Summary) {
 		c := &s.Counters[i]
 		lasts := c.lasts(at)
 		switch sum.Keep = max(sum.Keep, lasts); {
-		case lasts <= 0 && i == len(s.Counters)-1:
-			s.Counters = s.Counters[:i]
 		case lasts <= 0:
 			s.Counters = slices.Delete(s.Counters, i, i+1)
 		case c.Kind == blockKind:
