@@ -104,27 +104,12 @@ func (f folder) startPostgres() (url string) {
 	return "postgres://weir@127.0.0.1:" + port + "/postgres?sslmode=disable"
 }
 
-const nginxConfig = `
-daemon off;
-master_process off;
-pid nginx.pid;
-error_log stderr notice;
-events {}
-http {
-	access_log off;
-	client_body_temp_path body;
-	proxy_temp_path proxy;
-	fastcgi_temp_path fastcgi;
-	uwsgi_temp_path uwsgi;
-	scgi_temp_path scgi;
-	server {
-		listen 127.0.0.1:%s ssl;
-		ssl_certificate tls.pem;
-		ssl_certificate_key tls.pem;
-		location /support/ { proxy_pass %s; }
-	}
-}
-`
+const nginxServer = `server {
+	listen 127.0.0.1:%s ssl;
+	ssl_certificate tls.pem;
+	ssl_certificate_key tls.pem;
+	location /support/ { proxy_pass %s; }
+}`
 
 // startNginx serves a page over TLS, under a prefix that it strips. The client trusts it.
 func (f folder) startNginx(page string) (url string, client *http.Client) {
@@ -135,7 +120,7 @@ func (f folder) startNginx(page string) (url string, client *http.Client) {
 	f.save("tls.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))+
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 	port := freePort(f.t)
-	f.save("nginx.conf", fmt.Sprintf(nginxConfig, port, page))
+	f.save("nginx.conf", fmt.Sprintf(testenv.NginxMain, fmt.Sprintf(nginxServer, port, page)))
 	f.start(nil, testenv.Program(f.t, "nginx"), "-p", f.path, "-c", "nginx.conf").await("getrlimit") // it is listening by then
 	return "https://127.0.0.1:" + port + "/support/", lender.Client()
 }

@@ -25,26 +25,8 @@ import (
 	weirhttp "github.com/weir/weir/nethttp"
 )
 
-// nginxMain is what surrounds a server block, with every path inside the prefix.
-const nginxMain = `
-daemon off;
-master_process off;
-pid nginx.pid;
-error_log stderr;
-events {}
-http {
-	access_log off;
-	client_body_temp_path body;
-	proxy_temp_path proxy;
-	fastcgi_temp_path fastcgi;
-	uwsgi_temp_path uwsgi;
-	scgi_temp_path scgi;
-	%s
-}
-`
-
 var proxies = []proxy{
-	{"nginx", "listen 80;", "listen %s;", nginxMain, func(dir, file string) []string { return []string{"-p", dir, "-c", file} }},
+	{"nginx", "listen 80;", "listen %s;", testenv.NginxMain, func(dir, file string) []string { return []string{"-p", dir, "-c", file} }},
 	{"haproxy", "bind :80", "bind %s", "%s", func(_, file string) []string { return []string{"-db", "-f", file} }},
 }
 
