@@ -80,7 +80,7 @@ func (c change) apply(ctx context.Context, log *slog.Logger, b budget, before st
 		}
 		log, err = log.With("amount", c.amount, "grant_id", printable(c.grantID)), b.actor.Grant(ctx, c.amount, c.grantID)
 	case actionReset:
-		if hasQuota(before.rate.String()) {
+		if before.rate.HasQuota() {
 			log = log.With("was", before.quotasInWords())
 		}
 		err = b.actor.Reset(ctx)

@@ -54,17 +54,12 @@ func (b budget) read(ctx context.Context) (s standing) {
 		if text := u.Rate.String(); counts(u.Rate) {
 			s.Rates = append(s.Rates, count{
 				Rate: text, Limit: u.Limit, Used: u.Used, Remaining: u.Remaining, ResetAt: u.ResetAt, FullAt: u.FullAt,
-				InFlight: strings.HasSuffix(text, " in flight"), Quota: hasQuota(text), Soft: strings.HasSuffix(text, " soft"),
+				InFlight: strings.HasSuffix(text, " in flight"), Quota: u.Rate.HasQuota(), Soft: strings.HasSuffix(text, " soft"),
 				Granted: u.Granted, PeriodStart: u.PeriodStart, Previous: u.Previous,
 			})
 		}
 	}
 	return s
-}
-
-// hasQuota takes a rate as [weir.Rate.String] writes it.
-func hasQuota(rate string) bool {
-	return strings.Contains(rate, "/calendar ") || strings.Contains(rate, " total")
 }
 
 func counts(rate weir.Rate) bool { return rate != weir.Unlimited() && rate != weir.Deny() }

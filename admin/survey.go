@@ -110,7 +110,7 @@ func (h *handler) surveyOne(ctx context.Context, scopes []scope, c *Customer) (a
 			cards = append(cards, card{budget: b})
 		} else if rate, _, err := b.actor.Rate(ctx); err != nil {
 			cards, rated = append(cards, card{budget: b}), false
-		} else if hasQuota(rate.String()) {
+		} else if rate.HasQuota() {
 			cards = append(cards, readCard(ctx, b))
 		}
 	}

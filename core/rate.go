@@ -1,6 +1,7 @@
 package weir
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir/weir/core/driver"
@@ -90,4 +91,9 @@ func (r Rate) And(other Rate) Rate {
 func (r Rate) Soft() Rate {
 	r.rules.Soften()
 	return r
+}
+
+// HasQuota reports whether r is, or has among its joined rates, a [Calendar] or a [Total].
+func (r Rate) HasQuota() bool {
+	return slices.ContainsFunc(r.rules.Rules(), func(rule driver.Rule) bool { return rule.IsQuota() })
 }

@@ -258,3 +258,15 @@ func TestNewNamesABadOption(t *testing.T) {
 	mentions(t, panicOf(func() { weir.NewGate() }), "at least one limiter")
 	mentions(t, panicOf(func() { serve(request(""), http.StatusOK, l, nil) }), "nil")
 }
+
+func TestHasQuota(t *testing.T) {
+	for text, want := range map[string]bool{
+		"5/min": false, "5/s burst 9, 4 in flight": false, "unlimited": false, "deny": false,
+		"0 total": true, "5/calendar day soft": true, "5/min, 9/calendar month": true,
+	} {
+		rate, err := weir.ParseRate(text)
+		check(t, err)
+		equal(t, text, rate.HasQuota(), want)
+	}
+	equal(t, "the zero Rate", weir.Rate{}.HasQuota(), false)
+}

@@ -60,11 +60,7 @@ func openStore(ctx context.Context, flag, file string, mayBeNew bool) (*stores.C
 // quotasOf returns where a budget stands under each quota of its rate.
 func quotasOf(ctx context.Context, actor weir.Actor) ([]weir.RateUsage, error) {
 	usage, err := actor.Usage(ctx)
-	return slices.DeleteFunc(usage.Rates, func(u weir.RateUsage) bool { return !isQuota(u.Rate) }), err
-}
-
-func isQuota(rate weir.Rate) bool {
-	return isCalendar(rate) || strings.Contains(rate.String(), " total")
+	return slices.DeleteFunc(usage.Rates, func(u weir.RateUsage) bool { return !u.Rate.HasQuota() }), err
 }
 
 func isCalendar(rate weir.Rate) bool { return strings.Contains(rate.String(), "/calendar ") }

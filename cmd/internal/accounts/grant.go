@@ -125,7 +125,7 @@ func (g grant) find(options ...weir.Option) (*weir.Limiter, weirconfig.Customer,
 			err = fmt.Errorf("the keys file has only the digest of %s's key, by which no store finds its count; give the key itself", c.Name)
 		case c.Suspended():
 			err = fmt.Errorf("%s is suspended; give it a plan in the keys file first", c.Name)
-		case !isQuota(c.Rate()):
+		case !c.Rate().HasQuota():
 			err = fmt.Errorf("the rate of %s, %v, has no quota to raise", c.Name, c.Rate())
 		}
 		return r.Limiter, c, err

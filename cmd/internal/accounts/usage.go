@@ -139,7 +139,7 @@ func (r report) readAll(ctx context.Context, batch []account) error {
 // read gives an account a row for each quota, in which its budgets are added up. They all have one rate.
 func (r report) read(ctx context.Context, a *account, starts *earlierStarts) error {
 	rate, plan, isReadable := a.budgets[0].Rate(), a.budgets[0].Plan, true
-	if !isCalendar(rate) && (r.previous || !isQuota(rate)) {
+	if !isCalendar(rate) && (r.previous || !rate.HasQuota()) {
 		return nil
 	}
 	var sums []weir.RateUsage

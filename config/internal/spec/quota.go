@@ -31,7 +31,7 @@ func (l *Limiter) Quotas() (quotas []Quota) {
 			return
 		}
 		seen[rate] = true
-		if isQuota(rate) {
+		if rate.HasQuota() {
 			quotas = append(quotas, Quota{rate, l.settings[key].Line})
 		}
 	}
@@ -41,12 +41,6 @@ func (l *Limiter) Quotas() (quotas []Quota) {
 	}
 	add(l.settings["anonymous"].rate, "anonymous")
 	return quotas
-}
-
-// isQuota reports whether rate has a calendar or a total.
-func isQuota(rate weir.Rate) bool {
-	text := rate.String()
-	return strings.Contains(text, "/calendar ") || strings.Contains(text, " total")
 }
 
 // RateOf returns the rate of a key's plan, with its calendars on the key's billing date. It
